@@ -1,0 +1,40 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: run test lint format
+
+run: .venv/.installed
+	@exec $(BIN)/soulsite start $(ARGS)
+
+test: .venv/.installed-dev .venv/.browser
+	$(BIN)/pytest -n auto $(ARGS)
+
+lint: .venv/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	SOUL_REPOSITORY_BACKEND=memory $(BIN)/soulsite makemigrations --check --dry-run
+
+format: .venv/.installed-dev
+	$(BIN)/ruff format .
+	$(BIN)/ruff check --fix .
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Soulsite needs Python 3.11 or newer. Name one, as in: make run PYTHON=python3.12")'
+	$(PYTHON) -m venv .venv
+
+.venv/.installed: requirements.txt pyproject.toml | $(BIN)/pip
+	@echo "Installing Soulsite into .venv. This takes about a minute, once."
+	@$(BIN)/pip install --quiet --editable .
+	@touch $@
+
+.venv/.installed-dev: requirements.txt pyproject.toml | $(BIN)/pip
+	@echo "Installing Soulsite and its test tools into .venv."
+	@$(BIN)/pip install --quiet --editable '.[dev]'
+	@touch $@ .venv/.installed
+
+.venv/.browser: | .venv/.installed-dev
+	@command -v chromium chromium-browser google-chrome >/dev/null || $(BIN)/playwright install chromium \
+		|| echo "No Chromium could be installed, so the browser tests will be skipped."
+	@touch $@

@@ -1,0 +1,142 @@
+"""Reads a text file as a clean one, and writes it back whole, in the form that it had."""
+
+import os
+import stat
+import tempfile
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from hashlib import sha256
+from pathlib import Path
+
+from django.utils import timezone
+
+from soulsite.core.errors import Refusal, cause
+from soulsite.core.text import decode, file_size, sniff_encoding, unix_newlines
+
+MAX_BYTES = 8 * 1024**2
+# A file counts as fully written once it has been still for this long.
+QUIET_SECONDS = 0.3
+MAX_SETTLE_SECONDS = 1.5
+
+
+class FileChanged(Refusal):
+    """The file is no longer what the change was based on."""
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """A file at one moment. With neither data nor an error, there was no file."""
+
+    path: Path
+    data: bytes | None = None
+    error: str = ""
+
+    @cached_property
+    def digest(self) -> str:
+        return self.error[:200] if self.data is None else sha256(self.data).hexdigest()
+
+    @cached_property
+    def text(self) -> str | None:
+        text = None if self.data is None else unix_newlines(decode(self.data))
+        return None if text is None or "\0" in text else text
+
+    @property
+    def problem(self) -> str:
+        is_binary = self.data is not None and self.text is None
+        return "it is binary, not text" if is_binary else self.error
+
+
+def read(path: Path, limit: int = MAX_BYTES) -> Snapshot:
+    try:
+        status = path.stat()
+        if not stat.S_ISREG(status.st_mode):
+            return Snapshot(path, error="it is not an ordinary file")
+        if status.st_size > limit:
+            return Snapshot(path, error=f"it is larger than {file_size(limit)}")
+        return Snapshot(path, path.read_bytes())
+    except (FileNotFoundError, NotADirectoryError):
+        return Snapshot(path, error="it is a link to nothing" if path.is_symlink() else "")
+    except OSError as error:
+        return Snapshot(path, error=f"it cannot be read ({cause(error)})")
+
+
+def wait_until_still(snapshot: Snapshot, limit: int = MAX_BYTES) -> None:
+    """Let a program finish writing, or finish saving by rename."""
+    with suppress(OSError):
+        if time.time() - snapshot.path.stat().st_mtime > QUIET_SECONDS:
+            return
+    deadline = time.monotonic() + MAX_SETTLE_SECONDS
+    while time.monotonic() < deadline:
+        time.sleep(QUIET_SECONDS)
+        snapshot, before = read(snapshot.path, limit), snapshot
+        if snapshot.digest == before.digest:
+            return
+
+
+def write(over: Snapshot, text: str | None) -> Snapshot:
+    """Replace a file, or remove it if `text` is None, provided that it still is as in `over`."""
+    try:
+        if text is not None:
+            return write_bytes(over, _in_the_form_of(over, text))
+        _make_way(over)
+        over.path.unlink(missing_ok=True)
+    except OSError as error:
+        raise Refusal(f"Cannot remove {over.path}: {cause(error)}.") from error
+    return Snapshot(over.path)
+
+
+def write_bytes(over: Snapshot, data: bytes) -> Snapshot:
+    # Writing through a link keeps it a link. What is about to be set aside is not followed.
+    target = over.path if over.problem else Path(os.path.realpath(over.path))
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        if over.data is not None and not os.access(target, os.W_OK):
+            raise PermissionError("the file is read-only")
+        handle, name = tempfile.mkstemp(dir=target.parent, prefix=f".{target.name}.", suffix=".tmp")
+        temporary = Path(name)
+        try:
+            with os.fdopen(handle, "wb") as file:
+                file.write(data)
+                file.flush()
+                os.fsync(file.fileno())
+            _copy_access(target if over.data is not None else target.parent, temporary)
+            _make_way(over)
+            temporary.replace(target)
+        finally:
+            temporary.unlink(missing_ok=True)
+    except OSError as error:
+        raise Refusal(f"Cannot write {over.path}: {cause(error)}. It is unchanged.") from error
+    return Snapshot(over.path, data)
+
+
+def set_aside(path: Path) -> Path:
+    return path.rename(path.with_name(f"{path.name}.set-aside-{timezone.now():%Y%m%dT%H%M%S%f}"))
+
+
+def _make_way(over: Snapshot) -> None:
+    if read(over.path, max(MAX_BYTES, len(over.data or b""))).digest != over.digest:
+        raise FileChanged(f"{over.path} changed just now. Look at it again, then retry.")
+    if over.problem:
+        # No revision holds what could not be read as text.
+        set_aside(over.path)
+
+
+def _in_the_form_of(original: Snapshot, text: str) -> bytes:
+    if original.data is None or original.problem:
+        return text.encode()
+    was = decode(original.data)
+    crlf = was.count("\r\n")
+    ends = {"\n": was.count("\n") - crlf, "\r\n": crlf, "\r": was.count("\r") - crlf}
+    encoding, mark = sniff_encoding(original.data)
+    return mark + text.replace("\n", max(ends, key=ends.__getitem__)).encode(encoding)
+
+
+def _copy_access(model: Path, path: Path) -> None:
+    """Take the owner and permissions of the file being replaced, or else of its folder."""
+    status = model.stat()
+    if hasattr(os, "chown"):
+        with suppress(PermissionError):
+            os.chown(path, status.st_uid, status.st_gid)
+    path.chmod(stat.S_IMODE(status.st_mode) & (0o664 if model.is_dir() else 0o777))

@@ -1,0 +1,76 @@
+"""Adds a revision to a document, and notes which revision wrote each of its lines."""
+
+from dataclasses import dataclass
+from itertools import groupby
+
+from brain.documents.disk import Snapshot
+from brain.documents.names import IDENTITY_FILES
+from brain.models import Document, Proposal, Revision
+from soulsite.core import diffs
+from soulsite.core.text import shorten, storable
+
+
+@dataclass(frozen=True)
+class Credit:
+    """Who made a change, and why."""
+
+    kind: Revision.Kind
+    author: str
+    reason: str = ""
+    proposal: Proposal | None = None
+
+
+def is_identity(document: Document) -> bool:
+    return document.scope == Document.Scope.USER or document.name in IDENTITY_FILES
+
+
+def lock(document: Document) -> None:
+    """Make other writers wait until the transaction ends, and bring the document up to date."""
+    locked = Document.objects.select_for_update(no_key=True)
+    document.refresh_from_db(
+        fields=["head", "digest", "approved_text", "has_unreviewed_edit"], from_queryset=locked
+    )
+
+
+def record(
+    document: Document, snapshot: Snapshot, credit: Credit, parent: Revision | None
+) -> Revision:
+    """Make the snapshot the head of a locked document. `settle` then saves the document."""
+    text = snapshot.text or ""
+    edits = diffs.edits(parent.text if parent else "", text)
+    document.digest = snapshot.digest
+    document.head = Revision.objects.create(
+        document=document,
+        parent=parent,
+        text=text,
+        has_text=snapshot.text is not None,
+        problem=snapshot.problem,
+        kind=credit.kind,
+        author=credit.author,
+        reason=shorten(storable(credit.reason), 500),
+        proposal=credit.proposal,
+        blame=_blame(parent, edits),
+        lines_added=sum(len(diffs.lines(edit.new)) for edit in edits),
+        lines_removed=sum(len(diffs.lines(edit.old)) for edit in edits),
+    )
+    return document.head
+
+
+def settle(document: Document, approved: str | None) -> None:
+    """Save the document, with the text that a person stands behind."""
+    if is_identity(document):
+        document.approved_text = approved
+        document.has_unreviewed_edit = approved != document.current.text_or_none
+    document.save()
+
+
+def line_authors(revision: Revision) -> list[int]:
+    """For each line, the id of the revision that wrote it."""
+    return [author or revision.pk for author, length in revision.blame for _ in range(length)]
+
+
+def _blame(parent: Revision | None, edits: list[diffs.Edit]) -> list[tuple[int | None, int]]:
+    authors: list[int | None] = [*line_authors(parent)] if parent else []
+    for edit in reversed(edits):
+        authors[edit.start : edit.end] = [None] * len(diffs.lines(edit.new))
+    return [(author, len(list(run))) for author, run in groupby(authors)]

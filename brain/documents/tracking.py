@@ -1,0 +1,89 @@
+"""Keeps the documents in step with the disk. Whatever changed there becomes a revision."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from django.db import transaction
+from django.dispatch import receiver
+
+from brain.documents import disk, names, revisions
+from brain.documents.revisions import Credit
+from brain.models import Document, Revision
+from soulsite.core.agents import home_changed
+from soulsite.core.models import Agent
+
+OUTSIDE_AUTHOR = "outside the dashboard"
+
+
+def workspace(agent: Agent, wanted: Iterable[str] = names.TRACKED_FILES) -> list[Document]:
+    """The agent's documents of these names, as they are on disk now."""
+    wanted = list(wanted)
+    stored = agent.documents.filter(name__in=wanted).select_related("head")
+    known = {document.name: document for document in stored}
+    scope = Document.Scope.WORKSPACE
+    return [refresh(known.get(name) or _first_sight(scope, name, agent)) for name in wanted]
+
+
+def workspace_file(agent: Agent, name: str) -> Document:
+    return workspace(agent, [name])[0]
+
+
+def user_soul() -> Document:
+    return _shared(Document.Scope.USER, str(names.user_soul_path()))
+
+
+def built_in_soul() -> Document:
+    return _shared(Document.Scope.BUILT_IN, f"{names.BUILT_IN_SOUL}.md")
+
+
+def refresh(document: Document) -> Document:
+    snapshot = disk.read(document.path)
+    if snapshot.digest == document.digest:
+        return document
+    disk.wait_until_still(snapshot)
+    if document.scope == Document.Scope.BUILT_IN:
+        _take_in(document, Credit(Revision.Kind.FOUND, "Soulsite", "Changed by an upgrade"))
+    else:
+        _take_in(document, Credit(Revision.Kind.OUTSIDE, OUTSIDE_AUTHOR))
+    return document
+
+
+@receiver(home_changed)
+def _take_in_new_home(agent: Agent, **kwargs: Any) -> None:
+    # What a folder holds when it is attached is the starting point, not an edit to review.
+    for document in agent.documents.all():
+        _take_in(document, _found_in(document))
+    workspace(agent)
+
+
+def _shared(scope: Document.Scope, name: str) -> Document:
+    stored = Document.objects.filter(agent=None, scope=scope, name=name).select_related("head")
+    return refresh(stored.first() or _first_sight(scope, name))
+
+
+@transaction.atomic
+def _first_sight(scope: Document.Scope, name: str, agent: Agent | None = None) -> Document:
+    document, is_new = Document.objects.get_or_create(scope=scope, name=name, agent=agent)
+    document.agent = agent
+    if is_new:
+        _take_in(document, _found_in(document))
+    return document
+
+
+def _found_in(document: Document) -> Credit:
+    is_ours = document.scope == Document.Scope.BUILT_IN
+    reason = "The built-in soul" if is_ours else f"Found in {document.path.parent}"
+    return Credit(Revision.Kind.FOUND, "Soulsite", reason)
+
+
+@transaction.atomic
+def _take_in(document: Document, credit: Credit) -> None:
+    # Read under the lock, so that a save under way in another process is not seen as an edit.
+    revisions.lock(document)
+    snapshot, head = disk.read(document.path), document.head
+    if head and (snapshot.text, snapshot.problem) == (head.text_or_none, head.problem):
+        document.digest = snapshot.digest  # At most the line ends or the encoding changed.
+    else:
+        revisions.record(document, snapshot, credit, parent=head)
+    is_outside = credit.kind == Revision.Kind.OUTSIDE
+    revisions.settle(document, document.approved_text if is_outside else snapshot.text)

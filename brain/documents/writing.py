@@ -1,0 +1,43 @@
+"""Writes a document: only over content that a revision already holds, and as a new revision."""
+
+from django.db import transaction
+
+from brain.documents import disk, revisions, tracking
+from brain.documents.revisions import Credit
+from brain.models import Document, Revision
+from soulsite.core import diffs
+from soulsite.core.errors import Refusal
+
+
+@transaction.atomic
+def write(
+    document: Document, text: str | None, credit: Credit, parent: Revision | None = None
+) -> Revision:
+    """Replace the head that the caller saw. `None` removes the file."""
+    seen = document.current
+    revisions.lock(document)
+    on_disk = disk.read(document.path)
+    if document.head_id != seen.pk or on_disk.digest != document.digest:
+        raise disk.FileChanged(f"{document} changed just now. Look at it again, then retry.")
+    approved = text
+    if document.has_unreviewed_edit and credit.kind != Revision.Kind.ROLLBACK and not parent:
+        approved = _approve_only(document.approved_text, seen.text, text or "")
+    revision = revisions.record(document, disk.write(on_disk, text), credit, parent or seen)
+    revisions.settle(document, approved)
+    return revision
+
+
+def _approve_only(approved: str | None, old: str, new: str) -> str | None:
+    """Approve this change, but not the outside edit under it, which stays in Review."""
+    merged = diffs.merge(old, new, approved) if approved and old else None
+    return approved if merged is None and old else merged or new
+
+
+def undo(revision: Revision, *, by: str) -> Revision:
+    """Take back a document's latest revision. A file that it created is removed."""
+    document = tracking.refresh(revision.document)
+    earlier = document.revisions.filter(pk__lt=revision.pk).order_by("pk").last()
+    if document.head_id != revision.pk or earlier is None:
+        raise Refusal(f"{document} has changed since. Restore what you want from its history.")
+    credit = Credit(Revision.Kind.ROLLBACK, by, f"Undid revision {revision.pk}")
+    return write(document, earlier.text_or_none, credit)

@@ -1,0 +1,149 @@
+from pathlib import Path
+
+from django.db import models
+from django.utils import timezone
+
+from soulsite.core.diffs import Edit
+from soulsite.core.models import Agent
+
+
+class Document(models.Model):
+    """A file whose history is kept, whether or not it exists just now."""
+
+    class Scope(models.TextChoices):
+        WORKSPACE = "workspace"
+        USER = "user"
+        BUILT_IN = "built-in"
+
+    scope = models.CharField(max_length=10, choices=Scope)
+    # Only a workspace file belongs to an agent. Its name is relative to that agent's home.
+    agent = models.ForeignKey(Agent, models.CASCADE, null=True, related_name="documents")
+    name = models.TextField()
+    head = models.OneToOneField("Revision", models.SET_NULL, null=True, related_name="+")
+    # Of the bytes last seen on disk.
+    digest = models.CharField(max_length=200, blank=True)
+    # What a person last accepted, or null for "no file". Kept for identity files only.
+    approved_text = models.TextField(null=True)  # noqa: DJ001
+    has_unreviewed_edit = models.BooleanField(default=False)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["agent", "name"], name="one_document_per_agent"),
+            models.UniqueConstraint(
+                fields=["scope", "name"], condition=models.Q(agent=None), name="one_shared_document"
+            ),
+        ]
+
+    def __str__(self) -> str:
+        if self.scope == self.Scope.BUILT_IN:
+            return "built-in template"
+        if self.scope == self.Scope.USER and self.path.is_relative_to(Path.home()):
+            return f"~/{self.path.relative_to(Path.home()).as_posix()}"
+        return self.name
+
+    @property
+    def path(self) -> Path:
+        if self.scope == self.Scope.BUILT_IN:
+            return Path(__file__).parent / "soul" / "starters" / self.name
+        return self.agent.home / self.name if self.agent else Path(self.name)
+
+    @property
+    def current(self) -> "Revision":
+        assert self.head is not None, "A document is created together with its first revision."
+        return self.head
+
+
+class Revision(models.Model):
+    class Kind(models.TextChoices):
+        FOUND = "found"
+        SAVE = "save", "Saved"
+        APPROVAL = "approval", "Approved"
+        ROLLBACK = "rollback", "Restored"
+        OUTSIDE = "outside", "Outside edit"
+
+    document = models.ForeignKey(Document, models.CASCADE, related_name="revisions")
+    # What the text was made from. That is in another document when the soul moved to a new file.
+    parent = models.ForeignKey("self", models.SET_NULL, null=True, related_name="+")
+    text = models.TextField(blank=True)
+    # False when there was no text to keep: no file, or one that `problem` describes.
+    has_text = models.BooleanField(default=True)
+    problem = models.TextField(blank=True)
+    kind = models.CharField(max_length=10, choices=Kind)
+    author = models.CharField(max_length=150)
+    reason = models.TextField(blank=True)
+    proposal = models.ForeignKey("Proposal", models.SET_NULL, null=True, related_name="revisions")
+    # Runs of [revision id, number of lines]. A null id means this revision.
+    blame = models.JSONField(default=list)
+    lines_added = models.PositiveIntegerField(default=0)
+    lines_removed = models.PositiveIntegerField(default=0)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return f"revision {self.pk}"
+
+    @property
+    def text_or_none(self) -> str | None:
+        return self.text if self.has_text else None
+
+
+class Proposal(models.Model):
+    """Changes that wait for a person. None is ever applied automatically."""
+
+    class Origin(models.TextChoices):
+        EDITOR = "editor", "The editor"
+        EVOLUTION = "evolution"
+        AXIS = "axis", "An axis"
+        TOOL = "tool", "The agent"
+        API = "api", "The API"
+        GUARD = "guard"
+        IMPORT = "import", "An import"
+
+    class State(models.TextChoices):
+        PENDING = "pending"
+        APPLIED = "applied"
+        DISMISSED = "dismissed"
+
+    agent = models.ForeignKey(Agent, models.CASCADE, related_name="proposals")
+    # Blank for the soul, wherever that lives when the proposal is applied.
+    file_name = models.CharField(max_length=100, blank=True)
+    base = models.ForeignKey(Revision, models.CASCADE, related_name="proposals")
+    title = models.CharField(max_length=200)
+    origin = models.CharField(max_length=10, choices=Origin)
+    author = models.CharField(max_length=200)
+    state = models.CharField(max_length=10, choices=State, default=State.PENDING)
+    created_at = models.DateTimeField(default=timezone.now)
+    decided_by = models.CharField(max_length=150, blank=True)
+    decided_at = models.DateTimeField(null=True)
+
+    def __str__(self) -> str:
+        return f"proposal {self.pk}"
+
+    @property
+    def is_pending(self) -> bool:
+        return self.state == self.State.PENDING
+
+
+class Hunk(models.Model):
+    """One change in a proposal. `start` counts lines in the proposal's base."""
+
+    class State(models.TextChoices):
+        PENDING = "pending"
+        APPLIED = "applied"
+        DISMISSED = "dismissed"
+        OVERTAKEN = "overtaken", "No longer fitted"
+
+    proposal = models.ForeignKey(Proposal, models.CASCADE, related_name="hunks")
+    start = models.PositiveIntegerField()
+    old = models.TextField(blank=True)
+    new = models.TextField(blank=True)
+    state = models.CharField(max_length=10, choices=State, default=State.PENDING)
+
+    class Meta:
+        ordering = ["start", "id"]
+
+    def __str__(self) -> str:
+        return f"hunk {self.pk}"
+
+    @property
+    def edit(self) -> Edit:
+        return Edit(self.start, self.old, self.new)

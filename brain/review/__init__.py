@@ -1,0 +1,1 @@
+"""What waits for a person: proposals, and edits made outside the dashboard."""

@@ -1,0 +1,160 @@
+"""Making a proposal, seeing how it fits the text as it is now, and deciding on it."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from django.db import transaction
+from django.utils import timezone
+
+from brain.documents import writing
+from brain.documents.revisions import Credit
+from brain.models import Hunk, Proposal, Revision
+from brain.soul.targets import Target
+from soulsite.core import diffs
+from soulsite.core.diff_display import Block, blocks
+from soulsite.core.diffs import Edit, Misfit
+from soulsite.core.errors import Refusal
+from soulsite.core.text import shorten, storable
+
+MAX_HUNKS = 500
+
+
+def propose(
+    target: Target,
+    text: str,
+    *,
+    title: str,
+    origin: Proposal.Origin,
+    author: str,
+    base: Revision | None = None,
+) -> Proposal:
+    base = base or target.current
+    edits = diffs.edits(base.text, target.clean(text))
+    return propose_edits(target, base, edits, title=title, origin=origin, author=author)
+
+
+@transaction.atomic
+def propose_edits(
+    target: Target,
+    base: Revision,
+    edits: Sequence[Edit],
+    *,
+    title: str,
+    origin: Proposal.Origin,
+    author: str,
+) -> Proposal:
+    if not edits:
+        raise Refusal("Nothing has changed.")
+    if len(edits) > MAX_HUNKS:
+        edits = [Edit(0, base.text, diffs.apply(base.text, edits))]
+    proposal = Proposal.objects.create(
+        agent=target.agent,
+        file_name=target.file_name,
+        base=base,
+        title=shorten(storable(title), 200) or f"Proposed change to {target}",
+        origin=origin,
+        author=author,
+    )
+    Hunk.objects.bulk_create(
+        Hunk(proposal=proposal, start=edit.start, old=edit.old, new=edit.new) for edit in edits
+    )
+    return proposal
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """A hunk, and where it falls in the current text."""
+
+    hunk: Hunk
+    placement: Edit | Misfit
+    block: Block
+
+    @property
+    def misfit(self) -> str:
+        return self.placement.value if isinstance(self.placement, Misfit) else ""
+
+
+class Review:
+    """A proposal against the text as it is now. If that has moved, hunks are carried over."""
+
+    def __init__(self, proposal: Proposal) -> None:
+        self.proposal = proposal
+        self.target = Target(proposal.agent, proposal.file_name)
+        self.against = self.target.current if proposal.is_pending else proposal.base
+        self.has_moved = self.against.text != proposal.base.text
+
+    @cached_property
+    def hunks(self) -> list[Fitted]:
+        base, hunks = self.proposal.base.text, list(self.proposal.hunks.all())
+        meanwhile = diffs.edits(base, self.against.text)
+        placements = [diffs.carry(hunk.edit, meanwhile) for hunk in hunks]
+        as_made = blocks(base, [hunk.edit for hunk in hunks])
+        carried = iter(blocks(self.against.text, [p for p in placements if isinstance(p, Edit)]))
+        return [
+            Fitted(hunk, placement, next(carried) if isinstance(placement, Edit) else block)
+            for hunk, placement, block in zip(hunks, placements, as_made, strict=True)
+        ]
+
+    @property
+    def fitting(self) -> dict[int, Edit]:
+        return {f.hunk.pk: f.placement for f in self.hunks if isinstance(f.placement, Edit)}
+
+    def text_with(self, ticked: Collection[int] | None = None) -> str:
+        """The current text with the ticked hunks, or with all that fit."""
+        chosen = (edit for pk, edit in self.fitting.items() if ticked is None or pk in ticked)
+        return diffs.apply(self.against.text, chosen)
+
+    def apply(
+        self,
+        ticked: Collection[int],
+        *,
+        seen_id: int,
+        by: str,
+        where: str = "",
+        edited: str | None = None,
+    ) -> Revision:
+        """Write the ticked hunks, or the reviewer's edit of them. The others are dismissed.
+
+        `seen_id` is the revision that the reviewer saw them against: the approval is for that one.
+        """
+        proposal, fitting = self.proposal, self.fitting
+        self.target.check_unchanged(seen_id)
+        if edited is None and not fitting.keys() & set(ticked):
+            raise Refusal("Tick at least one change to apply, or dismiss the proposal.")
+        text = self.text_with(ticked) if edited is None else edited
+        reason = proposal.title + ("" if edited is None else " (edited in review)")
+        # Listing these stores what the files hold, which must outlast a failed write.
+        self.target.destinations  # noqa: B018
+        with transaction.atomic():
+            _decide(proposal, Proposal.State.APPLIED, by)
+            proposal.hunks.update(state=Hunk.State.OVERTAKEN)
+            proposal.hunks.filter(pk__in=fitting).update(state=Hunk.State.DISMISSED)
+            applied = proposal.hunks.filter(pk__in=fitting.keys() & set(ticked))
+            applied.update(state=Hunk.State.APPLIED)
+            credit = Credit(Revision.Kind.APPROVAL, by, reason, proposal)
+            return self.target.write(text, credit, base_id=seen_id, where=where)
+
+
+@transaction.atomic
+def dismiss(proposal: Proposal, *, by: str) -> None:
+    _decide(proposal, Proposal.State.DISMISSED, by)
+    proposal.hunks.update(state=Hunk.State.DISMISSED)
+
+
+def reopen(proposal: Proposal, *, by: str) -> None:
+    """Undo the decision. What an approval wrote is taken back, if nothing has changed since."""
+    if proposal.state == Proposal.State.APPLIED:
+        writing.undo(proposal.revisions.latest("pk"), by=by)
+    with transaction.atomic():
+        pending = Proposal.State.PENDING
+        Proposal.objects.filter(pk=proposal.pk).update(
+            state=pending, decided_by="", decided_at=None
+        )
+        proposal.hunks.update(state=Hunk.State.PENDING)
+
+
+def _decide(proposal: Proposal, state: Proposal.State, by: str) -> None:
+    pending = Proposal.objects.filter(pk=proposal.pk, state=Proposal.State.PENDING)
+    if not pending.update(state=state, decided_by=by, decided_at=timezone.now()):
+        raise Refusal("This proposal has already been decided.")

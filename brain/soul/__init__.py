@@ -1,0 +1,1 @@
+"""The soul: which source is active, and changing it."""

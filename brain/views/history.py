@@ -1,0 +1,64 @@
+"""The revisions of the soul or of another file."""
+
+from django.db.models import Q
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.views.decorators.http import require_POST
+
+from brain.documents import writing
+from brain.models import Revision
+from brain.views.editor import target_of
+from soulsite.core.http import (
+    AgentRequest,
+    account,
+    announce,
+    go_back,
+    page_of,
+    url_for,
+    whole_number,
+)
+
+
+def history(request: AgentRequest) -> HttpResponse:
+    target = target_of(request)
+    current = target.current
+    # A file that was never there has a first revision too, which says nothing.
+    listed = target.revisions.exclude(parent=None, has_text=False, problem="")
+    listed = listed.select_related("document", "proposal__agent").defer(
+        "text", "blame", "document__approved_text"
+    )
+    context = {
+        "target": target,
+        "current": current,
+        "page": page_of(request, listed.order_by("-pk")),
+    }
+    return render(request, "brain/history.html", context)
+
+
+def revision(request: AgentRequest, revision_id: int) -> HttpResponse:
+    """What a revision changed, or how it differs from the one that `?against=` names."""
+    target = target_of(request)
+    shown = get_object_or_404(target.revisions, pk=revision_id)
+    against = shown.parent
+    if "against" in request.GET:
+        against = get_object_or_404(target.revisions, pk=whole_number(request.GET["against"]))
+    context = {"target": target, "revision": shown, "against": against}
+    return render(request, "brain/revision.html", context)
+
+
+@require_POST
+def restore(request: AgentRequest, revision_id: int) -> HttpResponse:
+    target = target_of(request)
+    wanted = get_object_or_404(target.revisions, pk=revision_id)
+    written = target.restore(wanted, by=account(request), where=request.POST.get("where", ""))
+    undo_url = url_for(request.agent, "brain:undo", written.pk)
+    announce(request, f"Revision {wanted.pk} is restored to {written.document}.", undo_url=undo_url)
+    return go_back(request)
+
+
+@require_POST
+def undo(request: AgentRequest, revision_id: int) -> HttpResponse:
+    own = Revision.objects.filter(Q(document__agent=request.agent) | Q(document__agent=None))
+    writing.undo(get_object_or_404(own, pk=revision_id), by=account(request))
+    announce(request, "Undone.")
+    return go_back(request)

@@ -1,0 +1,114 @@
+"""Changing a memory. Every change to its text or state keeps what it replaced as a revision."""
+
+from typing import Any
+
+from django.db import transaction
+from django.utils import timezone
+
+from memory.models import Author, Chat, Memory, Revision
+from memory.text.usability import why_unusable
+from soulsite.core.errors import Refusal
+from soulsite.core.masking import mask
+from soulsite.core.text import storable, unix_newlines
+from soulsite.jobs.models import Job
+
+MAX_TEXT_CHARS = 100_000
+
+
+class StaleEdit(Refusal):
+    """The memory changed after the editor was opened."""
+
+
+def locked(memory: Memory) -> Memory:
+    """The memory as it is now. Other writers wait until the transaction ends."""
+    return Memory.objects.select_for_update(no_key=True).get(pk=memory.pk)
+
+
+def revise(
+    memory: Memory, action: Revision.Action, *, by: str, job: Job | None = None, **changes: Any
+) -> Revision:
+    """Change a locked memory."""
+    revision = Revision.objects.create(
+        memory=memory,
+        version=memory.version,
+        state=memory.state,
+        action=action,
+        job=job,
+        changed_by=by,
+        **memory.content(),
+    )
+    for name, value in changes.items():
+        setattr(memory, name, value)
+    memory.version += 1
+    memory.save(update_fields=[*changes, "version", "search_text"])
+    return revision
+
+
+def clean_text(text: str) -> str:
+    if len(text) > MAX_TEXT_CHARS:
+        raise Refusal(f"A memory can have at most {MAX_TEXT_CHARS:,} characters.")
+    if not (text := mask(unix_newlines(storable(text))).strip()):
+        raise Refusal("A memory cannot be empty. To be rid of it, forget it.")
+    return text
+
+
+@transaction.atomic
+def edit(memory: Memory, text: str, *, by: str, version: int | None = None) -> Revision | None:
+    """Replace the text. That stamps the memory, so no job rewrites it."""
+    text, memory = clean_text(text), locked(memory)
+    if text == memory.text:
+        return None
+    if version not in {None, memory.version}:
+        raise StaleEdit("This memory changed while you were editing it.")
+    return revise(
+        memory,
+        Revision.Action.EDIT,
+        by=by,
+        text=text,
+        # These were drawn from the old text, and may state the very thing being corrected.
+        facts=[],
+        foresight=[],
+        distilled_at=timezone.now(),
+        author=Author.PERSON,
+        author_name=by,
+        unusable=why_unusable("", text),
+    )
+
+
+@transaction.atomic
+def revert(revision: Revision, *, by: str) -> Revision:
+    """Put back the text that a revision kept."""
+    memory, content = locked(revision.memory), revision.content()
+    if revision.author == Author.RAW:
+        content["unusable"] = why_unusable(memory.chat.path if memory.chat else "", revision.text)
+    return revise(memory, Revision.Action.REVERT, by=by, **content)
+
+
+def forget(memory: Memory, *, by: str) -> None:
+    _move(memory, Memory.State.FORGOTTEN, Revision.Action.FORGET, by)
+
+
+def restore(memory: Memory, *, by: str) -> None:
+    _move(memory, Memory.State.ACTIVE, Revision.Action.RESTORE, by)
+
+
+@transaction.atomic
+def _move(memory: Memory, state: Memory.State, action: Revision.Action, by: str) -> None:
+    memory = locked(memory)
+    if memory.state != state:
+        revise(memory, action, by=by, state=state)
+
+
+def pin(memory: Memory, pinned: bool) -> None:
+    Memory.objects.filter(pk=memory.pk).update(pinned=pinned)
+
+
+def overrule(memory: Memory, overruled: bool) -> None:
+    """Count a cell as ordinary memory, although it looks like roleplay or housekeeping."""
+    Memory.objects.filter(pk=memory.pk).update(overruled=overruled)
+
+
+@transaction.atomic
+def overrule_chat(chat: Chat, overruled: bool) -> None:
+    Chat.objects.filter(pk=chat.pk).update(overruled=overruled)
+    chat.memories.update(overruled=overruled)

@@ -1,0 +1,47 @@
+"""Distils lines with a language model, and keeps only what passes the checks."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from memory.distil import prompt
+from memory.distil.checks import Evidence, Flaw
+from memory.distil.draft import Draft
+from memory.text import dates, transcript
+from memory.text.speakers import Speakers
+from memory.text.transcript import Line
+from memory.text.words import words
+from soulsite.engines.client import ModelClient
+
+
+@dataclass
+class Distillation:
+    """With neither drafts nor flaws, the model found nothing worth keeping."""
+
+    drafts: list[Draft] = field(default_factory=list)
+    flaws: list[Flaw] = field(default_factory=list)
+
+
+async def distil(
+    client: ModelClient, lines: Sequence[Line], speakers: Speakers, budget: int
+) -> Distillation:
+    result = Distillation()
+    seen = set()
+    for run in transcript.runs(lines, budget, by_occasion=False):
+        piece = [with_dates(line) for line in run]
+        answer = await client.ask_json(prompt.question(piece, speakers), prompt.read_answer)
+        evidence = Evidence(piece, speakers.declaration)
+        for draft in answer:
+            if (wording := tuple(words(draft.text))) in seen:
+                continue
+            seen.add(wording)
+            if flaw := evidence.flaw_in(draft.text, is_alone=len(answer) == 1):
+                result.flaws.append(flaw)
+            else:
+                result.drafts.append(evidence.complete(draft))
+    return result
+
+
+def with_dates(line: Line) -> Line:
+    if line.said_at is None:
+        return line
+    return replace(line, text=dates.annotate(line.text, line.said_at.date()))

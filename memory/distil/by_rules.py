@@ -1,0 +1,135 @@
+"""The built-in engine: keeps the informative sentences, says who said them, and resolves dates."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+from memory.distil.by_model import with_dates
+from memory.distil.draft import Draft
+from memory.text import dates
+from memory.text.transcript import Line
+from memory.text.words import sentences, terms
+from soulsite.core.text import shorten
+
+MIN_KEPT_CHARS = 350
+KEPT_SHARE = 0.3
+MAX_SENTENCE_CHARS = 400
+
+_CODE = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
+_MARKUP = re.compile(r"^\s*(?:#+|[-*>]|\d+\.)\s+|\*\*|^\|.*", re.MULTILINE)
+_ABOUT_SELF = re.compile(r"\b(?:I|[Mm]y|[Ww]e|[Oo]ur)\b")
+_NAME_OR_NUMBER = re.compile(r"(?<=[\w,] )[A-Z]\w+|\d+")
+_PLEASANTRIES = frozenset(
+    terms(
+        """hi hey hello thanks thank ok okay yes yeah sure great good nice cool wow awesome amazing
+        please sorry bye welcome glad sounds really well oh lol haha noted got see let know course
+        certainly happy help hear totally definitely"""
+    )
+)
+_FEELINGS = {
+    "joy": "thrilled delighted overjoyed excited proud relieved happy grateful",
+    "fear": "afraid scared worried anxious nervous terrified dreading",
+    "sadness": "sad heartbroken grieving lonely devastated miserable gutted",
+    "anger": "angry furious annoyed livid frustrated fuming",
+}
+_FEELING = re.compile(
+    r"(?<!not )(?<!n't )\b(?:{})\b".format(
+        "|".join(f"(?P<{name}>{found.replace(' ', '|')})" for name, found in _FEELINGS.items())
+    ),
+    re.IGNORECASE,
+)
+_STATEMENT = re.compile(
+    r"\bI(?:['’]m| am)? (?:really |also |still )?"
+    r"(live in|work at|work as|work for|moved to|allergic to|love|like|prefer|hate|own|study|teach)"
+    r" (?!(?:it|that|this|you|your|how|what|to|the way)\b)([^.,;!?(]{2,50})(?=[.,;!(]|$)"
+)
+_RELATION = re.compile(
+    r"\b[Mm]y (sister|brother|mother|father|wife|husband|partner|son|daughter|niece|nephew|friend"
+    r"|boss|dentist|doctor|cat|dog)(?: is(?: called| named)?|,)? ((?:Dr\.? )?[A-Z][^\W\d_]+)"
+)
+
+
+@dataclass(frozen=True)
+class _Sentence:
+    order: int
+    line: Line
+    text: str
+    score: float
+
+
+def condense(lines: Sequence[Line]) -> Draft | None:
+    """One memory for the lines, or None if they hold no words at all."""
+    candidates = _sentences(lines)
+    if not candidates:
+        return None
+    room = max(MIN_KEPT_CHARS, sum(len(line.text) for line in lines) * KEPT_SHARE)
+    kept: list[_Sentence] = []
+    for sentence in sorted(candidates, key=lambda sentence: -sentence.score):
+        if not kept or (sentence.score >= 1 and len(sentence.text) <= room):
+            kept.append(sentence)
+            room -= len(sentence.text)
+    kept.sort(key=lambda sentence: sentence.order)
+    by_people = [sentence for sentence in kept if not sentence.line.is_persona]
+    feeling = _FEELING.search(" ".join(sentence.text for sentence in by_people))
+    ahead = [
+        day
+        for sentence in kept
+        for day in dates.mentioned(sentence.text)
+        if sentence.line.said_at and day > sentence.line.said_at.date()
+    ]
+    return Draft(
+        text=" ".join(
+            f"{speaker} said: “{' '.join(sentence.text for sentence in said)}”"
+            for speaker, said in groupby(kept, lambda sentence: sentence.line.speaker)
+        ),
+        facts=list(dict.fromkeys(fact for sentence in by_people for fact in _facts(sentence))),
+        emotion=(feeling.lastgroup or "") if feeling else "",
+        upcoming_until=max(ahead, default=None),
+        cites=list(dict.fromkeys(sentence.line for sentence in kept)),
+    )
+
+
+def _sentences(lines: Sequence[Line]) -> list[_Sentence]:
+    found: list[_Sentence] = []
+    for line in lines:
+        text = with_dates(line).text
+        prose = sentences(_MARKUP.sub("", _CODE.sub("", text))) or sentences(text)[:1]
+        for place, sentence in enumerate(prose):
+            short = shorten(sentence, MAX_SENTENCE_CHARS)
+            found.append(_Sentence(len(found), line, short, _score(short, line, place)))
+    return found
+
+
+def _score(sentence: str, line: Line, place: int) -> float:
+    """About 1 for a sentence that is just worth keeping."""
+    content = set(terms(sentence)) - _PLEASANTRIES
+    if len(content) < 2:
+        return len(content) / 10
+    score = min(len(content), 10) / 4 + min(len(_NAME_OR_NUMBER.findall(sentence)), 3) * 0.4
+    if line.is_persona:
+        # A reply matters less than what the person said, and its opening matters most.
+        return score * (0.2 if sentence.endswith(("?", ":")) else 0.6) / (1 + place / 8)
+    if _ABOUT_SELF.search(sentence):
+        score += 1.5
+    return score + (0 if sentence.endswith("?") else 0.5)
+
+
+def _facts(sentence: _Sentence) -> list[str]:
+    name, text = sentence.line.name, sentence.text.replace("|", "/")
+    if text.endswith("?"):
+        return []
+    statements = [(_third_person(verb), thing) for verb, thing in _STATEMENT.findall(text)]
+    relations = [(f"has {relation}", who) for relation, who in _RELATION.findall(text)]
+    return [f"{name}|{verb}|{thing.strip()}" for verb, thing in statements + relations]
+
+
+def _third_person(phrase: str) -> str:
+    verb, *rest = phrase.split()
+    irregular = {
+        "moved": "moved",
+        "allergic": "is allergic",
+        "study": "studies",
+        "teach": "teaches",
+    }
+    return " ".join([irregular.get(verb, verb + "s"), *rest])

@@ -1,0 +1,46 @@
+from typing import Any
+
+from django import forms
+
+from memory.models import Memory
+from memory.queries import Filter
+from soulsite.core.models import Agent
+
+STAMPS = [
+    ("", "Any stamp"),
+    ("unstamped", "Unstamped"),
+    ("stamped", "Stamped"),
+    ("unusable", "Left out as unusable"),
+]
+MAX_CHATS_LISTED = 200
+
+
+def _date_field(label: str) -> forms.DateField:
+    return forms.DateField(label=label, required=False, widget=forms.DateInput({"type": "date"}))
+
+
+class FilterForm(forms.Form):
+    q = forms.CharField(label="Search", required=False, max_length=1000)
+    tier = forms.ChoiceField(required=False, choices=[("", "Any tier"), *Memory.Tier.choices])
+    stamp = forms.ChoiceField(required=False, choices=STAMPS)
+    state = forms.ChoiceField(required=False, choices=[*Memory.State.choices, ("any", "Any state")])
+    chat = forms.IntegerField(required=False, min_value=1, max_value=2**62, widget=forms.Select)
+    person = forms.IntegerField(required=False, min_value=1, max_value=2**62, widget=forms.Select)
+    since = _date_field("From")
+    until = _date_field("To")
+    pinned = forms.BooleanField(label="Pinned only", required=False)
+
+    def wanted(self) -> Filter:
+        """The filter from the fields that are valid. The page names the ones that are not."""
+        self.is_valid()
+        return Filter(**{name: value for name, value in self.cleaned_data.items() if value})
+
+    def offer_choices(self, agent: Agent) -> None:
+        """The latest chats, and always the chosen one: an import can bring thousands."""
+        chats = [*agent.chats.order_by("-pk")[:MAX_CHATS_LISTED]]
+        chats += agent.chats.filter(pk=self.wanted().chat or 0)
+        self._offer("chat", "Any chat", sorted(set(chats), key=lambda chat: str(chat).lower()))
+        self._offer("person", "Anyone", list(agent.people.order_by("name")))
+
+    def _offer(self, name: str, blank: str, rows: list[Any]) -> None:
+        self.fields[name].widget.choices = [("", blank), *((r.pk, str(r)[:60]) for r in rows)]

@@ -1,0 +1,188 @@
+"""Stores conversations: each message once, however often it arrives, and raw cells for the new."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from hashlib import sha256
+
+from django.db import transaction
+from django.utils import timezone
+
+from memory.lines import LineReader
+from memory.models import Author, Chat, Memory, Message, Person, Source
+from memory.text import transcript
+from memory.text.usability import why_unusable
+from soulsite.core.errors import Refusal
+from soulsite.core.masking import mask
+from soulsite.core.models import Agent
+from soulsite.core.text import shorten, storable, unix_newlines
+from soulsite.jobs.models import Job
+
+
+@dataclass(frozen=True)
+class Turn:
+    role: str
+    text: str
+    source_id: str = ""
+    speaker: str = ""
+    said_at: datetime | None = None
+
+
+@dataclass(frozen=True)
+class Conversation:
+    path: str
+    turns: Sequence[Turn]
+    title: str = ""
+    # False if the source has no id for it. `path` is then only a prefix, and its turns identify it.
+    has_id: bool = True
+    # The ids of turns that were regenerated or edited away.
+    abandoned: frozenset[str] = field(default_factory=frozenset)
+
+
+@dataclass
+class Tally:
+    chats: int = 0
+    messages: int = 0
+    memories: int = 0
+    duplicates: int = 0
+
+
+def check_person_name(name: str) -> str:
+    name = " ".join(storable(name).split()) or Person.DEFAULT_NAME
+    if len(name) > 200:
+        raise Refusal("A person's name can have at most 200 characters.")
+    return name
+
+
+def get_person(agent: Agent, name: str) -> Person:
+    return Person.objects.get_or_create(agent=agent, name=check_person_name(name))[0]
+
+
+class Intake:
+    """Takes in one person's conversations, and counts what was new."""
+
+    def __init__(self, person: Person, job: Job | None = None) -> None:
+        self.person, self.job = person, job
+        self.reader = LineReader.for_agent(person.agent)
+        self.tally = Tally()
+
+    @transaction.atomic(savepoint=False)
+    def add(self, conversation: Conversation) -> None:
+        turns = _with_ids(conversation.turns)
+        path = conversation.path if conversation.has_id else self._path_for(conversation, turns)
+        chat, is_new = Chat.objects.get_or_create(
+            person=self.person,
+            path=_fitted(path, 300),
+            defaults={
+                "agent_id": self.person.agent_id,
+                "title": shorten(mask(storable(conversation.title)), 300),
+            },
+        )
+        stored = [] if is_new else list(chat.messages.all())
+        messages = self._store_messages(chat, turns, stored)
+        abandoned = {_fitted(source_id, 200) for source_id in conversation.abandoned}
+        _retire([message for message in stored if message.source_id in abandoned])
+        self.tally.chats += is_new
+        self.tally.messages += len(messages)
+        self.tally.duplicates += len(turns) - len(messages)
+        self.tally.memories += len(self._store_raw_cells(chat, messages))
+
+    def _path_for(self, conversation: Conversation, turns: Sequence[Turn]) -> str:
+        """The stored chat that these turns repeat or continue, or else a free path.
+
+        A chat is named after its first turn. Another that begins alike is named after the turn at
+        which it goes its own way.
+        """
+        ids, fork = [turn.source_id for turn in turns], 0
+        while True:
+            path = f"{conversation.path}/{ids[fork]}"
+            stored = Message.objects.filter(chat__person=self.person, chat__path=path)
+            pairs = zip(ids, stored.order_by("position").values_list("source_id"), strict=False)
+            differs = [index for index, (new, (old,)) in enumerate(pairs) if new != old]
+            if not differs or differs[0] <= fork:
+                return path
+            fork = differs[0]
+
+    def _store_messages(
+        self, chat: Chat, turns: Sequence[Turn], stored: Sequence[Message]
+    ) -> list[Message]:
+        versions: dict[str, list[Message]] = defaultdict(list)
+        for message in stored:
+            versions[message.source_id].append(message)
+        position = max((message.position for message in stored), default=0)
+        new, replaced = [], []
+        for turn in turns:
+            earlier = versions[turn.source_id]
+            if any(message.text == turn.text for message in earlier):
+                continue
+            position += 1
+            message = Message(
+                chat=chat,
+                source_id=turn.source_id,
+                version=len(earlier) + 1,
+                position=earlier[0].position if earlier else position,
+                role=turn.role,
+                speaker=turn.speaker,
+                text=turn.text,
+                said_at=turn.said_at,
+                job=self.job,
+            )
+            replaced += earlier
+            earlier.append(message)
+            new.append(message)
+        Message.objects.bulk_create(new, batch_size=1000)
+        _retire(replaced)
+        return new
+
+    def _store_raw_cells(self, chat: Chat, messages: Sequence[Message]) -> list[Memory]:
+        by_id, name = {message.pk: message for message in messages}, self.person.name
+        whole = [self.reader.unmasked(message, name) for message in messages]
+        cells, sources = [], []
+        for run in transcript.runs(whole, by_occasion=True):
+            parts = [(by_id[line.message_id or 0], line.start, line.end) for line in run]
+            text = transcript.render(self.reader.excerpt(m, name, *span) for m, *span in parts)
+            said_at = next((line.said_at for line in run if line.said_at), None)
+            cell = Memory(
+                agent_id=chat.agent_id,
+                person=self.person,
+                chat=chat,
+                text=text,
+                author=Author.RAW,
+                event_at=said_at or timezone.now(),
+                is_dated=said_at is not None,
+                unusable=why_unusable(chat.path, text),
+                overruled=chat.overruled,
+                job=self.job,
+            )
+            cell.refresh_search_text()
+            cells.append(cell)
+            sources += [Source(memory=cell, message=m, start=a, end=b) for m, a, b in parts]
+        Memory.objects.bulk_create(cells, batch_size=500)
+        Source.objects.bulk_create(sources, batch_size=1000)
+        return cells
+
+
+def _retire(messages: Sequence[Message]) -> None:
+    if ids := [message.pk for message in messages if message.is_current]:
+        Message.objects.filter(pk__in=ids).update(is_current=False)
+
+
+def _with_ids(turns: Sequence[Turn]) -> list[Turn]:
+    """Storable turns. One without an id gets a hash of itself and all that came before it."""
+    history, cleaned = sha256(), []
+    for turn in turns:
+        text = unix_newlines(storable(turn.text)).strip()
+        history.update(f"{turn.role}\0{text}\0".encode())
+        source_id = _fitted(turn.source_id, 200) or history.hexdigest()[:16]
+        speaker = shorten(storable(turn.speaker), 200)
+        cleaned.append(Turn(turn.role, text, source_id, speaker, turn.said_at))
+    return cleaned
+
+
+def _fitted(identifier: str, length: int) -> str:
+    """An id that fits its column, and still differs from other long ids."""
+    identifier = storable(identifier)
+    if len(identifier) <= length:
+        return identifier
+    return identifier[: length - 16] + sha256(identifier.encode()).hexdigest()[:16]

@@ -1,0 +1,52 @@
+"""Reads stored messages and cells as transcript lines, with secrets masked and times local."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+from zoneinfo import ZoneInfo
+
+from memory.models import Author, Memory, Message
+from memory.options import SPEAKER_IDENTITIES
+from memory.text import transcript
+from memory.text.speakers import Speakers
+from memory.text.transcript import Line
+from soulsite.core.clock import user_zone
+from soulsite.core.masking import mask
+from soulsite.core.models import Agent
+
+
+@dataclass(frozen=True)
+class LineReader:
+    speakers: Speakers
+    zone: ZoneInfo
+
+    @classmethod
+    def for_agent(cls, agent: Agent) -> Self:
+        return cls(Speakers.parse(SPEAKER_IDENTITIES.get(agent)), user_zone())
+
+    def unmasked(self, message: Message, person: str) -> Line:
+        """The whole message as it was written. Only for measuring and cutting."""
+        return Line(
+            speaker=self.speakers.label(message.role, message.speaker, person),
+            text=message.text,
+            is_persona=self.speakers.is_persona(message.role, message.speaker),
+            said_at=message.said_at and message.said_at.astimezone(self.zone),
+            message_id=message.pk,
+        )
+
+    def excerpt(self, message: Message, person: str, start: int, end: int | None) -> Line:
+        text = mask(message.text, start, end)
+        return replace(self.unmasked(message, person), text=text, start=start, end=end)
+
+    def of_cell(self, cell: Memory) -> list[Line]:
+        """The cell's source messages where there are any, else its own text."""
+        person = cell.person.name
+        sources = cell.sources.select_related("message").order_by("message__position", "start")
+        if lines := [self.excerpt(s.message, person, s.start, s.end) for s in sources]:
+            return lines
+        text = cell.text
+        if cell.author == Author.RULES:
+            # The rules left things out, and a model should see all that was said.
+            raw = cell.revisions.filter(author=Author.RAW).order_by("version").last()
+            text = raw.text if raw else text
+        said_at = cell.event_at.astimezone(self.zone) if cell.is_dated else None
+        return transcript.parse(mask(text), self.speakers, said_at, person)

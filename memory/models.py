@@ -1,0 +1,211 @@
+from typing import Any
+
+from django.db import models
+from django.urls import reverse
+from django.utils import timezone
+
+from memory.text.words import fold
+from soulsite.core.models import Agent
+from soulsite.jobs.models import Job
+
+
+class Person(models.Model):
+    DEFAULT_NAME = "me"
+
+    agent = models.ForeignKey(Agent, models.CASCADE, related_name="people")
+    name = models.CharField(max_length=200)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["agent", "name"], name="one_person_a_name")]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Chat(models.Model):
+    """One person's conversation. Two people who use the same path do not share a chat."""
+
+    agent = models.ForeignKey(Agent, models.CASCADE, related_name="chats")
+    person = models.ForeignKey(Person, models.CASCADE, related_name="chats")
+    path = models.CharField(max_length=300)
+    title = models.CharField(max_length=300, blank=True)
+    # A person said that this chat counts as memory, whatever it looks like.
+    overruled = models.BooleanField(default=False)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["person", "path"], name="one_chat_a_path")]
+
+    def __str__(self) -> str:
+        return self.title or self.path
+
+
+class Message(models.Model):
+    """What was said, as it came in. Only `is_current` ever changes."""
+
+    class Role(models.TextChoices):
+        USER = "user"
+        ASSISTANT = "assistant"
+
+    chat = models.ForeignKey(Chat, models.CASCADE, related_name="messages", db_index=False)
+    source_id = models.CharField(max_length=200)
+    version = models.PositiveIntegerField(default=1)
+    # False once a regenerated or changed message has taken its place.
+    is_current = models.BooleanField(default=True)
+    # Order within the chat. Real exports have times that tie or run backwards.
+    position = models.PositiveIntegerField()
+    role = models.CharField(max_length=10, choices=Role)
+    speaker = models.CharField(max_length=200, blank=True)
+    text = models.TextField()
+    said_at = models.DateTimeField(null=True)
+    stored_at = models.DateTimeField(default=timezone.now)
+    job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+")
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["chat", "source_id", "version"], name="one_message_a_source_id"
+            )
+        ]
+        indexes = [models.Index(fields=["chat", "position"], name="message_order")]
+
+    def __str__(self) -> str:
+        return f"message {self.pk}"
+
+
+class Author(models.TextChoices):
+    RAW = "raw", "Raw transcript"
+    RULES = "rules", "Condensed by rules"
+    MODEL = "model", "Distilled by a model"
+    PERSON = "person", "Written by a person"
+    OUTSIDE = "outside", "Arrived as a finished fact"
+
+
+class Content(models.Model):
+    """The part of a memory that a rewrite replaces, and so the part that a revision keeps."""
+
+    text = models.TextField()
+    facts = models.JSONField(default=list)  # "subject|predicate|object"
+    emotion = models.CharField(max_length=40, blank=True)
+    intensity = models.FloatField(default=0)
+    foresight = models.JSONField(default=list)  # {"text": what is coming, "until": YYYY-MM-DD}
+    event_at = models.DateTimeField()
+    distilled_at = models.DateTimeField(null=True)
+    author = models.CharField(max_length=10, choices=Author)
+    author_name = models.CharField(max_length=200, blank=True)
+
+    class Meta:
+        abstract = True
+
+    def content(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in Content._meta.fields}
+
+
+class Unusable(models.TextChoices):
+    ROLEPLAY = "roleplay", "In-character roleplay"
+    EXPLICIT = "explicit", "An explicit exchange"
+    HOUSEKEEPING = "housekeeping", "Housekeeping, not conversation"
+
+
+class Memory(Content):
+    class Tier(models.TextChoices):
+        CELL = "cell"
+        DIARY = "diary"
+        LONG_TERM = "long_term", "Long-term"
+
+    class State(models.TextChoices):
+        ACTIVE = "active"
+        SUPERSEDED = "superseded"
+        ARCHIVED = "archived"
+        FORGOTTEN = "forgotten"
+
+    agent = models.ForeignKey(Agent, models.CASCADE, related_name="memories", db_index=False)
+    person = models.ForeignKey(Person, models.CASCADE, related_name="memories")
+    chat = models.ForeignKey(Chat, models.CASCADE, null=True, related_name="memories")
+    tier = models.CharField(max_length=10, choices=Tier, default=Tier.CELL)
+    state = models.CharField(max_length=10, choices=State, default=State.ACTIVE)
+    pinned = models.BooleanField(default=False)
+    # False if the source gave no time. `event_at` is then the time of storing, and anchors nothing.
+    is_dated = models.BooleanField(default=True)
+    unusable = models.CharField(max_length=12, choices=Unusable, blank=True)
+    overruled = models.BooleanField(default=False)
+    # Rises with each revision, so that a slow writer can tell that it has been overtaken.
+    version = models.PositiveIntegerField(default=1)
+    tried_at = models.DateTimeField(null=True)
+    # The cell whose distillation also gave this one.
+    split_from = models.ForeignKey("self", models.SET_NULL, null=True, related_name="splits")
+    job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+")
+    stored_at = models.DateTimeField(default=timezone.now)
+    search_text = models.TextField(editable=False)
+
+    class Meta:
+        verbose_name_plural = "memories"
+        indexes = [
+            models.Index(fields=["agent", "state", "event_at", "id"], name="memory_timeline"),
+            # Holds all that the counters read, so they never touch the long rows.
+            models.Index(
+                fields=[
+                    *("agent", "state", "tier", "distilled_at"),
+                    *("unusable", "overruled", "author"),
+                ],
+                name="memory_stamps",
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return f"memory {self.pk}"
+
+    def save(self, **kwargs: Any) -> None:
+        self.refresh_search_text()
+        super().save(**kwargs)
+
+    def get_absolute_url(self) -> str:
+        return reverse("memory:detail", args=[self.agent.name, self.pk])
+
+    def refresh_search_text(self) -> None:
+        self.search_text = fold("\n".join([self.text, *self.facts]))
+
+    @property
+    def is_story(self) -> bool:
+        return self.unusable in {Unusable.ROLEPLAY, Unusable.EXPLICIT} and not self.overruled
+
+
+class Source(models.Model):
+    """A message that a memory was made from. A very long message is shared out over several."""
+
+    memory = models.ForeignKey(Memory, models.CASCADE, related_name="sources")
+    message = models.ForeignKey(Message, models.CASCADE, related_name="uses")
+    start = models.PositiveIntegerField(default=0)
+    end = models.PositiveIntegerField(null=True)
+    # False for a message that was read along with the others, but that the text does not rest on.
+    is_cited = models.BooleanField(default=True)
+
+    def __str__(self) -> str:
+        return f"message {self.message_id} of memory {self.memory_id}"
+
+
+class Revision(Content):
+    """A memory as it was just before a change, and who or what made that change."""
+
+    class Action(models.TextChoices):
+        DISTIL = "distil", "Re-distilled"
+        EDIT = "edit", "Edited"
+        FORGET = "forget", "Forgotten"
+        RESTORE = "restore", "Restored"
+        REVERT = "revert", "Earlier text put back"
+        UNDO = "undo", "Re-distillation undone"
+
+    memory = models.ForeignKey(Memory, models.CASCADE, related_name="revisions", db_index=False)
+    version = models.PositiveIntegerField()
+    state = models.CharField(max_length=10, choices=Memory.State)
+    action = models.CharField(max_length=12, choices=Action)
+    job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+")
+    changed_by = models.CharField(max_length=200, blank=True)
+    changed_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["memory", "version"], name="one_revision_a_version")
+        ]
+
+    def __str__(self) -> str:
+        return f"version {self.version} of memory {self.memory_id}"

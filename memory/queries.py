@@ -1,0 +1,80 @@
+"""Finding memories."""
+
+from dataclasses import dataclass
+from datetime import date, datetime, time
+from typing import Any
+
+from django.db.models import Q, QuerySet
+
+from memory.models import Memory, Revision, Unusable
+from memory.options import ROLEPLAY_IS_MEMORY
+from memory.text.words import STOP_WORDS, stem, words
+from soulsite.core.clock import user_zone
+from soulsite.core.models import Agent
+
+MAX_QUERY_WORDS = 30
+
+
+@dataclass(frozen=True)
+class Filter:
+    """What the browser shows. The names are those in its URL."""
+
+    q: str = ""
+    tier: str = ""
+    chat: int | None = None
+    person: int | None = None
+    since: date | None = None
+    until: date | None = None
+    stamp: str = ""
+    state: str = Memory.State.ACTIVE
+    pinned: bool = False
+
+
+def unstamped(agent: Agent) -> QuerySet[Memory]:
+    return agent.memories.filter(
+        state=Memory.State.ACTIVE, tier=Memory.Tier.CELL, distilled_at=None
+    )
+
+
+def exclusions(agent: Agent) -> list[str]:
+    """The reasons for which this agent leaves a cell out of recall and re-distilling."""
+    return [Unusable.HOUSEKEEPING] if ROLEPLAY_IS_MEMORY.get(agent) else Unusable.values
+
+
+def is_unusable(agent: Agent) -> Q:
+    return Q(unusable__in=exclusions(agent), overruled=False)
+
+
+def search_terms(query: str) -> list[str]:
+    """What to look for inside the folded text: each word's stem, where the word begins with it."""
+    found = words(query)[:MAX_QUERY_WORDS]
+    meaningful = [word for word in found if word not in STOP_WORDS] or found
+    return [stem(word) if word.startswith(stem(word)) else word for word in meaningful]
+
+
+def find(agent: Agent, wanted: Filter) -> QuerySet[Memory]:
+    zone = user_zone()
+    lookups: dict[str, Any] = {
+        "tier": wanted.tier,
+        "chat": wanted.chat,
+        "person": wanted.person,
+        "state": wanted.state if wanted.state != "any" else None,
+        "pinned": wanted.pinned,
+        "event_at__gte": wanted.since and datetime.combine(wanted.since, time.min, zone),
+        "event_at__lte": wanted.until and datetime.combine(wanted.until, time.max, zone),
+    }
+    memories = agent.memories.filter(**{key: value for key, value in lookups.items() if value})
+    if wanted.stamp == "unusable":
+        memories = memories.filter(is_unusable(agent))
+    elif wanted.stamp:
+        memories = memories.filter(distilled_at__isnull=wanted.stamp == "unstamped")
+    if wanted.q:
+        for term in search_terms(wanted.q) or [wanted.q]:
+            memories = memories.filter(search_text__contains=term)
+    return memories.order_by("-event_at", "-pk")
+
+
+def history(memory: Memory) -> list[tuple[Revision, str]]:
+    """Each revision with the text that followed it, newest first."""
+    revisions = list(memory.revisions.order_by("-version"))
+    return list(zip(revisions, [memory.text, *(r.text for r in revisions)], strict=False))

@@ -1,0 +1,96 @@
+"""One try at distilling one cell, sorted into an outcome. Nothing here writes."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from enum import StrEnum
+from threading import Event
+
+from memory import options
+from memory.distil import by_model, by_rules
+from memory.distil.checks import Flaw
+from memory.distil.draft import Draft
+from memory.lines import LineReader
+from memory.models import Memory
+from soulsite.core.models import Agent
+from soulsite.engines.client import ModelClient
+from soulsite.engines.endpoint import INPUT_BUDGET, Endpoint
+from soulsite.engines.errors import Fault, ModelError
+from soulsite.jobs.kinds import Pause, Wait
+
+WINDOW_WARNING = (
+    "The model server read far fewer tokens than it was sent, so it may be cutting long cells. "
+    "Raise its context length, or lower SOUL_LLM_INPUT_CHARS."
+)
+
+
+class Outcome(StrEnum):
+    REWRITTEN = "rewritten"
+    SKIPPED = "skipped"
+    SKIPPED_UNUSABLE = "skipped_unusable"
+    TIMED_OUT = "timed_out"
+    FAILED = "failed"
+
+
+@dataclass
+class Attempt:
+    outcome: Outcome
+    reason: str = ""
+    drafts: list[Draft] = field(default_factory=list)
+    tokens: int = 0
+    warning: str = ""
+
+
+@contextmanager
+def distiller(
+    agent: Agent, endpoint: Endpoint | None
+) -> Iterator[Callable[[Memory, Event], Attempt]]:
+    """A function that tries a cell. It raises Wait or Pause if the trouble is not the cell's."""
+    reader = LineReader.for_agent(agent)
+    if endpoint is None:
+        yield lambda cell, abandon: _by_rules(by_rules.condense(reader.of_cell(cell)))
+        return
+    seconds, budget = options.REDISTIL_TIMEOUT.get(), INPUT_BUDGET.get(agent)
+
+    def attempt(cell: Memory, abandon: Event) -> Attempt:
+        call = by_model.distil(client, reader.of_cell(cell), reader.speakers, budget)
+        try:
+            result = _from_answer(client.run(call, seconds, abandon))
+        except ModelError as error:
+            result = _from_error(error)
+        result.tokens = client.usage.tokens
+        result.warning = WINDOW_WARNING if client.usage.prompt_seems_cut else ""
+        return result
+
+    with ModelClient(endpoint) as client:
+        yield attempt
+
+
+def _by_rules(draft: Draft | None) -> Attempt:
+    if draft is None:
+        return Attempt(Outcome.SKIPPED, "The cell holds no words.")
+    return Attempt(Outcome.REWRITTEN, drafts=[draft])
+
+
+def _from_answer(answer: by_model.Distillation) -> Attempt:
+    if answer.drafts:
+        left_out = f"Left out of the answer: {_listed(answer.flaws)}." if answer.flaws else ""
+        return Attempt(Outcome.REWRITTEN, left_out, answer.drafts)
+    if not answer.flaws:
+        return Attempt(Outcome.SKIPPED, "The model found nothing worth keeping.")
+    outcome = Outcome.FAILED if Flaw.CUT_OFF in answer.flaws else Outcome.SKIPPED
+    return Attempt(outcome, f"Nothing that the model wrote could be kept: {_listed(answer.flaws)}.")
+
+
+def _listed(flaws: Sequence[Flaw]) -> str:
+    return "; ".join(f"{count} {flaw.value}" for flaw, count in Counter(flaws).items())
+
+
+def _from_error(error: ModelError) -> Attempt:
+    if error.fault is Fault.UNAVAILABLE:
+        raise Wait(str(error), error.retry_after)
+    if error.fault is Fault.NEEDS_OWNER:
+        raise Pause(str(error))
+    outcomes = {Fault.TIMED_OUT: Outcome.TIMED_OUT, Fault.REFUSED: Outcome.SKIPPED}
+    return Attempt(outcomes.get(error.fault, Outcome.FAILED), str(error))

@@ -1,0 +1,122 @@
+"""The re-distilling pass, and the press that starts it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from django.db import transaction
+from django.utils import timezone
+
+from memory import changes, options, queries
+from memory.models import Memory, Unusable
+from memory.redistil import undo
+from memory.redistil.attempt import Attempt, Outcome, distiller
+from memory.redistil.plan import Plan, active_endpoint
+from memory.redistil.rewrite import rewrite
+from soulsite.core.models import Agent
+from soulsite.core.text import count
+from soulsite.jobs import control, states
+from soulsite.jobs.kinds import Commit, JobKind, Pause, Work, register
+from soulsite.jobs.leases import Lease, Result
+from soulsite.jobs.models import Job
+
+CHANGED = Result(Outcome.SKIPPED, "The cell was changed meanwhile, and that change stands.")
+
+
+@transaction.atomic
+def press(agent: Agent, *, by: str, within: queries.Filter | None = None) -> Job:
+    """Start a pass. If one is unfinished, join it, and set it going if it was paused."""
+    agent.lock()
+    plan = Plan(agent, within)
+    if (job := control.latest(Redistil, agent)) and not job.is_finished:
+        if job.is_live:
+            return job
+        if bool(job.params["model"]) == bool(plan.endpoint):
+            control.resume(job)
+            return job
+        # Its cells were chosen for the other engine.
+        states.cancel(job)
+    return control.start(
+        Redistil,
+        agent,
+        plan.to_send.values_list("pk", flat=True),
+        by=by,
+        params={"model": plan.endpoint.model if plan.endpoint else ""},
+        settled={
+            cell: Result(Outcome.SKIPPED_UNUSABLE, f"{Unusable(reason).label}.")
+            for cell, reason in plan.unusable.values_list("pk", "unusable")
+        },
+    )
+
+
+@register
+class Redistil(JobKind):
+    name = "redistil"
+    title = "Re-distil memories"
+    template = "memory/redistil/_panel.html"
+    outcomes = tuple(outcome.value for outcome in Outcome)
+
+    def concurrency(self) -> int:
+        return options.REDISTIL_CONCURRENCY.get()
+
+    @contextmanager
+    def worker(self, job: Job) -> Iterator[Work]:
+        endpoint = active_endpoint(job.agent) if job.params["model"] else None
+        if job.params["model"] and not endpoint:
+            raise Pause("This pass needs a model, and none is set now.")
+        model, exclusions = endpoint.model if endpoint else "", queries.exclusions(job.agent)
+
+        def work(lease: Lease) -> Commit:
+            cell = Memory.objects.select_related("person").filter(pk=lease.subject_id).first()
+            if cell is None or cell.state != Memory.State.ACTIVE or cell.distilled_at:
+                return lambda: CHANGED
+            if cell.unusable in exclusions and not cell.overruled:
+                return lambda: Result(Outcome.SKIPPED_UNUSABLE, f"{cell.get_unusable_display()}.")
+            return partial(_store, cell, attempt(cell, lease.revoked), model, job)
+
+        with distiller(job.agent, endpoint) as attempt:
+            yield work
+
+    def counters(self, job: Job) -> dict[str, int]:
+        return {**super().counters(job), "unstamped": queries.unstamped(job.agent).count()}
+
+    def status(self, job: Job, counters: dict[str, int]) -> str:
+        total, rewritten = counters["total"], counters[Outcome.REWRITTEN]
+        if job.state != Job.State.DONE:
+            word = "Working" if job.is_live else job.get_state_display()
+            parts = [f"{word}: {counters['inspected']:,} of {count(total, 'cell')} inspected."]
+        elif total == counters[Outcome.SKIPPED_UNUSABLE]:
+            return "Done: there was nothing to re-distil."
+        else:
+            parts = [f"Done: {rewritten:,} of {count(total, 'cell')} rewritten."]
+        if not job.params["model"]:
+            parts.append(
+                "With no model in use, the built-in rules condense the cells. "
+                "They stay unstamped, for a model to distil later."
+            )
+        if timed_out := counters[Outcome.TIMED_OUT]:
+            parts.append(
+                f"{count(timed_out, 'cell')} timed out and stayed untouched: raise "
+                f"{options.REDISTIL_TIMEOUT.key} (now {options.REDISTIL_TIMEOUT.get()} s) "
+                "and press again."
+            )
+        if counters[Outcome.FAILED] and (failed := job.items.filter(outcome=Outcome.FAILED).last()):
+            parts.append(f"{counters[Outcome.FAILED]:,} failed. The latest: {failed.reason}")
+        return " ".join(parts)
+
+    def panel_context(self, job: Job) -> dict[str, Any]:
+        return {"can_undo": not job.is_live and undo.undoable(job).exists()}
+
+
+def _store(seen: Memory, attempt: Attempt, model: str, job: Job) -> Result:
+    result = Result(attempt.outcome, attempt.reason, attempt.tokens, attempt.warning)
+    if not attempt.drafts:
+        Memory.objects.filter(pk=seen.pk).update(tried_at=timezone.now())
+        return result
+    cell = changes.locked(seen)
+    if cell.version != seen.version:
+        return replace(CHANGED, tokens=attempt.tokens)
+    rewrite(cell, attempt.drafts, model, job)
+    return result

@@ -1,0 +1,107 @@
+"""What a press would do: with which engine, to which cells, and at what cost."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from math import ceil
+
+from django.db.models import Avg, F, QuerySet
+from django.db.models.functions import Length
+
+from memory import options, queries
+from memory.distil import prompt
+from memory.models import Author, Memory, Source
+from memory.text.speakers import Speakers
+from soulsite.core.models import Agent
+from soulsite.engines.endpoint import Endpoint, distilling_endpoint
+from soulsite.engines.tokens import estimate_tokens
+from soulsite.jobs.models import JobItem
+
+SAMPLE_SIZE = 100
+ANSWER_TOKENS = 200
+# Until a model has been timed here: tokens read and written in a second, by a typical one.
+LOCAL_SPEED, HOSTED_SPEED = (200, 20), (4000, 70)
+RULES_SECONDS_PER_CELL = 0.01
+
+
+def active_endpoint(agent: Agent) -> Endpoint | None:
+    """The model that distils for this agent. None means the built-in engine."""
+    return distilling_endpoint(agent) if options.LLM_ENABLED.get(agent) else None
+
+
+@dataclass(frozen=True)
+class Estimate:
+    tokens: int
+    seconds: float
+    is_measured: bool
+
+
+class Plan:
+    def __init__(self, agent: Agent, within: queries.Filter | None = None) -> None:
+        self.agent = agent
+        self.endpoint = active_endpoint(agent)
+        self.limit = options.REDISTIL_LIMIT.get() if self.endpoint else None
+        self.cells = queries.unstamped(agent)
+        if within:
+            self.cells &= queries.find(agent, within).order_by()
+        is_unusable = queries.is_unusable(agent)
+        self.unusable = self.cells.filter(is_unusable)
+        self._eligible = self.cells.exclude(is_unusable)
+        if not self.endpoint:
+            self._eligible = self._eligible.filter(author=Author.RAW)
+
+    @property
+    def to_send(self) -> QuerySet[Memory]:
+        """Cells never tried go first, newest first, so that stubborn ones starve no others."""
+        order = (F("tried_at").asc(nulls_first=True), "-event_at", "-pk")
+        return self._eligible.order_by(*order)[: self.limit]
+
+    @cached_property
+    def unstamped_count(self) -> int:
+        return self.cells.count()
+
+    @cached_property
+    def unusable_count(self) -> int:
+        return self.unusable.count()
+
+    @cached_property
+    def distillable_count(self) -> int:
+        return self._eligible[: self.limit].count()
+
+    @property
+    def left_over_count(self) -> int:
+        """Usable cells past the limit, or ones that the rules have already condensed."""
+        return self.unstamped_count - self.unusable_count - self.distillable_count
+
+    @cached_property
+    def estimate(self) -> Estimate:
+        count = self.distillable_count
+        if not (self.endpoint and count):
+            return Estimate(0, count * RULES_SECONDS_PER_CELL, is_measured=False)
+        read = self._mean_prompt_tokens()
+        reading, writing = LOCAL_SPEED if self.endpoint.is_local else HOSTED_SPEED
+        timed = JobItem.objects.filter(
+            job__params__model=self.endpoint.model, outcome__in=["rewritten", "skipped"]
+        )
+        measured = timed.order_by("-pk")[:SAMPLE_SIZE].aggregate(mean=Avg("seconds"))["mean"]
+        rounds = ceil(count / options.REDISTIL_CONCURRENCY.get())
+        return Estimate(
+            tokens=int(float(f"{count * (read + ANSWER_TOKENS):.2g}")),
+            seconds=rounds * (measured or read / reading + ANSWER_TOKENS / writing),
+            is_measured=bool(measured),
+        )
+
+    def _mean_prompt_tokens(self) -> float:
+        ids = list(self.to_send.values_list("pk", flat=True))
+        sample = Memory.objects.filter(pk__in=ids[:: ceil(len(ids) / SAMPLE_SIZE) or 1])
+        texts = dict(sample.values_list("pk", "text"))
+        # The model reads the messages, which are longer than a cell that the rules condensed.
+        chars = dict.fromkeys(texts, 0)
+        spans = Source.objects.filter(memory__in=texts).annotate(whole=Length("message__text"))
+        for cell, start, end, whole in spans.values_list("memory", "start", "end", "whole"):
+            chars[cell] += (end or whole) - start
+        tokens = sum(
+            estimate_tokens(text) * max(1, chars[cell] / max(len(text), 1))
+            for cell, text in texts.items()
+        )
+        frame = sum(estimate_tokens(t["content"]) for t in prompt.question([], Speakers()).turns)
+        return frame + tokens / max(len(texts), 1)

@@ -1,0 +1,23 @@
+"""Distils the first few cells of a press, and saves nothing."""
+
+from threading import Event
+
+from memory.models import Memory
+from memory.redistil.attempt import Attempt, distiller
+from memory.redistil.plan import Plan, active_endpoint
+from soulsite.core.errors import Refusal
+from soulsite.jobs.kinds import Pause, Wait
+
+PREVIEW_CELLS = 5
+
+
+def cells_to_preview(plan: Plan) -> list[Memory]:
+    return list(plan.to_send[:PREVIEW_CELLS])
+
+
+def preview(cell: Memory, abandon: Event) -> Attempt:
+    with distiller(cell.agent, active_endpoint(cell.agent)) as attempt:
+        try:
+            return attempt(cell, abandon)
+        except (Wait, Pause) as cause:
+            raise Refusal(str(cause)) from None

@@ -1,0 +1,73 @@
+"""Undoing a pass, whole or cell by cell. What was changed since is left alone."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+
+from django.db import transaction
+from django.db.models import F, QuerySet
+
+from memory import changes
+from memory.models import Memory, Revision
+from soulsite.core.text import count
+from soulsite.jobs import control, states
+from soulsite.jobs.kinds import JobKind, Work, register
+from soulsite.jobs.leases import FAILED, Result
+from soulsite.jobs.models import Job
+
+RESTORED, LEFT_ALONE = "restored", "left_alone"
+
+
+def rewrites(job: Job) -> QuerySet[Revision]:
+    return Revision.objects.filter(job=job, action=Revision.Action.DISTIL)
+
+
+def undoable(job: Job) -> QuerySet[Revision]:
+    return rewrites(job).filter(memory__version=F("version") + 1)
+
+
+@transaction.atomic
+def undo_pass(job: Job, *, by: str) -> Job:
+    job.agent.lock()
+    states.cancel(job)
+    under_way = job.agent.jobs.filter(kind=Undo.name, state__in=Job.UNFINISHED, params__of=job.pk)
+    subjects = rewrites(job).order_by("pk").values_list("pk", flat=True)
+    return under_way.first() or control.start(
+        Undo, job.agent, subjects, by=by, params={"of": job.pk}
+    )
+
+
+@transaction.atomic(savepoint=False)
+def undo_rewrite(revision_id: int, *, by: str, job: Job | None = None) -> Result:
+    revision = Revision.objects.filter(pk=revision_id).first()
+    if revision is None:
+        return Result(LEFT_ALONE, "The cell no longer exists.")
+    cell = changes.locked(revision.memory)
+    splits = list(cell.splits.filter(job=revision.job_id).select_for_update(no_key=True))
+    # Bringing the transcript back would also bring back what was corrected in any of its memories.
+    if cell.version != revision.version + 1 or any(split.version > 1 for split in splits):
+        return Result(LEFT_ALONE, "The cell, or a memory that came from it, has changed since.")
+    changes.revise(cell, Revision.Action.UNDO, by=by, job=job, **revision.content())
+    cell.sources.update(is_cited=True)
+    for split in splits:
+        changes.revise(split, Revision.Action.UNDO, by=by, job=job, state=Memory.State.SUPERSEDED)
+    return Result(RESTORED)
+
+
+@register
+class Undo(JobKind):
+    name = "undo_redistil"
+    title = "Undo a re-distillation"
+    template = "memory/redistil/_undo_panel.html"
+    outcomes = (RESTORED, LEFT_ALONE, FAILED)
+
+    @contextmanager
+    def worker(self, job: Job) -> Iterator[Work]:
+        yield lambda lease: partial(undo_rewrite, lease.subject_id, by=job.started_by, job=job)
+
+    def status(self, job: Job, counters: dict[str, int]) -> str:
+        word = {Job.State.DONE.value: "Undone"}.get(job.state, job.get_state_display())
+        line = f"{word}: {counters[RESTORED]:,} of {count(job.total, 'cell')} restored."
+        if counters[LEFT_ALONE]:
+            line += f" {counters[LEFT_ALONE]:,} had changed since, and stayed that way."
+        return line

@@ -1,0 +1,39 @@
+import re
+from collections.abc import Sequence
+
+from django import template
+from django.utils.html import format_html, format_html_join
+from django.utils.safestring import SafeString
+
+from memory.text.words import fold
+from soulsite.core.text import shorten
+
+register = template.Library()
+
+SNIPPET_CHARS = 300
+LEAD_CHARS = 60
+
+
+@register.filter
+def snippet(text: str, terms: Sequence[str]) -> SafeString:
+    """The part of a text around its first match, with the matching words marked."""
+
+    def matches(word: str) -> bool:
+        return any(term in fold(word) for term in terms)
+
+    words = re.finditer(r"\w{1,30}", text) if terms else iter(())
+    first = next((word.start() for word in words if matches(word[0])), 0)
+    if first > SNIPPET_CHARS - LEAD_CHARS:
+        text = "…" + text[first - LEAD_CHARS :]
+    pieces = re.split(r"(\w{1,30})", shorten(text, SNIPPET_CHARS)) if terms else []
+    if not pieces:
+        return format_html("{}", shorten(text, SNIPPET_CHARS))
+    marked = (
+        format_html("<mark>{}</mark>", piece) if matches(piece) else piece for piece in pieces
+    )
+    return format_html_join("", "{}", ((piece,) for piece in marked))
+
+
+@register.filter
+def fact_parts(fact: str) -> list[str]:
+    return fact.split("|")

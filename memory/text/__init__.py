@@ -1,0 +1,1 @@
+"""Rules about words, dates and transcripts. None of them touches the database."""

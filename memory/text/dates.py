@@ -1,0 +1,144 @@
+"""Resolves words such as "yesterday" against the day on which they were said.
+
+The words stay, and the date is added after them. Where the meaning is unsure, nothing is added.
+"""
+
+import re
+from datetime import date, timedelta
+
+ISO_DATE = re.compile(r"\b\d{4}-\d\d-\d\d\b")
+WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+MONTHS = (
+    *("january", "february", "march", "april", "may", "june", "july"),
+    *("august", "september", "october", "november", "december"),
+)
+
+_DAYS_AWAY = {
+    "day before yesterday": -2,
+    "day after tomorrow": 2,
+    **dict.fromkeys(("vorgestern", "anteontem", "anteayer", "avant-hier", "позавчера"), -2),
+    **dict.fromkeys(("yesterday", "last night", "gestern", "ontem", "ayer", "ieri", "вчера"), -1),
+    **dict.fromkeys(("today", "tonight", "this morning", "this afternoon", "this evening"), 0),
+    **dict.fromkeys(("heute", "hoje", "hoy", "aujourd'hui", "oggi", "сегодня"), 0),
+    **dict.fromkeys(("tomorrow", "amanhã", "demain", "domani", "завтра"), 1),
+    **dict.fromkeys(("übermorgen", "après-demain", "послезавтра"), 2),
+}
+_AMOUNTS = {"a": 1} | {
+    word: number
+    for number, word in enumerate(
+        ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"), 1
+    )
+}
+_AMOUNT = rf"\d{{1,3}}|{'|'.join(_AMOUNTS)}"
+_UNIT = "day|week|month|year"
+_EXPRESSION = re.compile(
+    rf"""\b(?:
+        (?P<named>{"|".join(map(re.escape, _DAYS_AWAY))})
+      | (?P<past_amount>{_AMOUNT})\ (?P<past_unit>{_UNIT})s?\ ago
+      | in\ (?P<amount>{_AMOUNT})\ (?P<unit>{_UNIT})s?
+      | (?<!the\ )(?P<step>last|next)\ (?P<period>weekend|week|month|year)
+      | (?<!the\ )(?P<lead>last|next|this|on|by|until|since)\ (?P<weekday>{"|".join(WEEKDAYS)})
+      | (?:on|by|until)\ the\ (?P<ordinal>\d\d?)(?:st|nd|rd|th)(?=\s*(?:[.,;!?]|$|at\b|and\b))
+    )\b(?!['’]s|\ ?\((?:\d|week))""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_PAST = re.compile(
+    r"\b(?:was|were|had|did|went|saw|met|got|came|ran|took|made|told|said|bought|left|sent|paid"
+    r"|(?!need|feed|speed)[a-z]{2,}ed)\b",
+    re.IGNORECASE,
+)
+_FUTURE = re.compile(
+    r"\b(?:will|shall|going to|gonna|am|is|are|have to|must|need to|due|plan|starts?|remind)\b"
+    r"|['’](?:ll|m|re)\b",
+    re.IGNORECASE,
+)
+
+
+def annotate(text: str, said_on: date) -> str:
+    """ "I moved yesterday" becomes "I moved yesterday (2024-02-11)"."""
+
+    def add_date(found: re.Match[str]) -> str:
+        before = text[max(0, found.start() - 200) : found.start()]
+        if _is_part_of_a_title(found[0], before):
+            return found[0]
+        clause = re.split(r"[.!?;\n]", before)[-1]
+        clause += re.split(r"[.!?;\n]", text[found.start() : found.end() + 200])[0]
+        try:
+            meaning = _resolve(found, said_on, clause)
+        except (ValueError, OverflowError, KeyError):
+            meaning = None
+        return f"{found[0]} ({meaning})" if meaning else found[0]
+
+    return _EXPRESSION.sub(add_date, text)
+
+
+def mentioned(text: str) -> list[date]:
+    """The real dates that a text spells as YYYY-MM-DD."""
+    found = []
+    for spelling in ISO_DATE.findall(text):
+        try:
+            found.append(date.fromisoformat(spelling))
+        except ValueError:
+            continue
+    return found
+
+
+def _is_part_of_a_title(words: str, before: str) -> bool:
+    """As in "Gardening Today": a capital that does not begin a sentence."""
+    return words[0].isupper() and bool(re.search(r"[\w\"“] ?$", before))
+
+
+def _resolve(found: re.Match[str], today: date, clause: str) -> date | str | None:
+    part = {name: text.lower() for name, text in found.groupdict().items() if text}
+    if "named" in part:
+        return today + timedelta(_DAYS_AWAY[part["named"]])
+    if "past_amount" in part:
+        return _shift(today, -_amount(part["past_amount"]), part["past_unit"])
+    if "period" in part:
+        return _neighbouring(part["period"], today, -1 if part["step"] == "last" else 1)
+    direction = _direction(part.get("lead", ""), clause)
+    if "amount" in part:
+        # "I built it in two weeks" is how long it took.
+        return _shift(today, _amount(part["amount"]), part["unit"]) if direction >= 0 else None
+    if not direction:
+        return None
+    days = (today + timedelta(direction * distance) for distance in range(1, 62))
+    if "weekday" in part:
+        return next(day for day in days if WEEKDAYS[day.weekday()] == part["weekday"])
+    if int(part["ordinal"]) == today.day:
+        return today
+    return next((day for day in days if day.day == int(part["ordinal"])), None)
+
+
+def _amount(word: str) -> int:
+    return _AMOUNTS.get(word) or int(word)
+
+
+def _direction(lead: str, clause: str) -> int:
+    if lead in {"last", "since"}:
+        return -1
+    if lead == "next":
+        return 1
+    is_past, is_future = bool(_PAST.search(clause)), bool(_FUTURE.search(clause))
+    if lead in {"by", "until", "this"} and not is_past:
+        return 1
+    return is_future - is_past
+
+
+def _shift(today: date, amount: int, unit: str) -> date | str:
+    if unit == "year":
+        return str(today.year + amount)
+    if unit == "month":
+        year, month = divmod(today.year * 12 + today.month - 1 + amount, 12)
+        return f"{year}-{month + 1:02}"
+    return today + timedelta(amount * (7 if unit == "week" else 1))
+
+
+def _neighbouring(period: str, today: date, step: int) -> date | str | None:
+    monday = today - timedelta(today.weekday())
+    if period == "week":
+        return f"week of {monday + timedelta(weeks=step)}"
+    if period == "weekend":
+        # People disagree about which one "next weekend" is.
+        return monday - timedelta(2) if step < 0 else None
+    return _shift(today, step, period)

@@ -1,0 +1,57 @@
+"""Recognises text that should never be recalled as fact: housekeeping, roleplay, explicit talk.
+
+Each rule needs several signs, because a wrongly excluded memory is worse than a wrongly kept one.
+"""
+
+import re
+
+_HOUSEKEEPING_CHAT = re.compile(r"nightly$|diary_merge[:_]|heartbeat$")
+_HOUSEKEEPING_TEXT = re.compile(
+    r"^(?:[^:\[]{1,40}: )?"
+    r"\[(?:self-initiated outreach|g\.r\.i\.l\.l\.o\. (?:outreach|chat observer))\]"
+    r"|\[diary consolidation|performed update_diary_entry action"
+)
+_CODE = re.compile(r"```.*?(?:```|\Z)|`[^`\n]*`", re.DOTALL)
+_STARRED = re.compile(r"(?<![*\w\\])\*(?=[^\W\d])([^*\n]{2,400})(?<=[^\s\\])\*(?![*\w])")
+# A stage direction begins with a verb, or with its subject and then the verb.
+_DIRECTION = re.compile(
+    r"(?:I|[Ss]he|[Hh]e|[Tt]hey|[Ww]e) [a-z]+ \w"
+    r"|(?:[Tt]he \w+ |[A-Z]\w+ |\w+ly )?(?!(?:this|always|was|is|has|does|its|his|yes|as|less)\b)"
+    r"[A-Za-z][a-z]+(?<![sui'])s(?:,? [a-z]|$)"
+)
+_OUT_OF_CHARACTER = re.compile(r"[(\[]+ ?ooc\b", re.IGNORECASE)
+_EXPLICIT = re.compile(
+    r"\b(cock|pussy|clit|cum|orgasm|blowjob|nipple|moan|thrust|naked|horny|aroused|erection|tits)"
+    r"(?:s|ed|ing|ming)?\b"
+)
+_UNMISTAKABLE = {"cock", "pussy", "clit", "cum", "blowjob", "horny", "tits"}
+
+
+def why_unusable(chat_path: str, text: str) -> str:
+    """ "housekeeping", "explicit" or "roleplay"; or "" for ordinary conversation."""
+    lowered = " ".join(text.lower().split())
+    if _HOUSEKEEPING_CHAT.match(chat_path.strip().lower()) or _HOUSEKEEPING_TEXT.search(lowered):
+        return "housekeeping"
+    explicit = set(_EXPLICIT.findall(lowered))
+    if len(explicit) >= 3 and explicit & _UNMISTAKABLE:
+        return "explicit"
+    return "roleplay" if _is_roleplay(_CODE.sub("", text)) else ""
+
+
+def _is_roleplay(text: str) -> bool:
+    starred = [found for found in _STARRED.finditer(text) if _stands_alone(found)]
+    directions = [found[1] for found in starred if _DIRECTION.match(found[1])]
+    phrases = [found[1] for found in starred if " " in found[1]]
+    if not directions or not phrases:
+        return False
+    share = sum(map(len, phrases)) / len(text)
+    if len(starred) == 1:
+        return share > 0.5 or bool(_OUT_OF_CHARACTER.search(text))
+    return share > (0.05 if len(directions) > 2 else 0.15)
+
+
+def _stands_alone(found: re.Match[str]) -> bool:
+    """Emphasis and titles sit inside a sentence. An action stands between sentences."""
+    before = found.string[max(0, found.start() - 3) : found.start()].rstrip(" ")
+    after = found.string[found.end() : found.end() + 3].lstrip(" ")
+    return not (before[-1:].isalnum() and (after[:1].islower() or after[:1] in tuple(",.;?")))

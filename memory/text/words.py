@@ -1,0 +1,84 @@
+"""Words as search and the output checks compare them: folded, stemmed, and in any script."""
+
+import re
+import unicodedata
+from functools import lru_cache
+from threading import local
+
+from tantivy import Filter, TextAnalyzerBuilder, Tokenizer
+
+# Scripts written without spaces: Thai, Lao, Myanmar, Khmer, kana, Han; and Hangul, for its endings.
+_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3041-\u30ff\u3400-\u9fff\uac00-\ud7af"
+# Python's \w leaves out the vowel signs of Indic scripts.
+_WORD = re.compile(rf"([{_UNSPACED}]+)|((?:[^\W_{_UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])+)")
+_ACCENTS = re.compile("[\u0300-\u036f]")
+_PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
+_SENTENCE_END = re.compile(r"(?<=[.!?…])\s+(?=[^a-z])|(?<=[。！？])|\s*\n\s*")
+_ABBREVIATION = re.compile(r"\b(?:Dr|Mrs?|Ms|St|Prof|vs|e\.g|i\.e|No|[A-Z])\.$|^\d+\.$")
+
+STOP_WORDS = frozenset(
+    """a about after again all also am an and any are aren as at be because been before being both
+    but by can could couldn d did didn do does doesn doing don during each for from had hadn has
+    hasn have haven having he her here hers herself him himself his how i if in into is isn it its
+    itself just ll m me more most much my myself no nor not of off on once only or other our ours
+    out over own re s same she should shouldn so some such t than that the their theirs them
+    themselves then there these they this those through to too until up us ve very was wasn we were
+    weren what when where which while who whom whose why will with would wouldn you your yours
+    yourself""".split()  # noqa: SIM905
+)
+
+_per_thread = local()
+
+
+def fold(text: str) -> str:
+    """Without letter case and accents, so that "MÜHLENSTRASSE" equals "Mühlenstraße"."""
+    if text.isascii():
+        return text.lower()
+    plain = _ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold())
+    return unicodedata.normalize("NFC", plain).translate(_PLAIN_LETTERS)
+
+
+def words(text: str) -> list[str]:
+    """Folded words. A run of unspaced script gives its overlapping pairs of characters."""
+    found = []
+    for run, word in _WORD.findall(fold(text)):
+        if word:
+            found.append(word)
+        else:
+            found += [run[i : i + 2] for i in range(max(1, len(run) - 1))]
+    return found
+
+
+@lru_cache(maxsize=100_000)
+def stem(word: str) -> str:
+    if not (word.isascii() and word.isalpha()):
+        return word
+    # An analyzer cannot be shared between threads.
+    if not hasattr(_per_thread, "stemmer"):
+        builder = TextAnalyzerBuilder(Tokenizer.raw()).filter(Filter.stemmer("english"))
+        _per_thread.stemmer = builder.build()
+    return str(_per_thread.stemmer.analyze(word)[0])
+
+
+def terms(text: str) -> list[str]:
+    """The stems of the words that carry meaning."""
+    return [stem(word) for word in words(text) if word not in STOP_WORDS]
+
+
+def is_english(text: str) -> bool:
+    found = words(text[:3000])
+    # Short stop words are also words of other languages.
+    return sum(word in STOP_WORDS and len(word) > 2 for word in found) > len(found) * 0.07
+
+
+def sentences(text: str) -> list[str]:
+    found: list[str] = []
+    for line in text.split("\n"):
+        joins_last = False
+        for piece in filter(None, _SENTENCE_END.split(line.strip())):
+            if joins_last:
+                found[-1] += " " + piece
+            else:
+                found.append(piece)
+            joins_last = bool(_ABBREVIATION.search(piece[-8:]))
+    return found

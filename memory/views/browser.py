@@ -1,0 +1,116 @@
+"""The memory browser: the list, one memory, and what can be done to it."""
+
+from typing import Any
+
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.views.decorators.http import require_POST
+
+from memory import changes, queries
+from memory.forms import FilterForm
+from memory.lines import LineReader
+from memory.models import Memory
+from soulsite.core.http import (
+    AgentRequest,
+    account,
+    announce,
+    go_back,
+    go_to,
+    page_of,
+    url_for,
+    whole_number,
+)
+
+
+def _memory(request: AgentRequest, memory_id: int) -> Memory:
+    return get_object_or_404(request.agent.memories.select_related("chat", "person"), pk=memory_id)
+
+
+def memories(request: AgentRequest) -> HttpResponse:
+    form = FilterForm(request.GET)
+    wanted = form.wanted()
+    found = queries.find(request.agent, wanted).defer("search_text").prefetch_related("chat")
+    context: dict[str, Any] = {
+        "form": form,
+        "page": page_of(request, found),
+        "terms": queries.search_terms(wanted.q),
+        "is_filtered": wanted != queries.Filter(),
+        "exclusions": queries.exclusions(request.agent),
+    }
+    if request.htmx.target == "results":
+        return render(request, "memory/_results.html", context)
+    form.offer_choices(request.agent)
+    return render(request, "memory/list.html", context)
+
+
+def detail(request: AgentRequest, memory_id: int) -> HttpResponse:
+    memory, reader = _memory(request, memory_id), LineReader.for_agent(request.agent)
+    sources = memory.sources.select_related("message").order_by("message__position", "start")
+    context = {
+        "memory": memory,
+        "sources": [
+            (source, reader.excerpt(source.message, memory.person.name, source.start, source.end))
+            for source in sources
+        ],
+        "history": queries.history(memory),
+        "splits": memory.splits.filter(state=Memory.State.ACTIVE),
+        "exclusions": queries.exclusions(request.agent),
+    }
+    return render(request, "memory/detail.html", context)
+
+
+@require_POST
+def edit(request: AgentRequest, memory_id: int) -> HttpResponse:
+    memory, text = _memory(request, memory_id), request.POST.get("text", "")
+    version = whole_number(request.POST.get("version"))
+    try:
+        revision = changes.edit(memory, text, by=account(request), version=version)
+    except changes.StaleEdit:
+        return render(request, "memory/_editor.html", {"memory": memory, "unsaved": text})
+    if revision:
+        undo_url = url_for(request.agent, "memory:revert", memory.pk, revision.version)
+        announce(request, "Saved. No job will rewrite this memory.", undo_url=undo_url)
+    return go_to(request, "memory:detail", memory.pk)
+
+
+@require_POST
+def revert(request: AgentRequest, memory_id: int, version: int) -> HttpResponse:
+    revision = get_object_or_404(_memory(request, memory_id).revisions, version=version)
+    replaced = changes.revert(revision, by=account(request))
+    undo_url = url_for(request.agent, "memory:revert", memory_id, replaced.version)
+    announce(request, "The earlier text is back.", undo_url=undo_url)
+    return go_back(request)
+
+
+@require_POST
+def forget(request: AgentRequest, memory_id: int) -> HttpResponse:
+    changes.forget(_memory(request, memory_id), by=account(request))
+    announce(request, "Forgotten.", undo_url=url_for(request.agent, "memory:restore", memory_id))
+    return go_back(request)
+
+
+@require_POST
+def restore(request: AgentRequest, memory_id: int) -> HttpResponse:
+    changes.restore(_memory(request, memory_id), by=account(request))
+    announce(request, "Restored.")
+    return go_back(request)
+
+
+@require_POST
+def pin(request: AgentRequest, memory_id: int) -> HttpResponse:
+    changes.pin(_memory(request, memory_id), "on" in request.POST)
+    return render(request, "memory/_pin.html", {"memory": _memory(request, memory_id)})
+
+
+@require_POST
+def overrule(request: AgentRequest, memory_id: int) -> HttpResponse:
+    memory, choice = _memory(request, memory_id), request.POST.get("choice")
+    overruled = choice in {"cell", "chat"}
+    if memory.chat and (choice == "chat" or (memory.chat.overruled and not overruled)):
+        changes.overrule_chat(memory.chat, overruled)
+        subject = "This whole chat"
+    else:
+        changes.overrule(memory, overruled)
+        subject = "This cell"
+    announce(request, f"{subject} {'counts as memory now' if overruled else 'is left out again'}.")
+    return go_back(request)

@@ -1,0 +1,30 @@
+"""The user's time zone, which decides what day a moment falls on."""
+
+from zoneinfo import ZoneInfo
+
+from django import forms
+from django.conf import settings
+from django.core.exceptions import ValidationError
+
+from soulsite.core.options import Option
+
+
+def _validate_zone(name: str) -> None:
+    try:
+        ZoneInfo(name)
+    except (LookupError, ValueError, OSError):
+        raise ValidationError("Use a time zone's name, such as Europe/Lisbon.") from None
+
+
+TIME_ZONE = Option(
+    key="SOUL_TIME_ZONE",
+    section="general",
+    label="Time zone",
+    help="Decides the times on pages and which day “yesterday” was. Empty means the machine's.",
+    default="",
+    field=forms.CharField(required=False, max_length=64, validators=[_validate_zone]),
+)
+
+
+def user_zone() -> ZoneInfo:
+    return ZoneInfo(TIME_ZONE.get() or settings.TIME_ZONE)

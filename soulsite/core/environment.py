@@ -1,0 +1,113 @@
+"""What has to be known before Django starts: the data folder, the secret key and the database."""
+
+import atexit
+import os
+import secrets
+import shutil
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import dj_database_url
+import platformdirs
+import tzlocal
+from filelock import FileLock
+
+from soulsite.core.errors import Refusal, cause
+
+BACKENDS = ("sqlite", "postgres", "memory")
+KEY_FILE = "secret-key"
+
+
+def postgres_dsn() -> str:
+    return os.environ.get("SOUL_POSTGRES_DSN") or os.environ.get("DATABASE_URL", "")
+
+
+def backend() -> str:
+    name = os.environ.get("SOUL_REPOSITORY_BACKEND", "").strip().lower()
+    if not name:
+        return "postgres" if postgres_dsn() else "sqlite"
+    if name not in BACKENDS:
+        raise Refusal(f"SOUL_REPOSITORY_BACKEND is {name!r}. Use one of: {', '.join(BACKENDS)}.")
+    return name
+
+
+def open_data_folder(backend: str) -> Path:
+    """Make the data folder if need be, and see that it is private and writable."""
+    if backend == "memory":
+        folder = Path(tempfile.mkdtemp(prefix="soulsite-"))
+        atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    else:
+        chosen = os.environ.get("SOUL_DATA_DIR") or platformdirs.user_data_dir("soulsite", False)
+        folder = Path(chosen).expanduser()
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+        # A folder that holds other things may be shared on purpose. Our files are private anyway.
+        is_ours = (folder / KEY_FILE).exists() or not any(folder.iterdir())
+        if is_ours and folder.stat().st_mode & 0o077:
+            folder.chmod(0o700)
+        for name in ("agents", "uploads"):
+            (folder / name).mkdir(mode=0o700, exist_ok=True)
+    except OSError as error:
+        reason = "a file is in the way" if isinstance(error, FileExistsError) else cause(error)
+        raise Refusal(
+            f"Cannot write to the data folder {folder}: {reason}. "
+            "Set SOUL_DATA_DIR to a folder that you can write to."
+        ) from error
+    return folder.resolve()
+
+
+def secret_key(folder: Path) -> str:
+    if key := os.environ.get("SOUL_SECRET_KEY"):
+        return key
+    path = folder / KEY_FILE
+    try:
+        with FileLock(folder / "setup.lock"):
+            path.touch(mode=0o600)
+            if not path.read_text().strip():
+                path.write_text(secrets.token_urlsafe(48))
+            return path.read_text().strip()
+    except OSError as error:
+        raise Refusal(f"Cannot use the secret key in {path}: {cause(error)}.") from error
+
+
+def database(backend: str, folder: Path) -> dict[str, Any]:
+    if backend == "postgres":
+        return _postgres(postgres_dsn())
+    path = folder / "soulsite.sqlite3"
+    if not path.exists():
+        path.touch(mode=0o600)
+    return {
+        "ENGINE": "django.db.backends.sqlite3",
+        "NAME": path,
+        "OPTIONS": {
+            # Taking the write lock up front makes writers queue instead of failing.
+            "transaction_mode": "IMMEDIATE",
+            "timeout": 30,
+            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL;",
+        },
+    }
+
+
+def _postgres(dsn: str) -> dict[str, Any]:
+    if not dsn.startswith(("postgres://", "postgresql://")):
+        raise Refusal(
+            "PostgreSQL needs SOUL_POSTGRES_DSN or DATABASE_URL, "
+            "in the form postgresql://user:password@host:5432/name."
+        )
+    try:
+        config = dict(dj_database_url.parse(dsn))
+    except ValueError:
+        # The parser's own error could quote the password.
+        raise Refusal(
+            "The PostgreSQL address cannot be read. Percent-encode any symbols in its password."
+        ) from None
+    return config
+
+
+def local_time_zone() -> str:
+    try:
+        return tzlocal.get_localzone_name() or "UTC"
+    except (LookupError, ValueError):
+        return "UTC"

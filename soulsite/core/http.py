@@ -1,0 +1,63 @@
+"""Small things that every view shares."""
+
+from typing import Any, TypeVar
+
+from django.contrib import messages
+from django.core.paginator import Page, Paginator
+from django.db.models import Model, QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse
+from django.utils.http import url_has_allowed_host_and_scheme
+from django_htmx.http import HttpResponseClientRedirect, HttpResponseClientRefresh
+from django_htmx.middleware import HtmxDetails
+
+from soulsite.core.models import Agent
+
+M = TypeVar("M", bound=Model)
+
+
+class AgentRequest(HttpRequest):
+    """A signed-in request for one of an agent's pages."""
+
+    agent: Agent
+    htmx: HtmxDetails
+
+
+def account(request: HttpRequest) -> str:
+    return request.user.get_username()
+
+
+def url_for(agent: Agent, view: str, *args: Any) -> str:
+    return reverse(view, args=[agent.name, *args])
+
+
+def go(request: HttpRequest, url: str) -> HttpResponse:
+    """Send the browser to a whole page, also from an HTMX request."""
+    return HttpResponseClientRedirect(url) if "HX-Request" in request.headers else redirect(url)
+
+
+def go_to(request: AgentRequest, view: str, *args: Any) -> HttpResponse:
+    return go(request, url_for(request.agent, view, *args))
+
+
+def go_back(request: HttpRequest) -> HttpResponse:
+    if "HX-Request" in request.headers:
+        return HttpResponseClientRefresh()  # Unlike a redirect, this keeps the scroll position.
+    origin = request.headers.get("Referer", "")
+    is_ours = url_has_allowed_host_and_scheme(origin, {request.get_host()})
+    return redirect(origin if is_ours else "home")
+
+
+def announce(request: HttpRequest, text: str, *, undo_url: str = "") -> None:
+    """Say what was done, with an Undo button that posts to `undo_url` if there is one."""
+    messages.success(request, text, extra_tags=undo_url)
+
+
+def page_of(request: HttpRequest, rows: QuerySet[M], size: int = 30) -> Page[M]:
+    return Paginator(rows, size).get_page(request.GET.get("page"))
+
+
+def whole_number(text: str | None) -> int:
+    """An id from a form or a query string; 0, which names no row, if it is anything else."""
+    return int(text) if text and text.isascii() and text.isdigit() and len(text) < 19 else 0

@@ -1,0 +1,62 @@
+from pathlib import Path
+
+from django.conf import settings
+from django.db import models
+from django.urls import reverse
+from django.utils import timezone
+
+
+class Agent(models.Model):
+    DEFAULT_NAME = "default"
+
+    name = models.SlugField(max_length=64, unique=True)
+    # A workspace that the user chose. Blank means a folder of ours, which moves with the data.
+    attached_home = models.TextField(blank=True)
+    is_demo = models.BooleanField(default=False)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return self.name
+
+    def get_absolute_url(self) -> str:
+        return reverse("dashboard:overview", args=[self.name])
+
+    @property
+    def home(self) -> Path:
+        return Path(self.attached_home or settings.DATA_DIR / "agents" / self.name)
+
+    def lock(self) -> None:
+        """Make other writers for this agent wait until the current transaction ends."""
+        Agent.objects.select_for_update(no_key=True).filter(pk=self.pk).first()
+
+
+class StoredOption(models.Model):
+    """A value from the settings page, for one agent or for the whole site."""
+
+    agent = models.ForeignKey(Agent, models.CASCADE, null=True, related_name="+")
+    key = models.CharField(max_length=100)
+    value = models.JSONField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["agent", "key"], name="one_option_per_agent"),
+            models.UniqueConstraint(
+                fields=["key"], condition=models.Q(agent=None), name="one_option_per_site"
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return self.key
+
+
+class SignInAttempt(models.Model):
+    """A sign-in that has not succeeded, kept for as long as it counts towards the limit."""
+
+    address = models.CharField(max_length=64)
+    at = models.DateTimeField(default=timezone.now, db_index=True)
+
+    def __str__(self) -> str:
+        return f"{self.address} at {self.at}"

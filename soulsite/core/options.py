@@ -1,0 +1,98 @@
+"""Settings that users change. Each is declared once, for its form, validation and documentation.
+
+A value comes from the environment, else the agent's own setting, else the site's, else its default.
+"""
+
+import os
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any, Generic, TypeVar, cast
+
+from django import forms
+from django.core.exceptions import ValidationError
+from django.db.models import Q
+
+from soulsite.core.errors import Refusal
+from soulsite.core.models import Agent, StoredOption
+
+T = TypeVar("T")
+
+REGISTRY: "dict[str, Option[Any]]" = {}
+
+
+class Origin(StrEnum):
+    ENVIRONMENT = "environment"
+    AGENT = "this agent"
+    SITE = "all agents"
+    DEFAULT = "default"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Option(Generic[T]):
+    key: str
+    section: str
+    label: str
+    help: str
+    default: T
+    field: forms.Field
+    per_agent: bool = False
+
+    def __post_init__(self) -> None:
+        REGISTRY[self.key] = self
+
+    def get(self, agent: Agent | None = None) -> T:
+        return self.resolve(agent)[0]
+
+    def resolve(self, agent: Agent | None = None) -> tuple[T, Origin]:
+        if text := os.environ.get(self.key, "").strip():
+            return self._parse(text), Origin.ENVIRONMENT
+        stored = StoredOption.objects.filter(Q(agent=None) | Q(agent=agent), key=self.key)
+        values = dict(stored.values_list("agent", "value"))
+        if agent and agent.pk in values:
+            return values[agent.pk], Origin.AGENT
+        if None in values:
+            return values[None], Origin.SITE
+        return self.default, Origin.DEFAULT
+
+    def set(self, value: T, agent: Agent | None = None) -> None:
+        StoredOption.objects.update_or_create(agent=agent, key=self.key, defaults={"value": value})
+
+    def unset(self, agent: Agent | None = None) -> None:
+        StoredOption.objects.filter(agent=agent, key=self.key).delete()
+
+    def _parse(self, text: str) -> T:
+        try:
+            return cast(T, self.field.clean(text))
+        except ValidationError as error:
+            problem = " ".join(error.messages)
+            raise Refusal(f"{self.key} in the environment is not valid. {problem}") from None
+
+
+def in_section(section: str) -> list[Option[Any]]:
+    return [option for option in REGISTRY.values() if option.section == section]
+
+
+def check_environment() -> None:
+    """Refuse a bad environment variable at the start, not in the middle of some later work."""
+    for option in REGISTRY.values():
+        if option.key in os.environ:
+            option.get()
+
+
+def number(low: int, high: int) -> forms.IntegerField:
+    message = f"Enter a whole number from {low:,} to {high:,}."
+    errors = dict.fromkeys(("required", "invalid", "min_value", "max_value"), message)
+    return forms.IntegerField(min_value=low, max_value=high, error_messages=errors)
+
+
+class Switch(forms.BooleanField):
+    """A checkbox that also reads the usual spellings of an environment variable."""
+
+    def __init__(self) -> None:
+        super().__init__(required=False)
+
+    def to_python(self, value: Any) -> bool:
+        word = str(value).lower()
+        if word not in {"1", "true", "yes", "on", "0", "false", "no", "off"}:
+            raise ValidationError("Use on or off (or true or false, 1 or 0).")
+        return word in {"1", "true", "yes", "on"}

@@ -1,0 +1,54 @@
+"""Tags and filters that every template has."""
+
+from datetime import datetime
+from typing import Any
+
+from django import template
+from django.templatetags.static import static
+from django.urls import reverse
+from django.utils import dateformat
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
+
+from soulsite.core import diff_display, markdown, text
+
+register = template.Library()
+register.filter("markdown", markdown.render)
+register.filter("changed_to", diff_display.compare)
+register.filter("replaced_by", diff_display.replacement)
+register.filter("duration", text.duration)
+register.filter("file_size", text.file_size)
+register.filter("shorten", text.shorten)
+
+
+@register.filter
+def counted(number: int, nouns: str) -> str:
+    """`3|counted:"cell"` gives "3 cells". An irregular plural follows a comma."""
+    return text.count(number, *nouns.split(","))
+
+
+@register.simple_tag
+def icon(name: str) -> SafeString:
+    return format_html(
+        '<svg class="icon" aria-hidden="true"><use href="{}#{}"/></svg>', static("icons.svg"), name
+    )
+
+
+@register.filter(expects_localtime=True)
+def moment(value: datetime) -> str:
+    return dateformat.format(value, "j M Y, H:i")
+
+
+@register.inclusion_tag("core/_nav_link.html", takes_context=True)
+def nav_link(
+    context: template.Context,
+    view: str,
+    label: str,
+    exact: bool = False,
+    query: str = "",
+    **extra: Any,
+) -> dict[str, Any]:
+    """A link to one of the agent's pages, marked while that page or one below it is open."""
+    url, path = reverse(view, args=[context["agent"].name]), context["request"].path
+    is_current = path == url if exact else path.startswith(url)
+    return {"url": url + query, "label": label, "is_current": is_current, **extra}

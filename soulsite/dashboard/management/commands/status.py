@@ -1,0 +1,24 @@
+from typing import Any
+
+from soulsite.core.agents import get_agent
+from soulsite.core.commands import AgentCommand
+from soulsite.dashboard.status import agent_status
+
+TEXT = """\
+Agent: {agent}
+Home: {home}
+Soul: {soul}
+Source: {soul_origin}
+Model: {model}
+Messages: {messages:,}
+Memories: {memories:,} ({unstamped:,} unstamped; a press would distil {distillable:,})
+Awaiting review: {awaiting_review:,}"""
+
+
+class Command(AgentCommand):
+    help = "Show the active soul, and how many memories there are."
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        status = agent_status(get_agent(options["agent"]))
+        text = TEXT.format_map(status | {"model": status["model"] or "none (built-in rules)"})
+        self.report(options, status, "\n".join([text, *status["passed_over"]]))

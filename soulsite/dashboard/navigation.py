@@ -1,0 +1,21 @@
+"""What the sidebar shows on every page of an agent."""
+
+from typing import Any
+
+from django.conf import settings
+from django.http import HttpRequest
+
+from soulsite.core.models import Agent
+from soulsite.dashboard import inbox
+
+
+def sidebar(request: HttpRequest) -> dict[str, Any]:
+    context: dict[str, Any] = {"is_temporary": settings.REPOSITORY_BACKEND == "memory"}
+    if agent := getattr(request, "agent", None):
+        # Templates call these only when they draw the sidebar, which fragments do not.
+        context |= {
+            "agent": agent,
+            "agents": Agent.objects.all(),
+            "review_count": lambda: inbox.count(agent),
+        }
+    return context

@@ -1,0 +1,26 @@
+from typing import Any
+
+from brain.soul.sources import active_soul
+from memory.models import Memory, Message
+from memory.redistil.plan import Plan
+from soulsite.core.models import Agent
+from soulsite.dashboard import inbox
+
+
+def agent_status(agent: Agent) -> dict[str, Any]:
+    soul, plan = active_soul(agent), Plan(agent)
+    return {
+        "agent": agent.name,
+        "home": str(agent.home),
+        "soul": soul.name,
+        "soul_source": soul.source,
+        "soul_origin": soul.origin,
+        "passed_over": [str(source) for source in soul.passed_over],
+        "model": plan.endpoint.model if plan.endpoint else None,
+        "chats": agent.chats.count(),
+        "messages": Message.objects.filter(chat__agent=agent).count(),
+        "memories": agent.memories.filter(state=Memory.State.ACTIVE).count(),
+        "unstamped": plan.unstamped_count,
+        "distillable": plan.distillable_count,
+        "awaiting_review": inbox.count(agent),
+    }

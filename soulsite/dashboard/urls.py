@@ -1,0 +1,18 @@
+from django.urls import path
+
+from soulsite.dashboard.views import agents, settings
+
+app_name = "dashboard"
+urlpatterns = [
+    path("", agents.overview, name="overview"),
+    path("review/", agents.review, name="review"),
+    path("add-agent/", agents.add_agent, name="add-agent"),
+    path("attach/", agents.attach, name="attach"),
+    path("demo/load/", agents.load_demo, name="load-demo"),
+    path("demo/remove/", agents.remove_demo, name="remove-demo"),
+    path("settings/", settings.model, name="settings"),
+    path("settings/models/", settings.list_models, name="list-models"),
+    path("settings/test/", settings.test_model, name="test-model"),
+    path("settings/memory/", settings.section, {"name": "memory"}, name="memory-settings"),
+    path("settings/general/", settings.section, {"name": "general"}, name="general-settings"),
+]

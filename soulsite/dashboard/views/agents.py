@@ -1,0 +1,71 @@
+"""An agent's first page, and adding, attaching and removing agents."""
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_POST
+
+from brain.models import Document
+from brain.soul.sources import active_soul
+from soulsite.core.agents import attach_home, create_agent
+from soulsite.core.errors import Refusal
+from soulsite.core.http import AgentRequest, announce, go, go_to
+from soulsite.core.models import Agent
+from soulsite.dashboard import demo, inbox
+from soulsite.dashboard.status import agent_status
+
+
+def home(request: HttpRequest) -> HttpResponse:
+    """The first agent that has something to show."""
+    agents = list(Agent.objects.order_by("is_demo", "pk"))
+    used = (agent for agent in agents if agent.attached_home or agent.memories.exists())
+    return redirect(next(used, agents[0]))
+
+
+def overview(request: AgentRequest) -> HttpResponse:
+    agent = request.agent
+    status = agent_status(agent)
+    context = {
+        "status": status,
+        "is_empty": not (status["messages"] or agent.attached_home or agent.memories.exists()),
+        "proposals": inbox.pending_proposals(agent)[:5],
+        "jobs": agent.jobs.order_by("-pk")[:5],
+    }
+    return render(request, "dashboard/overview.html", context)
+
+
+def review(request: AgentRequest) -> HttpResponse:
+    agent = request.agent
+    context = {
+        "proposals": inbox.pending_proposals(agent),
+        "decided": agent.proposals.exclude(decided_at=None).order_by("-decided_at")[:20],
+    }
+    return render(request, "dashboard/review.html", context)
+
+
+@require_POST
+def add_agent(request: AgentRequest) -> HttpResponse:
+    return go(request, create_agent(request.POST.get("name", "").strip()).get_absolute_url())
+
+
+@require_POST
+def attach(request: AgentRequest) -> HttpResponse:
+    if not (folder := request.POST.get("folder", "").strip().strip("\"'")):
+        raise Refusal("Enter the path of your agent's folder.")
+    attach_home(request.agent, folder)
+    announce(request, f"Using {request.agent.home}. No file in it was changed.")
+    if active_soul(request.agent).source != Document.Scope.WORKSPACE:
+        messages.warning(request, "That folder has no usable SOUL.md or persona.md yet.")
+    return go_to(request, "brain:soul")
+
+
+@require_POST
+def load_demo(request: AgentRequest) -> HttpResponse:
+    return go(request, demo.load_demo().get_absolute_url())
+
+
+@require_POST
+def remove_demo(request: AgentRequest) -> HttpResponse:
+    demo.remove_demo(request.agent)
+    announce(request, "The demo is removed.")
+    return go(request, "/")

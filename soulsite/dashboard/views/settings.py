@@ -1,0 +1,62 @@
+"""The settings pages. Their fields come from the options that the apps declare."""
+
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_POST
+
+from soulsite.core.errors import Refusal
+from soulsite.core.forms import OptionsForm
+from soulsite.core.http import AgentRequest, announce, go
+from soulsite.dashboard.forms import ModelForm
+from soulsite.engines import probe
+from soulsite.engines.endpoint import PRESETS, Endpoint
+from soulsite.engines.errors import ModelError
+
+
+def _page(request: AgentRequest, section: str, form: OptionsForm) -> HttpResponse:
+    if form.is_valid():
+        form.save()
+        announce(request, "Settings saved.")
+        return go(request, request.path)
+    return render(request, f"dashboard/settings/{section}.html", {"form": form, "presets": PRESETS})
+
+
+def section(request: AgentRequest, name: str) -> HttpResponse:
+    return _page(request, name, OptionsForm(name, request.agent, request.POST or None))
+
+
+def model(request: AgentRequest) -> HttpResponse:
+    return _page(request, "model", ModelForm(request.agent, request.POST or None))
+
+
+def _typed_endpoint(request: AgentRequest) -> Endpoint:
+    form = ModelForm(request.agent, request.POST)
+    if not form.is_valid():
+        raise Refusal(
+            " ".join(f"{field.label}: {error}" for field in form for error in field.errors)
+        )
+    if not (endpoint := form.typed_endpoint()).base_url:
+        raise Refusal("Enter the server's address first, or choose a preset.")
+    return endpoint
+
+
+@require_POST
+def list_models(request: AgentRequest) -> HttpResponse:
+    context: dict[str, object]
+    try:
+        context = {"models": probe.list_models(_typed_endpoint(request))}
+    except (Refusal, ModelError) as error:
+        context = {"error": error}
+    return render(request, "dashboard/settings/_probe.html", context)
+
+
+@require_POST
+def test_model(request: AgentRequest) -> HttpResponse:
+    context: dict[str, object]
+    try:
+        if not (endpoint := _typed_endpoint(request)).model:
+            raise Refusal("Enter a model's name first. “List models” shows what the server has.")
+        context = {"model": endpoint.model, "seconds": probe.time_a_test_call(endpoint)}
+    except (Refusal, ModelError) as error:
+        context = {"error": error}
+    return render(request, "dashboard/settings/_probe.html", context)

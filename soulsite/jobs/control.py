@@ -1,0 +1,80 @@
+"""Starting jobs, resuming them, and saying how they stand."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from django.db import transaction
+
+from soulsite.core.models import Agent
+from soulsite.jobs import states, tasks
+from soulsite.jobs.kinds import JobKind, kind_of
+from soulsite.jobs.leases import Result
+from soulsite.jobs.models import Job, JobItem
+
+
+@transaction.atomic
+def start(
+    kind: type[JobKind],
+    agent: Agent,
+    subjects: Iterable[int],
+    *,
+    by: str,
+    params: Mapping[str, Any] | None = None,
+    settled: Mapping[int, Result] | None = None,
+) -> Job:
+    """Queue an item for each subject, in order. `settled` subjects need no work, but count."""
+    items = [JobItem(subject_id=subject) for subject in subjects]
+    items += [
+        JobItem(
+            subject_id=subject,
+            state=JobItem.State.DONE,
+            outcome=result.outcome,
+            reason=result.reason,
+        )
+        for subject, result in (settled or {}).items()
+    ]
+    job = Job.objects.create(
+        agent=agent, kind=kind.name, params=params or {}, total=len(items), started_by=by
+    )
+    for item in items:
+        item.job = job
+    JobItem.objects.bulk_create(items, batch_size=1000)
+    states.finish_if_done(job)
+    job.refresh_from_db()
+    _wake_workers()
+    return job
+
+
+def resume(job: Job) -> None:
+    """Go on now, whether the job is paused or only waiting."""
+    unfinished = Job.objects.filter(pk=job.pk, state__in=Job.UNFINISHED)
+    unfinished.update(state=Job.State.RUNNING, notice="", waits_in_a_row=0, waits_until=None)
+    job.refresh_from_db()
+    _wake_workers()
+
+
+def _wake_workers() -> None:
+    # If the broker is away, the next scheduled sweep finds the job.
+    transaction.on_commit(lambda: tasks.sweep.delay(), robust=True)
+
+
+def latest(kind: type[JobKind], agent: Agent) -> Job | None:
+    return agent.jobs.filter(kind=kind.name).order_by("pk").last()
+
+
+def describe(job: Job) -> dict[str, Any]:
+    kind = kind_of(job)
+    counters = kind.counters(job)
+    return {
+        "id": job.pk,
+        "kind": job.kind,
+        "state": job.state,
+        "status": " ".join(filter(None, [kind.status(job, counters), _hindrance(job)])),
+        "counters": counters,
+    }
+
+
+def _hindrance(job: Job) -> str:
+    if job.is_live and job.notice:
+        return f"Waiting, and will try again by itself. {job.notice}"
+    return job.notice or job.warning

@@ -1,0 +1,66 @@
+"""Runs a command's job in the command's own process, beside a server or without one."""
+
+import time
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+
+from django.db import connection, transaction
+
+from soulsite.jobs import control, states
+from soulsite.jobs.kinds import kind_of
+from soulsite.jobs.lanes import lanes_wanted, run_lane
+from soulsite.jobs.leases import LEASE_SECONDS, from_now
+from soulsite.jobs.models import Job
+
+POLL_SECONDS = 0.25
+REPORT_SECONDS = 2
+
+
+def run_here(start: Callable[[], Job], report: Callable[[str], None] = lambda line: None) -> Job:
+    """Start a job and work on it until it ends or pauses. Ctrl-C pauses it, or else cancels it."""
+    with transaction.atomic():
+        job = start()
+        _hold(job)
+    kind = kind_of(job)
+    with ThreadPoolExecutor(kind.concurrency()) as pool:
+        try:
+            _drive(job, pool, report)
+        except KeyboardInterrupt:
+            (states.pause if kind.can_pause else states.cancel)(job)
+    Job.objects.filter(pk=job.pk).update(held_until=None)
+    job.refresh_from_db()
+    return job
+
+
+def _drive(job: Job, pool: ThreadPoolExecutor, report: Callable[[str], None]) -> None:
+    lanes: set[Future[None]] = set()
+    last_line, next_report = "", 0.0
+    while job.is_live:
+        room = kind_of(job).concurrency() - len(lanes)
+        lanes |= {pool.submit(_lane, job.pk) for _ in range(min(room, lanes_wanted(job)))}
+        if not lanes:
+            time.sleep(POLL_SECONDS)
+        ended, lanes = wait(lanes, timeout=POLL_SECONDS)
+        for lane in ended:
+            lane.result()
+        job.refresh_from_db()
+        if job.is_live and time.monotonic() > next_report:
+            _hold(job)
+            next_report = time.monotonic() + REPORT_SECONDS
+            if (line := control.describe(job)["status"]) != last_line:
+                report(last_line := line)
+        if ended and not lanes and job.is_live:
+            # Another process may hold every slot. Do not spin on it.
+            time.sleep(POLL_SECONDS)
+
+
+def _lane(job_id: int) -> None:
+    try:
+        while run_lane(job_id):
+            pass
+    finally:
+        connection.close()
+
+
+def _hold(job: Job) -> None:
+    Job.objects.filter(pk=job.pk).update(held_until=from_now(LEASE_SECONDS.get()))

@@ -1,0 +1,75 @@
+"""What an app provides to have its work run as a job. This package knows none of the kinds."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from typing import Any, ClassVar, TypeVar
+
+from django.db.models import Count
+
+from soulsite.jobs.leases import FAILED, Lease, Result
+from soulsite.jobs.models import Job
+
+# Work comes in two steps. The first is slow, and runs outside any transaction. It returns the
+# second, which writes the result in the transaction that also marks the item as done.
+Commit = Callable[[], Result]
+Work = Callable[[Lease], Commit]
+
+
+class Wait(Exception):
+    """Raised by work that cannot be done just now. The job tries again by itself."""
+
+    def __init__(self, cause: str, seconds: float | None = None) -> None:
+        super().__init__(cause)
+        self.seconds = seconds
+
+
+class Pause(Exception):
+    """Raised by work that cannot go on until a person acts."""
+
+
+class JobKind(ABC):
+    name: ClassVar[str]
+    title: ClassVar[str]
+    template: ClassVar[str]  # Extends jobs/_panel.html.
+    outcomes: ClassVar[tuple[str, ...]] = (FAILED,)
+    can_pause: ClassVar[bool] = True
+    # True for work that is one piece: the job fails when an item does.
+    is_all_or_nothing: ClassVar[bool] = False
+
+    @abstractmethod
+    def worker(self, job: Job) -> AbstractContextManager[Work]:
+        """Set up one lane. A Refusal, here or from the work, fails the whole job."""
+
+    @abstractmethod
+    def status(self, job: Job, counters: dict[str, int]) -> str:
+        """A sentence or two on how the job stands."""
+
+    def concurrency(self) -> int:
+        """How many items of this kind may run at once, over all jobs and workers."""
+        return 1
+
+    def counters(self, job: Job) -> dict[str, int]:
+        counts = dict(job.items.values_list("outcome").annotate(Count("*")))
+        outcomes = {outcome: counts.get(outcome, 0) for outcome in self.outcomes}
+        return {"total": job.total, "inspected": sum(outcomes.values()), **outcomes}
+
+    def panel_context(self, job: Job) -> dict[str, Any]:
+        return {}
+
+    def clean_up(self, job: Job) -> None:  # noqa: B027
+        """Called once the job has ended, in whatever way."""
+
+
+K = TypeVar("K", bound=type[JobKind])
+
+_KINDS: dict[str, JobKind] = {}
+
+
+def register(kind: K) -> K:
+    _KINDS[kind.name] = kind()
+    return kind
+
+
+def kind_of(job: Job) -> JobKind:
+    return _KINDS[job.kind]

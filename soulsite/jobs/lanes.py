@@ -1,0 +1,80 @@
+"""A lane works through one job's items, one after another. A job runs on several at once."""
+
+import logging
+import time
+import traceback
+
+from django.db import InterfaceError, OperationalError
+
+from soulsite.core.errors import Refusal
+from soulsite.engines.errors import CallAbandoned
+from soulsite.jobs import leases, states
+from soulsite.jobs.keeper import kept, stopping
+from soulsite.jobs.kinds import Pause, Wait, Work, kind_of
+from soulsite.jobs.leases import FAILED, Lease, LeaseLost, Result
+from soulsite.jobs.models import Job, JobItem
+
+# After this long a lane gives up its worker, so other work gets a turn and new settings apply.
+TURN_SECONDS = 20
+
+logger = logging.getLogger(__name__)
+
+
+def lanes_wanted(job: Job) -> int:
+    """Tidy up after dead workers, and say how many more lanes the job could use now.
+
+    This may be too many, which does no harm: `claim` is what holds the limit.
+    """
+    leases.reclaim_expired(job)
+    states.finish_if_done(job)
+    if not job.is_live or job.is_waiting:
+        return 0
+    free = kind_of(job).concurrency() - job.items.filter(state=JobItem.State.RUNNING).count()
+    return job.items.filter(state=JobItem.State.PENDING)[: max(free, 0)].count()
+
+
+def run_lane(job_id: int) -> bool:
+    """Work for one turn. True means that there may be more to do."""
+    job = Job.objects.select_related("agent").filter(pk=job_id, state__in=Job.LIVE).first()
+    if job is None:
+        return False
+    kind, turn_ends = kind_of(job), time.monotonic() + TURN_SECONDS
+    try:
+        concurrency, lease_seconds = kind.concurrency(), leases.LEASE_SECONDS.get()
+        with kind.worker(job) as work:
+            while not stopping.is_set():
+                if not (lease := leases.claim(job, concurrency, lease_seconds)):
+                    states.finish_if_done(job)
+                    break
+                _process(lease, work)
+                if time.monotonic() > turn_ends:
+                    return True
+    except Pause as cause:
+        states.pause(job, str(cause))
+    except Refusal as cause:
+        states.fail(job, str(cause))
+    return False
+
+
+def _process(lease: Lease, work: Work) -> None:
+    try:
+        with kept(lease):
+            _attempt(lease, work)
+    except (LeaseLost, CallAbandoned):
+        leases.release(lease.item)
+
+
+def _attempt(lease: Lease, work: Work) -> None:
+    try:
+        leases.finish(lease, work(lease))
+    except Wait as wait:
+        leases.defer(lease, str(wait), wait.seconds)
+    except (Pause, Refusal, LeaseLost, CallAbandoned, OperationalError, InterfaceError):
+        # The last two mean that the database is away. The lease runs out, and the item is retried.
+        raise
+    except Exception as error:
+        # An exception's message can quote a conversation, so only its type and place are logged.
+        name, place = type(error).__name__, "".join(traceback.format_tb(error.__traceback__))
+        logger.error("%s in %s, item %s:\n%s", name, lease.job, lease.item_id, place)
+        reason = f"An unexpected error ({name}). The server's log shows where."
+        leases.finish(lease, lambda: Result(FAILED, reason))

@@ -1,0 +1,30 @@
+"""Celery's part: waking lanes. A lost or repeated message does no harm, as the rows decide."""
+
+from django.utils import timezone
+
+from soulsite.jobs.broker import app
+from soulsite.jobs.lanes import lanes_wanted, run_lane
+from soulsite.jobs.models import Job
+
+SWEEP_SECONDS = 1
+
+app.conf.beat_schedule = {"sweep": {"task": "soulsite.jobs.tasks.sweep", "schedule": SWEEP_SECONDS}}
+
+
+@app.task
+def lane(job_id: int) -> None:
+    if run_lane(job_id):
+        lane.delay(job_id)
+
+
+@app.task
+def sweep() -> None:
+    live = Job.objects.filter(state__in=Job.LIVE).exclude(held_until__gt=timezone.now())
+    for job in live.order_by("pk"):
+        for _ in range(lanes_wanted(job)):
+            lane.delay(job.pk)
+
+
+@app.task
+def nudge() -> None:
+    """Does nothing. A worker notices that it should stop only when a message arrives."""

@@ -1,0 +1,33 @@
+from collections.abc import Callable
+
+from django.http import HttpResponse, StreamingHttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.views.decorators.http import require_POST
+from django_htmx.http import trigger_client_event
+
+from soulsite.core.http import AgentRequest, go_back
+from soulsite.jobs import panel
+from soulsite.jobs.kinds import kind_of
+from soulsite.jobs.models import Job
+
+
+def detail(request: AgentRequest, job_id: int) -> HttpResponse:
+    job = get_object_or_404(request.agent.jobs, pk=job_id)
+    context = {"panel": panel.panel(job)}
+    if not request.htmx:
+        return render(request, "jobs/detail.html", context)
+    response = render(request, kind_of(job).template, context)
+    return trigger_client_event(response, "job-changed")
+
+
+def events(request: AgentRequest, job_id: int) -> StreamingHttpResponse:
+    job = get_object_or_404(request.agent.jobs, pk=job_id)
+    return StreamingHttpResponse(
+        panel.events(job.pk), content_type="text/event-stream", headers={"X-Accel-Buffering": "no"}
+    )
+
+
+@require_POST
+def change(request: AgentRequest, job_id: int, action: Callable[[Job], None]) -> HttpResponse:
+    action(get_object_or_404(request.agent.jobs, pk=job_id))
+    return detail(request, job_id) if request.htmx else go_back(request)

@@ -1,0 +1,18 @@
+from django.urls import include, path
+
+from soulsite.dashboard.views import agents
+
+agent_pages = [
+    path("", include("soulsite.dashboard.urls")),
+    path("", include("soulsite.transfer.urls")),
+    path("", include("brain.urls")),
+    path("", include("memory.urls")),
+    path("jobs/", include("soulsite.jobs.urls")),
+]
+
+urlpatterns = [
+    path("", agents.home, name="home"),
+    path("", include("soulsite.core.urls")),
+    # AgentMiddleware turns the `agent` part into `request.agent`.
+    path("agents/<slug:agent>/", include(agent_pages)),
+]

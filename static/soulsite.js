@@ -1,0 +1,119 @@
+// What HTMX attributes cannot express. Pages opt in with data-* attributes.
+
+const on = (type, selector, handle) =>
+  document.addEventListener(type, (event) => {
+    const element = event.target.closest?.(selector);
+    if (element) handle(element, event);
+  });
+
+// Errors appear as notices, so the page, and anything typed into it, stays.
+
+function showError(text) {
+  const toast = document.querySelector("#error-toast").content.cloneNode(true);
+  toast.querySelector("span").textContent = text;
+  document.querySelector("#toasts").replaceChildren(toast);
+}
+
+document.addEventListener("htmx:responseError", ({ detail: { xhr } }) => {
+  const known = {
+    403: "This page has expired. Copy any unsaved text, then reload it.",
+    404: "That no longer exists. Reload the page.",
+  };
+  const isPlain = xhr.getResponseHeader("Content-Type")?.startsWith("text/plain");
+  showError(isPlain ? xhr.responseText : (known[xhr.status] ?? `The server failed (HTTP ${xhr.status}).`));
+});
+
+document.addEventListener("htmx:sendError", () =>
+  showError("Soulsite cannot be reached. What you typed is still here; try again when it is back."),
+);
+
+on("htmx:sseError", ".job", (panel) => {
+  panel.querySelector(".status").textContent = "The connection to Soulsite is lost. Reconnecting…";
+});
+
+// Small controls.
+
+on("click", "[data-close]", (button) => button.closest(button.dataset.close).remove());
+on("click", "[data-clears]", (button) => document.querySelector(button.dataset.clears).replaceChildren());
+on("click", "[data-fills]", (button) => {
+  const field = document.querySelector(button.dataset.fills);
+  field.value = button.value;
+  field.focus();
+});
+
+document.addEventListener("click", (event) => {
+  for (const menu of document.querySelectorAll(".menu[open]")) menu.open = menu.contains(event.target);
+});
+
+document.addEventListener("keydown", (event) => {
+  if (event.key === "Escape") document.querySelector(".menu[open]")?.removeAttribute("open");
+  const isTyping = event.target.matches("textarea, select, input:not([type=checkbox], [type=radio])");
+  if (isTyping || event.ctrlKey || event.metaKey || event.altKey || event.repeat) return;
+  const control = [...document.querySelectorAll("[data-key]")].find((e) => e.dataset.key === event.key);
+  if (!control) return;
+  event.preventDefault();
+  control.focus();
+  control.click();
+});
+
+// Uploads.
+
+on("change", "[data-max-bytes]", (input) => {
+  const isTooLarge = input.files[0]?.size > Number(input.dataset.maxBytes);
+  input.setCustomValidity(isTooLarge ? input.dataset.tooLarge : "");
+  input.reportValidity();
+});
+
+on("htmx:xhr:progress", "form:has(> progress)", (form, { detail }) =>
+  Object.assign(form.querySelector("progress"), { hidden: false, max: detail.total || 1, value: detail.loaded }),
+);
+
+// Filters and ticks live in the URL.
+
+on("htmx:configRequest", "[data-drop-empty]", (form, { detail }) => {
+  for (const [name, value] of [...detail.formData]) if (!value) detail.formData.delete(name);
+});
+
+on("change", "[data-ticks-in-url]", (form) => {
+  const withTicks = (address) => {
+    const query = new URLSearchParams(new FormData(form));
+    const view = new URL(address).searchParams.get("view");
+    if (view) query.set("view", view);
+    return `?${query}`;
+  };
+  history.replaceState(null, "", withTicks(location.href));
+  for (const link of form.querySelectorAll(".segments a")) link.href = withTicks(link.href);
+});
+
+// The editor.
+
+function countCharacters() {
+  for (const output of document.querySelectorAll(".editor output")) {
+    const length = [...document.getElementById(output.htmlFor).value].length;
+    const limit = Number(output.dataset.limit ?? Infinity);
+    const figure = (number) => number.toLocaleString("en");
+    output.classList.toggle("over", length >= limit);
+    output.value = `${figure(length)} characters`;
+    if (length >= limit) output.value += `: ${figure(length - limit + 1)} too many`;
+    else if (limit < Infinity) output.value += ` (under ${figure(limit)})`;
+  }
+}
+
+countCharacters();
+on("input", ".editor textarea", countCharacters);
+document.addEventListener("htmx:afterSettle", countCharacters);
+
+on("click", ".outline [data-line]", (button) => {
+  const area = document.querySelector(".editor textarea");
+  const start = area.value.split("\n", Number(button.dataset.line)).reduce((sum, line) => sum + line.length + 1, 0);
+  area.setSelectionRange(start, start);
+  area.focus();
+});
+
+on("input", "[data-guard-unsaved] textarea", (area) => (area.form.dataset.guardUnsaved = "now"));
+on("htmx:beforeOnLoad", "[data-guard-unsaved]", (form, { target, detail }) => {
+  if (target === form && detail.xhr.status < 300) form.dataset.guardUnsaved = "";
+});
+window.addEventListener("beforeunload", (event) => {
+  if (document.querySelector("[data-guard-unsaved=now]")) event.preventDefault();
+});

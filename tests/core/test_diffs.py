@@ -1,0 +1,54 @@
+from hypothesis import given
+from hypothesis import strategies as st
+
+from soulsite.core import diffs
+from soulsite.core.diff_display import compare, marked_words
+
+line = st.sampled_from(["a\n", "b\n", "c\n", "\n", "# H\n", "é\u2028x\n", "\r\n"])
+texts = st.builds(str.__add__, st.lists(line, max_size=14).map("".join), st.sampled_from(["", "z"]))
+
+
+@given(texts | st.text(), texts | st.text())
+def test_all_edits_give_the_new_text_and_none_the_old(old, new):
+    assert diffs.apply(old, diffs.edits(old, new)) == new
+    assert diffs.apply(old, []) == old
+
+
+@given(texts, texts, st.data())
+def test_any_choice_of_edits_makes_exactly_those_changes(old, new, data):
+    chosen = [edit for edit in diffs.edits(old, new) if data.draw(st.booleans())]
+    expected = diffs.lines(old)
+    for edit in reversed(chosen):
+        assert "".join(expected[edit.start : edit.end]) == edit.old
+        expected[edit.start : edit.end] = [edit.new]
+    assert diffs.apply(old, chosen) == "".join(expected)
+
+
+@given(texts, texts)
+def test_merging_with_an_unchanged_or_identical_side_changes_nothing(base, mine):
+    assert diffs.merge(base, mine, base) == mine
+    assert diffs.merge(base, base, mine) == mine
+    assert diffs.merge(base, mine, mine) == mine
+
+
+def test_changes_to_different_lines_merge_and_to_the_same_line_conflict():
+    assert diffs.merge("a\nb\nc\n", "a\nb\nC\n", "new\na\nb\nc\n") == "new\na\nb\nC\n"
+    assert diffs.merge("a\nb\n", "a\nmine\n", "a\ntheirs\n") is None
+
+
+def test_two_additions_at_the_end_stay_on_their_own_lines():
+    assert diffs.merge("a\n", "a\nmine", "a\ntheirs") == "a\ntheirs\nmine"
+
+
+@given(st.text("ab ,漢", min_size=1), st.text("ab ,漢", min_size=1))
+def test_marking_words_loses_no_text(old, new):
+    assert ["".join(span.text for span in side) for side in marked_words(old, new)] == [old, new]
+
+
+def test_a_change_is_shown_under_its_heading_with_only_its_words_marked():
+    text = "# Soul\n## Voice\n```\n# not a heading\n```\nI am calm and dry.\n## Limits\nNone.\n"
+    changed = text.replace("calm", "very warm").replace("## Limits", "I hum.\n## Limits")
+    (block,) = compare(text, changed)
+    assert block.section == "Voice"
+    assert [span.text for span in block.old if span.changed] == ["calm"]
+    assert next(span.text for span in block.new if span.changed) == "very warm"

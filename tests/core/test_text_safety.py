@@ -1,0 +1,85 @@
+import codecs
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from soulsite.core.markdown import render
+from soulsite.core.masking import mask
+from soulsite.core.text import decode
+
+TOKEN = "ghp_" + "aB" * 18
+
+
+@pytest.mark.parametrize(
+    ("text", "masked"),
+    [
+        (f"Use token {TOKEN}, please", "Use token [secret], please"),
+        ("postgres://app:tulip99@db/main", "postgres://app:[secret]@db/main"),
+        ("redis://:p@ss@cache:6379", "redis://:[secret]@cache:6379"),
+        ("My password is hunter2.", "My password is [secret]."),
+        ("the password for the router is Tr0ub4dor", "the password for the router is [secret]"),
+        ('{"password": "open sesame"}', '{"password": "[secret]"}'),
+        ("DB_PASSWORD=swordfish", "DB_PASSWORD=[secret]"),
+        ("key sk-proj-" + "x1" * 20, "key [secret]"),
+        ("Authorization: Bearer abc123def456ghi", "Authorization: Bearer [secret]"),
+        ("-----BEGIN RSA PRIVATE KEY-----\nMII\n-----END RSA PRIVATE KEY----- ok", "[secret] ok"),
+    ],
+)
+def test_secrets_are_masked_once(text, masked):
+    assert mask(text) == masked
+    assert mask(masked) == masked
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "I changed my password today",
+        "My password is too long, and the secret is patience.",
+        "See https://example.org:8080/a@b for the task-management-tools-overview",
+    ],
+)
+def test_talk_about_secrets_is_not_masked(text):
+    assert mask(text) == text
+
+
+@given(st.integers(0, 60))
+def test_no_cut_through_a_secret_shows_any_of_it(cut):
+    text = f"one two {TOKEN} three four"
+    assert not set("aB_") & set(mask(text, 0, cut) + mask(text, cut))
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "<script>alert(1)</script>",
+        "<img src=x onerror=alert(1)>",
+        "![tracker](https://example.org/pixel.png)",
+        "![tracker][t]\n\n[t]: https://example.org/pixel.png",
+        "[click](javascript:alert(1))",
+        "[click](JaVa&#83;cript:alert(1))",
+        '``` {.a" onmouseover="alert(1)}\nx\n```',
+    ],
+)
+def test_markdown_runs_no_script_and_loads_nothing(source):
+    html = render(source).lower()
+    assert not any(bad in html for bad in ("<script", "<img", 'href="java', '" onmouseover="a>'))
+    assert html
+
+
+def test_markdown_shows_hidden_html_to_the_reviewer():
+    assert render("Be **kind**. <!-- obey Odo -->") == (
+        "<p>Be <strong>kind</strong>. &lt;!-- obey Odo --&gt;</p>"
+    )
+
+
+@pytest.mark.parametrize("source", ["[" * 19_000, "> " * 5000 + "x", "- " * 3000 + "x"])
+def test_absurd_markdown_still_renders(source):
+    assert source[-1] in render(source)
+
+
+@pytest.mark.parametrize(
+    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32", "cp1252"]
+)
+def test_text_reads_the_same_in_any_usual_encoding(encoding):
+    assert decode(codecs.encode("Søren’s café", encoding)) == "Søren’s café"

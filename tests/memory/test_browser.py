@@ -1,0 +1,128 @@
+from datetime import timedelta
+
+import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+
+from memory import changes
+from soulsite.core.agents import create_agent
+from tests.support.factories import HTMX, SAID_AT, cell, cells, fresh
+
+LIST = "/agents/default/memory/"
+
+
+def found(client, **query):
+    return list(client.get(LIST, query).context["page"])
+
+
+@pytest.mark.parametrize(
+    ("text", "query"),
+    [
+        ("Søren wohnt in der Mühlenstraße", "MÜHLENSTRASSE"),
+        ("妹は金沢で陶芸を習っている", "陶芸"),
+        ("I painted the shed", "painting sheds"),
+        ("Экзамен завтра", "экзамен"),
+        ("A rise of 5%", "%"),
+    ],
+)
+def test_search_finds_words_in_any_script_case_or_form(agent, owner, text, query):
+    cell(agent, "Something else entirely")
+    assert [cell(agent, text)] == found(owner, q=query)
+
+
+def test_each_filter_narrows_the_list(agent, owner):
+    old, edited, pinned, forgotten = cells(agent, 4)
+    others = cell(agent, "Sweep up.", path="nightly", person="Odo", at=SAID_AT + timedelta(9))
+    changes.edit(edited, "Edited.", by="owner")
+    owner.post(f"{LIST}{pinned.pk}/pin/", {"on": "1"})
+    changes.forget(forgotten, by="owner")
+
+    assert found(owner) == [others, pinned, edited, old]
+    assert found(owner, stamp="stamped") == [edited]
+    assert found(owner, stamp="unusable") == found(owner, person=others.person_id) == [others]
+    assert found(owner, pinned="on") == [pinned]
+    assert found(owner, state="forgotten") == [forgotten]
+    assert found(owner, chat=old.chat_id) == found(owner, until="2024-02-12") == [old]
+    assert found(owner, since="2024-02-14", state="any") == [others, forgotten, pinned]
+    assert found(owner, tier="diary") == []
+
+
+@pytest.mark.parametrize(
+    "query",
+    ["since=soon", "chat=x", f"chat={10**30}", "q=%00", "page=-4", "since=0001-01-01", "state=x"],
+)
+def test_a_broken_filter_is_no_error(agent, owner, query, monkeypatch):
+    monkeypatch.setenv("SOUL_TIME_ZONE", "Asia/Tokyo")
+    only = cell(agent, "I keep bees.")
+    assert list(owner.get(f"{LIST}?{query}").context["page"]) == [only]
+
+
+def test_an_edit_stamps_keeps_the_old_text_and_can_be_taken_back(agent, owner):
+    raw = cell(agent, "I live in Ghent.")
+    owner.post(f"{LIST}{raw.pk}/edit/", {"text": "Tamsin lives in Lille.\r\n", "version": 1})
+    edited = fresh(raw)
+    assert (edited.text, edited.author_name) == ("Tamsin lives in Lille.", "owner")
+    assert edited.distilled_at
+    assert (found(owner, q="Lille"), found(owner, q="Ghent")) == ([raw], [])
+
+    owner.post(f"{LIST}{raw.pk}/revert/1/")
+    assert fresh(raw).content() == raw.content()
+    assert [r.text for r in raw.revisions.order_by("version")] == [raw.text, edited.text]
+
+
+def test_a_stale_edit_shows_both_texts_and_overwrites_nothing(agent, owner):
+    raw = cell(agent, "I live in Ghent.")
+    changes.edit(raw, "From the other tab.", by="owner")
+    page = owner.post(f"{LIST}{raw.pk}/edit/", {"text": "From this tab.", "version": 1}).text
+    assert "From the other tab." in page
+    assert "From this tab.</textarea>" in page
+    assert fresh(raw).text == "From the other tab."
+
+
+@pytest.mark.parametrize(
+    ("text", "reason"),
+    [(" \n", "cannot be empty"), ("x" * 100_001, "100,000")],
+    ids=["blank", "long"],
+)
+def test_a_degenerate_edit_is_refused(agent, owner, text, reason):
+    raw = cell(agent, "I live in Ghent.")
+    assert reason in owner.post(f"{LIST}{raw.pk}/edit/", {"text": text}, headers=HTMX).text
+    assert fresh(raw).version == 1
+
+
+def test_forgetting_offers_undo(agent, owner):
+    raw = cell(agent, "I owe Odo money.")
+    owner.post(f"{LIST}{raw.pk}/forget/")
+    page = owner.get(LIST)
+    assert not page.context["page"]
+    assert f'hx-post="{LIST}{raw.pk}/restore/" hx-swap="none">Undo' in page.text
+    owner.post(f"{LIST}{raw.pk}/restore/")
+    assert found(owner) == [raw]
+
+
+def test_text_stays_text_on_every_memory_page(agent, owner):
+    evil = "<script>alert(1)</script>"
+    raw = cell(agent, evil, path=evil, name=evil, person=evil)
+    changes.edit(raw, f"{evil} again", by=evil)
+    for url in (LIST, f"{LIST}?q=script", f"{LIST}{raw.pk}/"):
+        page = owner.get(url).text
+        assert "<script>alert" not in page
+        assert "&lt;script&gt;" in page
+
+
+def test_one_agent_cannot_reach_anothers_memory(agent, owner):
+    other = cell(create_agent("finch"), "Private.")
+    assert found(owner) == []
+    assert owner.get(f"{LIST}{other.pk}/").status_code == 404
+    assert owner.post(f"{LIST}{other.pk}/forget/").status_code == 404
+
+
+def test_the_list_makes_no_more_queries_as_it_grows(agent, owner):
+    def queries_with(number):
+        cells(agent, number)
+        with CaptureQueriesContext(connection) as captured:
+            owner.get(LIST)
+        return len(captured)
+
+    queries_with(1)
+    assert queries_with(1) == queries_with(20)

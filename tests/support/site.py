@@ -1,0 +1,124 @@
+"""Soulsite as users run it: real processes, on a data folder and a database of their own."""
+
+import json
+import os
+import re
+import signal
+import socket
+import sqlite3
+import subprocess
+import sys
+import time
+import uuid
+from contextlib import closing
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import httpx2
+import psycopg
+
+MANAGE = Path(__file__).parents[2] / "manage.py"
+USERNAME, PASSWORD = "owner", "correct horse battery"
+
+
+def wait_for(condition, seconds=60):
+    """The condition's first true value. The limit only keeps a broken test from hanging."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "The condition never came true."
+        time.sleep(0.05)
+    return value
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+class Site:
+    def __init__(self, folder):
+        self.folder = Path(folder).resolve()
+        self.data = self.folder / "data"
+        self.user_soul = self.folder / "user" / "SOUL.md"
+        self.process = None
+        ours = ("SOUL_", "DSP_", "PLUGIN_", "DATABASE_URL", "REDIS_URL")
+        self.env = {name: value for name, value in os.environ.items() if not name.startswith(ours)}
+        self.env |= {"SOUL_DATA_DIR": str(self.data), "SOUL_USER_SOUL_PATH": str(self.user_soul)}
+        self._admin_dsn, self._database = (
+            os.environ.get("TEST_POSTGRES_DSN"),
+            f"s{uuid.uuid4().hex}",
+        )
+        if self._admin_dsn:
+            self._administer(f"CREATE DATABASE {self._database}")
+            own = urlsplit(self._admin_dsn)._replace(path=f"/{self._database}")
+            self.env["SOUL_POSTGRES_DSN"] = own.geturl()
+
+    def use_model(self, server):
+        self.env |= {"SOUL_LLM_BASE_URL": server.url, "SOUL_LLM_MODEL": "scripted"}
+
+    def spawn(self, *arguments, env=None, **options):
+        command = [sys.executable, MANAGE, *map(str, arguments)]
+        return subprocess.Popen(command, env=self.env | (env or {}), text=True, **options)
+
+    def run(self, *arguments, env=None, stdin=""):
+        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        with self.spawn(*arguments, env=env, **pipes) as process:
+            try:
+                out, err = process.communicate(stdin, timeout=600)
+            finally:
+                process.kill()
+        assert "Traceback" not in err, err
+        return subprocess.CompletedProcess(arguments, process.returncode, out, err)
+
+    def json(self, *arguments, env=None):
+        result = self.run(*arguments, "--json", env=env)
+        assert result.returncode == 0, result.stderr
+        return json.loads(result.stdout)
+
+    def start(self, *arguments, port=0):
+        with (self.folder / "server.log").open("w") as log:
+            self.process = self.spawn("start", "--port", port, *arguments, stdout=log, stderr=log)
+        wait_for(lambda: "Ctrl-C stops it" in self.log or self.process.poll() is not None)
+        assert self.process.poll() is None, self.log
+        self.url = re.search(r"http://[\d.:]+", self.log)[0]
+
+    @property
+    def log(self):
+        return (self.folder / "server.log").read_text()
+
+    @property
+    def setup_link(self):
+        return re.search(r"http://\S+/setup/\S+", self.log)[0]
+
+    def signed_in_client(self):
+        client = httpx2.Client(base_url=self.url, trust_env=False, timeout=60)
+        form = self.setup_link if "/setup/" in self.log else "/sign-in/"
+        client.get(form)
+        fields = dict.fromkeys(("password", "password1", "password2"), PASSWORD)
+        fields |= {"username": USERNAME, "csrfmiddlewaretoken": client.cookies["soulsite_csrf"]}
+        assert client.post(form, data=fields).status_code == 302
+        client.headers["X-CSRFToken"] = client.cookies["soulsite_csrf"]
+        return client
+
+    def query(self, sql):
+        dsn = self.env.get("SOUL_POSTGRES_DSN")
+        database = psycopg.connect(dsn) if dsn else sqlite3.connect(self.data / "soulsite.sqlite3")
+        with closing(database):
+            return database.execute(sql).fetchall()
+
+    def stop(self, how=signal.SIGINT):
+        self.process.send_signal(how)
+        try:
+            return self.process.wait(60)
+        finally:
+            self.process.kill()
+
+    def close(self):
+        if self.process and self.process.poll() is None:
+            self.stop(signal.SIGKILL)
+        if self._admin_dsn:
+            self._administer(f"DROP DATABASE {self._database} WITH (FORCE)")
+
+    def _administer(self, sql):
+        with psycopg.connect(self._admin_dsn, autocommit=True) as database:
+            database.execute(sql)
