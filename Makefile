@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint format
+.PHONY: run test lint format docs
 
 run: .venv/.installed
 	@exec $(BIN)/soulsite start $(ARGS)
@@ -19,6 +19,9 @@ lint: .venv/.installed-dev
 format: .venv/.installed-dev
 	$(BIN)/ruff format .
 	$(BIN)/ruff check --fix .
+
+docs: .venv/.installed-dev .venv/.browser
+	$(BIN)/python -m tests.support.manual
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Soulsite needs Python 3.11 or newer. Name one, as in: make run PYTHON=python3.12")'

@@ -1,6 +1,8 @@
+from datetime import date
 from typing import Any
 
 from django import forms
+from django.core.validators import MaxValueValidator, MinValueValidator
 
 from memory.models import Memory
 from memory.queries import Filter
@@ -16,7 +18,13 @@ MAX_CHATS_LISTED = 200
 
 
 def _date_field(label: str) -> forms.DateField:
-    return forms.DateField(label=label, required=False, widget=forms.DateInput({"type": "date"}))
+    return forms.DateField(
+        label=label,
+        required=False,
+        widget=forms.DateInput({"type": "date"}),
+        # Dates at the calendar's ends overflow when they are moved to another time zone.
+        validators=[MinValueValidator(date(1000, 1, 1)), MaxValueValidator(date(9000, 1, 1))],
+    )
 
 
 class FilterForm(forms.Form):

@@ -141,7 +141,7 @@ class Intake:
         cells, sources = [], []
         for run in transcript.runs(whole, by_occasion=True):
             parts = [(by_id[line.message_id or 0], line.start, line.end) for line in run]
-            text = transcript.render(self.reader.excerpt(m, name, *span) for m, *span in parts)
+            text = transcript.render(self.reader.excerpt(m, name, a, b) for m, a, b in parts)
             said_at = next((line.said_at for line in run if line.said_at), None)
             cell = Memory(
                 agent_id=chat.agent_id,

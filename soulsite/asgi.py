@@ -22,7 +22,7 @@ from soulsite.transfer.files import MAX_FILE_BYTES  # noqa: E402
 
 @asynccontextmanager
 async def lifespan(app: Starlette) -> AsyncIterator[None]:
-    worker = EmbeddedWorker()
+    worker = await run_in_threadpool(EmbeddedWorker)
     await run_in_threadpool(worker.start)
     try:
         yield

@@ -34,7 +34,8 @@ async def distil(
             if (wording := tuple(words(draft.text))) in seen:
                 continue
             seen.add(wording)
-            if flaw := evidence.flaw_in(draft.text, is_alone=len(answer) == 1):
+            others = [other.text for other in answer if other.text != draft.text]
+            if flaw := evidence.flaw_in(draft.text, others):
                 result.flaws.append(flaw)
             else:
                 result.drafts.append(evidence.complete(draft))

@@ -104,7 +104,7 @@ def _sentences(lines: Sequence[Line]) -> list[_Sentence]:
 def _score(sentence: str, line: Line, place: int) -> float:
     """About 1 for a sentence that is just worth keeping."""
     content = set(terms(sentence)) - _PLEASANTRIES
-    if len(content) < 2:
+    if len(content) < 2 and not any(map(str.isdigit, content)):
         return len(content) / 10
     score = min(len(content), 10) / 4 + min(len(_NAME_OR_NUMBER.findall(sentence)), 3) * 0.4
     if line.is_persona:

@@ -9,7 +9,7 @@ from enum import Enum
 from memory.distil.draft import Draft
 from memory.text import dates
 from memory.text.transcript import Line
-from memory.text.words import is_english, sentences, terms, words
+from memory.text.words import FOREIGN_STOP_WORDS, is_english, sentences, terms, words
 
 
 class Flaw(Enum):
@@ -30,9 +30,11 @@ _REPORTING = frozenset(
         advice recommend discuss want wish like prefer plan intend note share describe state reply
         answer respond request provide offer confirm agree decide express feel felt think thought
         believe conversation talk learn know help use need give gave get got make made go went
-        recently currently now new named called including regarding interested information"""
+        recently currently now new named called including regarding interested information
+        thank gratitude grateful congratulate encourage appreciate greet acknowledge met meet"""
     )
 )
+_FOREIGN = frozenset(terms(" ".join(FOREIGN_STOP_WORDS)))
 _CALENDAR = frozenset(terms(" ".join([*dates.WEEKDAYS, *dates.MONTHS])))
 _NUMBER_WORDS = {
     term: str(value)
@@ -79,14 +81,17 @@ class Evidence:
         self.wording = f" {' '.join(spoken)} "
         self.phrases = set(_phrases(spoken))
 
-    def flaw_in(self, text: str, *, is_alone: bool) -> Flaw | None:
+    def flaw_in(self, text: str, others: Sequence[str] = ()) -> Flaw | None:
+        """`others` are the other memories in the same answer."""
         if not words(text):
             return Flaw.EMPTY
-        if self._is_copied(text, is_alone):
+        if self._is_copied(text, is_alone=not others):
             return Flaw.COPIED
         if not self._is_grounded(text):
             return Flaw.UNGROUNDED
-        if _BREAKS_OFF.search(text):
+        # A stray quotation mark ends a JSON string early, and the sentence with it.
+        lacks_its_stop = text[-1].isalnum() and others and all(o.endswith(".") for o in others)
+        if lacks_its_stop or _BREAKS_OFF.search(text):
             return Flaw.CUT_OFF
         if self._names_wrong_speaker(text):
             return Flaw.WRONG_SPEAKER
@@ -106,7 +111,7 @@ class Evidence:
 
     def _claims(self, text: str) -> set[str]:
         """The terms that carry what the text asserts."""
-        return set(terms(dates.ISO_DATE.sub("", text))) - _REPORTING - self.names
+        return set(terms(dates.ISO_DATE.sub("", text))) - _REPORTING - _FOREIGN - self.names
 
     def _is_copied(self, text: str, is_alone: bool) -> bool:
         if any(re.search(rf"(?m)^{re.escape(line.speaker)}: ", text) for line in self.lines):
@@ -122,7 +127,9 @@ class Evidence:
 
     def _is_grounded(self, text: str) -> bool:
         claims = self._claims(text)
-        if not claims or sum(map(self._knows, claims)) < len(claims) * MIN_GROUNDED_SHARE:
+        known = sum(map(self._knows, claims))
+        # One word in common is chance, unless it is all that the text claims.
+        if not claims or known < max(len(claims) * MIN_GROUNDED_SHARE, min(len(claims), 2)):
             return False
         return not self._invents_details(text)
 

@@ -23,8 +23,9 @@ def snippet(text: str, terms: Sequence[str]) -> SafeString:
 
     words = re.finditer(r"\w{1,30}", text) if terms else iter(())
     first = next((word.start() for word in words if matches(word[0])), 0)
-    if first > SNIPPET_CHARS - LEAD_CHARS:
-        text = "…" + text[first - LEAD_CHARS :]
+    if len(text) > SNIPPET_CHARS and first > SNIPPET_CHARS - LEAD_CHARS:
+        start = min(first - LEAD_CHARS, len(text) - SNIPPET_CHARS + 1)
+        text = "…" + text[start:].split(" ", " " in text[start:first])[-1]
     pieces = re.split(r"(\w{1,30})", shorten(text, SNIPPET_CHARS)) if terms else []
     if not pieces:
         return format_html("{}", shorten(text, SNIPPET_CHARS))

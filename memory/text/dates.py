@@ -44,6 +44,7 @@ _EXPRESSION = re.compile(
 )
 _PAST = re.compile(
     r"\b(?:was|were|had|did|went|saw|met|got|came|ran|took|made|told|said|bought|left|sent|paid"
+    r"|built|wrote|read|won|lost|found|sold|spent|flew|drove|broke|began|fell|gave|ate|learnt"
     r"|(?!need|feed|speed)[a-z]{2,}ed)\b",
     re.IGNORECASE,
 )
@@ -55,7 +56,7 @@ _FUTURE = re.compile(
 
 
 def annotate(text: str, said_on: date) -> str:
-    """ "I moved yesterday" becomes "I moved yesterday (2024-02-11)"."""
+    """Turns "I moved yesterday" into "I moved yesterday (2024-02-11)"."""
 
     def add_date(found: re.Match[str]) -> str:
         before = text[max(0, found.start() - 200) : found.start()]
@@ -89,7 +90,7 @@ def _is_part_of_a_title(words: str, before: str) -> bool:
 
 
 def _resolve(found: re.Match[str], today: date, clause: str) -> date | str | None:
-    part = {name: text.lower() for name, text in found.groupdict().items() if text}
+    part = {name: text.casefold() for name, text in found.groupdict().items() if text}
     if "named" in part:
         return today + timedelta(_DAYS_AWAY[part["named"]])
     if "past_amount" in part:
@@ -104,7 +105,7 @@ def _resolve(found: re.Match[str], today: date, clause: str) -> date | str | Non
         return None
     days = (today + timedelta(direction * distance) for distance in range(1, 62))
     if "weekday" in part:
-        return next(day for day in days if WEEKDAYS[day.weekday()] == part["weekday"])
+        return next((day for day in days if WEEKDAYS[day.weekday()] == part["weekday"]), None)
     if int(part["ordinal"]) == today.day:
         return today
     return next((day for day in days if day.day == int(part["ordinal"])), None)

@@ -28,7 +28,7 @@ _UNMISTAKABLE = {"cock", "pussy", "clit", "cum", "blowjob", "horny", "tits"}
 
 
 def why_unusable(chat_path: str, text: str) -> str:
-    """ "housekeeping", "explicit" or "roleplay"; or "" for ordinary conversation."""
+    """One of "housekeeping", "explicit" and "roleplay", or "" for ordinary conversation."""
     lowered = " ".join(text.lower().split())
     if _HOUSEKEEPING_CHAT.match(chat_path.strip().lower()) or _HOUSEKEEPING_TEXT.search(lowered):
         return "housekeeping"

@@ -27,6 +27,14 @@ STOP_WORDS = frozenset(
     yourself""".split()  # noqa: SIM905
 )
 
+# The commonest words of other languages in Latin script, where they are not English words too.
+FOREIGN_STOP_WORDS = frozenset(
+    """der das den dem ein eine einen und ist sind ich mein meine sie er ihr ihre sein seine nicht
+    mit von zu auf fur im hat le les un une et est je elle il avec dans pas des du mon sa el los las
+    una y es yo mi su con por para que de en la uma um e eu meu minha sua seu com nao em da na
+    di che sono het een ik niet""".split()  # noqa: SIM905
+)
+
 _per_thread = local()
 
 
@@ -67,8 +75,8 @@ def terms(text: str) -> list[str]:
 
 def is_english(text: str) -> bool:
     found = words(text[:3000])
-    # Short stop words are also words of other languages.
-    return sum(word in STOP_WORDS and len(word) > 2 for word in found) > len(found) * 0.07
+    foreign = sum(word in FOREIGN_STOP_WORDS or not word.isascii() for word in found)
+    return foreign <= sum(word in STOP_WORDS for word in found) / 2
 
 
 def sentences(text: str) -> list[str]:

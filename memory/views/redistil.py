@@ -43,7 +43,11 @@ def _pass(request: AgentRequest, job_id: int) -> Job:
 def settings(request: AgentRequest) -> HttpResponse:
     agent, within = request.agent, _filter(request)
     jobs = agent.jobs.filter(kind__in=[Redistil.name, undo.Undo.name]).order_by("-pk")
-    context = {"plan": Plan(agent, within), "within": within, "earlier": jobs[1:8]}
+    context: dict[str, object] = {
+        "plan": Plan(agent, within),
+        "within": within,
+        "earlier": jobs[1:8],
+    }
     if request.htmx.target == "plan":
         return render(request, "memory/redistil/_plan.html", {**context, "job": jobs.first()})
     form = OptionsForm("redistil", agent, request.POST or None)

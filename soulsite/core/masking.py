@@ -53,7 +53,8 @@ def mask(text: str, start: int = 0, end: int | None = None) -> str:
         if any(cue in lowered for cue in cues)
         for found in pattern.finditer(text)
     )
-    pieces, position = [], start
+    pieces: list[str] = []
+    position = start
     for first, last in spans:
         if last <= position or first >= end:
             continue

@@ -47,7 +47,7 @@ class Option(Generic[T]):
         if text := os.environ.get(self.key, "").strip():
             return self._parse(text), Origin.ENVIRONMENT
         stored = StoredOption.objects.filter(Q(agent=None) | Q(agent=agent), key=self.key)
-        values = dict(stored.values_list("agent", "value"))
+        values: dict[int | None, T] = dict(stored.values_list("agent", "value"))
         if agent and agent.pk in values:
             return values[agent.pk], Origin.AGENT
         if None in values:

@@ -29,7 +29,7 @@ class EmbeddedWorker:
             ready_callback=lambda consumer: self._ready.set(),
         )
         self._worker = Thread(target=worker.start, name="worker", daemon=True)
-        self._scheduler = beat.Service(app, max_interval=1, scheduler_cls="celery.beat:Scheduler")
+        self._scheduler = beat.Service(app, max_interval=1, scheduler_cls=beat.Scheduler)
 
     def start(self) -> None:
         self._worker.start()
@@ -40,7 +40,8 @@ class EmbeddedWorker:
     def stop(self) -> None:
         stopping.set()
         self._scheduler.stop()
-        state.should_stop = 0  # The exit status; anything but None stops the worker.
+        # The exit status: anything but None stops the worker.
+        state.should_stop = 0  # type: ignore[assignment]
         deadline = time.monotonic() + STOP_SECONDS
         while self._worker.is_alive() and time.monotonic() < deadline:
             tasks.nudge.delay()

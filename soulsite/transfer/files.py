@@ -46,11 +46,15 @@ def members(path: Path, name: str) -> Iterator[list[Member]]:
             with zipfile.ZipFile(path) as archive:
                 yield _in_archive(archive, name)
         else:
-            yield [Member(name, partial(path.open, "rb"), is_alone=True)]
+            yield [Member(name, partial(_open, path), is_alone=True)]
     except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError):
         raise Refusal(f"{name} is a damaged or cut-off ZIP file. Download it again.") from None
     except OSError as error:
         raise Refusal(f"Cannot read {name}: {cause(error)}.") from None
+
+
+def _open(path: Path) -> IO[bytes]:
+    return path.open("rb")
 
 
 def _is_zip(path: Path, name: str) -> bool:
@@ -74,7 +78,7 @@ def _in_folder(folder: Path) -> list[Member]:
         raise Refusal(f"{folder} holds more than {MAX_FILES:,} files.")
     named = sorted((path.relative_to(folder).as_posix(), path) for path in paths)
     return [
-        Member(storable(name), partial(path.open, "rb"))
+        Member(storable(name), partial(_open, path))
         for name, path in named
         if _may_hold_chats(name) and path.is_file()
     ]

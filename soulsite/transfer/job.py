@@ -34,7 +34,7 @@ def import_path(agent: Agent, path: Path, *, person: str, by: str) -> Job:
     return _start(agent, path.name or str(path), person, by, path=str(path.absolute()))
 
 
-def import_upload(agent: Agent, upload: UploadedFile, *, person: str, by: str) -> Job:
+def import_upload(agent: Agent, upload: "UploadedFile[bytes]", *, person: str, by: str) -> Job:
     person, kept_as = check_person_name(person), uuid4().hex
     try:
         if isinstance(upload, TemporaryUploadedFile):

@@ -9,15 +9,14 @@ from dataclasses import dataclass
 from itertools import count
 from typing import Any
 
-import ijson
-
 from soulsite.core.errors import Refusal
 from soulsite.core.text import LENIENT, file_size, sniff_encoding
 from soulsite.transfer.files import Member
 
 MAX_RECORD_CHARS = 128 * 1024**2
 _HEAD_CHARS = 1024**2
-_WRAPPED = re.compile(r'\s*\{[^\[]{0,2000}?"(conversations)"\s*:\s*\[', re.IGNORECASE)
+_OPENS_LIST = re.compile(r'\s*(?:\{[^\[]{0,2000}?"conversations"\s*:\s*)?\[', re.IGNORECASE)
+_BETWEEN_VALUES = re.compile(r"[\s,]*")
 
 
 @dataclass(frozen=True)
@@ -43,15 +42,13 @@ def records(member: Member) -> Iterator[Record | Skip]:
     with _as_text(member) as text:
         head = text.read(_HEAD_CHARS)
     with _as_text(member) as text:
-        wrapped = _WRAPPED.match(head)
         if _has_a_record_on_each_line(head):
             yield from _lines(text, member.name)
-        elif head.lstrip().startswith("["):
-            yield from _items(text, "item", member.name)
-        elif wrapped:
-            yield from _items(text, f"{wrapped[1]}.item", member.name)
+        elif opening := _OPENS_LIST.match(head):
+            text.read(opening.end())
+            yield from _values(text, member.name, in_list=True)
         elif head.lstrip().startswith("{"):
-            yield from _items(text, "", member.name)
+            yield from _values(text, member.name, in_list=False)
         else:
             raise NotJson(f"{member.name} is {'not JSON' if head.strip() else 'empty'}.")
 
@@ -126,30 +123,40 @@ def _lines(text: io.TextIOWrapper, name: str) -> Iterator[Record | Skip]:
             yield Record(where, value)
 
 
-class _Utf8:
-    """Feeds the parser, and stops a single record from filling the memory."""
+def _values(text: io.TextIOWrapper, name: str, *, in_list: bool) -> Iterator[Record]:
+    """JSON values one after another, holding little more than one of them in memory.
 
-    def __init__(self, text: io.TextIOWrapper, name: str) -> None:
-        self.text, self.name = text, name
-        self.since_last_record = 0
-
-    def read(self, size: int) -> bytes:
-        chunk = self.text.read(size)
-        self.since_last_record += len(chunk)
-        if self.since_last_record > MAX_RECORD_CHARS:
-            raise _too_large(self.name)
-        return chunk.encode(errors="replace")
-
-
-def _items(text: io.TextIOWrapper, prefix: str, name: str) -> Iterator[Record]:
-    source, number = _Utf8(text, name), 0
-    try:
-        for value in ijson.items(source, prefix, use_float=True, multiple_values=True):
-            source.since_last_record, number = 0, number + 1
+    ijson would do, but it rejects the halved emoji that real exports hold, and deep nesting makes
+    it run out of memory.
+    """
+    decoder, buffer, position, number = json.JSONDecoder(strict=False), "", 0, 1
+    while True:
+        position = _BETWEEN_VALUES.match(buffer, position).end()  # type: ignore[union-attr]
+        if in_list and buffer.startswith("]", position):
+            return
+        try:
+            value, position = decoder.raw_decode(buffer, position)
+        except json.JSONDecodeError as error:
+            if len(buffer) - error.pos > 16 and not error.msg.startswith("Unterminated"):
+                raise _broken(name, "stops being valid JSON", number) from None
+            begun = buffer[position:]
+            if len(begun) > MAX_RECORD_CHARS:
+                raise _too_large(name) from None
+            # Doubling keeps the re-reading of a long record in proportion to its length.
+            if more := text.read(max(len(begun), _HEAD_CHARS)):
+                buffer, position = begun + more, 0
+            elif in_list or begun:
+                raise _broken(name, "is cut off", number) from None
+            else:
+                return
+        except (RecursionError, ValueError):
+            raise _broken(name, "is nested too deeply, or has an endless number,", number) from None
+        else:
             yield Record(f"{name}, record {number}", value)
-    except (ijson.JSONError, UnicodeDecodeError) as error:
-        fault = "is cut off" if "premature EOF" in str(error) else "stops being valid JSON"
-        raise Refusal(
-            f"{name} {fault} in record {number + 1}, so nothing was imported. "
-            "Export or download it again."
-        ) from None
+            number += 1
+
+
+def _broken(name: str, fault: str, number: int) -> Refusal:
+    return Refusal(
+        f"{name} {fault} in record {number}, so nothing was imported. Export or download it again."
+    )

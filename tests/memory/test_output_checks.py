@@ -40,7 +40,7 @@ LINES = [
     ],
 )
 def test_only_a_true_distillation_passes(text, flaw):
-    assert Evidence(LINES).flaw_in(text, is_alone=True) is flaw
+    assert Evidence(LINES).flaw_in(text) is flaw
 
 
 @pytest.mark.parametrize(
@@ -51,7 +51,7 @@ def test_only_a_true_distillation_passes(text, flaw):
     ],
 )
 def test_a_paraphrase_in_another_language_passes(said, memory):
-    assert Evidence([Line("User", said)]).flaw_in(memory, is_alone=True) is None
+    assert Evidence([Line("User", said)]).flaw_in(memory) is None
 
 
 def test_a_memory_keeps_only_sound_facts_and_points_at_its_line():
@@ -60,3 +60,9 @@ def test_a_memory_keeps_only_sound_facts_and_points_at_its_line():
     assert draft.facts == ["Tamsin|attends|fair"]
     assert draft.cites == LINES[:1]
     assert draft.upcoming_until == date(2024, 2, 13)
+
+
+def test_a_sentence_without_the_stop_that_the_others_have_was_cut_off():
+    evidence, text = Evidence(LINES), "Tamsin's printer needs cyan"
+    assert evidence.flaw_in(text, ["Tamsin has a kiwi allergy."]) is Flaw.CUT_OFF
+    assert evidence.flaw_in(text, ["Tamsin has a kiwi allergy"]) is None

@@ -341,7 +341,7 @@ def test_with_no_model_the_rules_condense_and_a_model_later_reads_the_messages(
     agent, model_server, monkeypatch
 ):
     raw = cell(agent, "Hello there! I moved house yesterday.", "Okay.")
-    cell(agent, "ok, thanks")
+    cell(agent, "ok, sure")
     first = command("redistil")
     assert "built-in rules" in first["status"]
     assert (first["counters"]["rewritten"], first["counters"]["unstamped"]) == (2, 2)

@@ -98,7 +98,7 @@ class Site:
         fields |= {"username": USERNAME, "csrfmiddlewaretoken": client.cookies["soulsite_csrf"]}
         assert client.post(form, data=fields).status_code == 302
         client.headers["X-CSRFToken"] = client.cookies["soulsite_csrf"]
-        return client
+        return closing(client)
 
     def query(self, sql):
         dsn = self.env.get("SOUL_POSTGRES_DSN")

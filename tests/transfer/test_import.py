@@ -44,7 +44,7 @@ def test_an_import_stores_messages_and_raw_cells_and_calls_no_model(tmp_path, mo
     path = write_json(tmp_path / "x.json", [chatgpt("a", "I keep bees.", "How many?")])
     assert command("import", path, "--person", "Tamsin") == {
         "format": "chatgpt",
-        **{"chats": 1, "messages": 2, "memories": 1, "commits": 0, "duplicates": 0, "skipped": []},
+        "chats": 1, "messages": 2, "memories": 1, "commits": 0, "duplicates": 0, "skipped": [],
     }
     raw = Memory.objects.get()
     assert (raw.text, raw.distilled_at) == ("Tamsin: I keep bees.\nAssistant: How many?", None)
