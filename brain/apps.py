@@ -7,4 +7,6 @@ class BrainConfig(AppConfig):
     name = "brain"
 
     def ready(self) -> None:
-        import_module("brain.documents.tracking")  # Connects its signal receiver.
+        # Importing these registers their job kinds, options and signal receivers.
+        for module in ("checks.job", "evolution.job", "documents.tracking"):
+            import_module(f"brain.{module}")

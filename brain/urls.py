@@ -1,6 +1,6 @@
 from django.urls import path
 
-from brain.views import editor, history, proposals
+from brain.views import brain, editor, evolution, history, outside, proposals, shaping
 
 app_name = "brain"
 urlpatterns = [
@@ -11,6 +11,38 @@ urlpatterns = [
     path("soul/history/<int:revision_id>/", history.revision, name="revision"),
     path("soul/history/<int:revision_id>/restore/", history.restore, name="restore"),
     path("soul/history/<int:revision_id>/undo/", history.undo, name="undo"),
+    path("soul/history/compare/", history.compare, name="compare"),
+    path("soul/blame/", history.show_blame, name="blame"),
+    path("soul/shape/", shaping.shape, name="shape"),
+    path("soul/shape/<slug:key>/", shaping.move_axis, name="move-axis"),
+    path("soul/files/", shaping.files, name="files"),
+    path("soul/evolution/", evolution.evolution, name="evolution"),
+    path("soul/evolution/check/", evolution.evolve, name="evolve"),
+    path("soul/learnings/", evolution.add_learning, name="add-learning"),
+    path(
+        "soul/learnings/<int:learning_id>/reject/",
+        evolution.set_rejected,
+        {"is_rejected": True},
+        name="reject-learning",
+    ),
+    path(
+        "soul/learnings/<int:learning_id>/restore/",
+        evolution.set_rejected,
+        {"is_rejected": False},
+        name="restore-learning",
+    ),
+    path("soul/checks/", evolution.checks, name="checks"),
+    path("soul/checks/<int:check_id>/remove/", evolution.remove_check, name="remove-check"),
+    path("brain/", brain.state, name="state"),
+    path("brain/frontal-lobe/", brain.set_frontal_lobe, name="set-frontal-lobe"),
+    path("brain/emotion/", brain.set_emotion, name="set-emotion"),
+    path("brain/log/", brain.commits, name="commits"),
+    path("brain/log/check/", brain.check_chain, name="check-chain"),
+    path("brain/log/<int:sequence>/revert/", brain.revert, name="revert"),
+    path("brain/prompt/", brain.show_prompt, name="prompt"),
+    path("review/outside/<int:document_id>/keep/", outside.keep, name="keep-edit"),
+    path("review/outside/<int:document_id>/revert/", outside.revert, name="revert-edit"),
+    path("review/<int:proposal_id>/check/", proposals.check, name="run-checks"),
     path("review/<int:proposal_id>/", proposals.detail, name="proposal"),
     path("review/<int:proposal_id>/full/", proposals.full, name="full"),
     path("review/<int:proposal_id>/edit/", proposals.edit, name="edit"),

@@ -76,12 +76,40 @@ def edit(memory: Memory, text: str, *, by: str, version: int | None = None) -> R
 
 
 @transaction.atomic
-def revert(revision: Revision, *, by: str) -> Revision:
-    """Put back the text that a revision kept."""
+def revert(
+    revision: Revision,
+    *,
+    by: str,
+    action: Revision.Action = Revision.Action.REVERT,
+    job: Job | None = None,
+) -> Revision:
+    """Put back the text that a revision kept, along with the memories that went with that text."""
     memory, content = locked(revision.memory), revision.content()
-    if revision.author == Author.RAW:
-        content["unusable"] = why_unusable(memory.chat.path if memory.chat else "", revision.text)
-    return revise(memory, Revision.Action.REVERT, by=by, **content)
+    for split in memory.splits.select_for_update(no_key=True):
+        if revision.distilled_at:
+            if (
+                split.state == Memory.State.SUPERSEDED
+                and split.distilled_at == revision.distilled_at
+            ):
+                revise(split, action, by=by, job=job, state=Memory.State.ACTIVE)
+        elif split.state == Memory.State.FORGOTTEN or split.author == Author.PERSON:
+            raise Refusal(
+                f"Memory {split.pk} came from this transcript, and you have since edited or "
+                "forgotten it. Putting the transcript back would bring it back too."
+            )
+        elif split.state == Memory.State.ACTIVE:
+            revise(split, action, by=by, job=job, state=Memory.State.SUPERSEDED)
+    if not revision.distilled_at:
+        memory.sources.update(is_cited=True)
+    if memory.author == Author.PERSON and revision.author != Author.PERSON:
+        lines = memory.revisions.filter(author=Author.RAW).values_list("text", flat=True).first()
+        content["unusable"] = why_unusable(memory.chat.path if memory.chat else "", lines or "")
+    return revise(memory, action, by=by, job=job, **content)
+
+
+def withdraw(memory: Memory) -> None:
+    """Supersede a memory whose messages were all edited away or regenerated."""
+    _move(memory, Memory.State.SUPERSEDED, Revision.Action.SUPERSEDE, "a later version of the chat")
 
 
 def forget(memory: Memory, *, by: str) -> None:

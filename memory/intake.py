@@ -9,6 +9,7 @@ from hashlib import sha256
 from django.db import transaction
 from django.utils import timezone
 
+from memory import changes
 from memory.lines import LineReader
 from memory.models import Author, Chat, Memory, Message, Person, Source
 from memory.text import transcript
@@ -166,6 +167,10 @@ class Intake:
 def _retire(messages: Sequence[Message]) -> None:
     if ids := [message.pk for message in messages if message.is_current]:
         Message.objects.filter(pk__in=ids).update(is_current=False)
+        affected = Memory.objects.filter(sources__message__in=ids, state=Memory.State.ACTIVE)
+        for memory in affected.exclude(author=Author.PERSON).distinct():
+            if not memory.sources.filter(is_cited=True, message__is_current=True).exists():
+                changes.withdraw(memory)
 
 
 def _with_ids(turns: Sequence[Turn]) -> list[Turn]:
@@ -173,7 +178,8 @@ def _with_ids(turns: Sequence[Turn]) -> list[Turn]:
     history, cleaned = sha256(), []
     for turn in turns:
         text = unix_newlines(storable(turn.text)).strip()
-        history.update(f"{turn.role}\0{text}\0".encode())
+        when = round(turn.said_at.timestamp()) if turn.said_at else ""
+        history.update(f"{turn.role}\0{when}\0{text}\0".encode())
         source_id = _fitted(turn.source_id, 200) or history.hexdigest()[:16]
         speaker = shorten(storable(turn.speaker), 200)
         cleaned.append(Turn(turn.role, text, source_id, speaker, turn.said_at))

@@ -41,8 +41,9 @@ class LineReader:
         """The cell's source messages where there are any, else its own text."""
         person = cell.person.name
         sources = cell.sources.select_related("message").order_by("message__position", "start")
-        if lines := [self.excerpt(s.message, person, s.start, s.end) for s in sources]:
-            return lines
+        # A restored cell may have only messages that were since replaced.
+        if current := [s for s in sources if s.message.is_current] or list(sources):
+            return [self.excerpt(s.message, person, s.start, s.end) for s in current]
         text = cell.text
         if cell.author == Author.RULES:
             # The rules left things out, and a model should see all that was said.

@@ -1,4 +1,4 @@
-"""The web process: static files, Django, and the worker that runs beside them."""
+"""The web process: static files, Django, and the worker and file watcher beside them."""
 
 import os
 from collections.abc import AsyncIterator
@@ -15,6 +15,7 @@ os.environ.setdefault("DJANGO_SETTINGS_MODULE", "soulsite.settings")
 django_application = get_asgi_application()
 
 # These import models, so they wait until Django is set up.
+from brain.watcher import Watcher  # noqa: E402
 from soulsite.core.body_limit import BodyLimit  # noqa: E402
 from soulsite.jobs.embedded import EmbeddedWorker  # noqa: E402
 from soulsite.transfer.files import MAX_FILE_BYTES  # noqa: E402
@@ -24,9 +25,12 @@ from soulsite.transfer.files import MAX_FILE_BYTES  # noqa: E402
 async def lifespan(app: Starlette) -> AsyncIterator[None]:
     worker = await run_in_threadpool(EmbeddedWorker)
     await run_in_threadpool(worker.start)
+    watcher = Watcher()
+    watcher.start()
     try:
         yield
     finally:
+        await run_in_threadpool(watcher.stop)
         await run_in_threadpool(worker.stop)
 
 

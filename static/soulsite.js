@@ -14,7 +14,10 @@ function showError(text) {
   document.querySelector("#toasts").replaceChildren(toast);
 }
 
-document.addEventListener("htmx:responseError", ({ detail: { xhr } }) => {
+const isPoll = (element) => element.matches("[data-poll]");
+
+document.addEventListener("htmx:responseError", ({ target, detail: { xhr } }) => {
+  if (isPoll(target)) return;
   const known = {
     403: "This page has expired. Copy any unsaved text, then reload it.",
     404: "That no longer exists. Reload the page.",
@@ -23,13 +26,19 @@ document.addEventListener("htmx:responseError", ({ detail: { xhr } }) => {
   showError(isPlain ? xhr.responseText : (known[xhr.status] ?? `The server failed (HTTP ${xhr.status}).`));
 });
 
-document.addEventListener("htmx:sendError", () =>
-  showError("Soulsite cannot be reached. What you typed is still here; try again when it is back."),
-);
+document.addEventListener("htmx:sendError", ({ target }) => {
+  if (!isPoll(target)) showError("Soulsite cannot be reached. What you typed is still here; try again when it is back.");
+});
 
 on("htmx:sseError", ".job", (panel) => {
   panel.querySelector(".status").textContent = "The connection to Soulsite is lost. Reconnecting…";
 });
+
+// Only a tab that is in view asks whether something new is waiting for review.
+
+setInterval(() => {
+  if (!document.hidden) for (const element of document.querySelectorAll("[data-poll]")) htmx.trigger(element, "poll");
+}, 700);
 
 // Small controls.
 
@@ -89,13 +98,19 @@ on("change", "[data-ticks-in-url]", (form) => {
 
 function countCharacters() {
   for (const output of document.querySelectorAll(".editor output")) {
-    const length = [...document.getElementById(output.htmlFor).value].length;
+    const text = document.getElementById(output.htmlFor).value;
+    const length = [...text].length;
     const limit = Number(output.dataset.limit ?? Infinity);
     const figure = (number) => number.toLocaleString("en");
     output.classList.toggle("over", length >= limit);
     output.value = `${figure(length)} characters`;
     if (length >= limit) output.value += `: ${figure(length - limit + 1)} too many`;
     else if (limit < Infinity) output.value += ` (under ${figure(limit)})`;
+    if (output.dataset.capBytes) {
+      const [bytes, cap] = [new Blob([text]).size, Number(output.dataset.capBytes)];
+      output.classList.toggle("over", bytes > cap);
+      output.value = `${figure(bytes)} of ${figure(cap)} bytes${bytes > cap ? ": the prompt is cut there" : ""}`;
+    }
   }
 }
 

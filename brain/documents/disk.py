@@ -62,6 +62,20 @@ def read(path: Path, limit: int = MAX_BYTES) -> Snapshot:
         return Snapshot(path, error=f"it cannot be read ({cause(error)})")
 
 
+def signature(*paths: Path) -> str:
+    """Differs whenever one of the files has been written, replaced, moved or removed."""
+    marks = []
+    for path in paths:
+        try:
+            status = path.stat()
+            marks.append(
+                (path, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+            )
+        except OSError as error:
+            marks.append((path, error.errno or 0, 0, 0, 0))
+    return sha256(repr(marks).encode()).hexdigest()
+
+
 def wait_until_still(snapshot: Snapshot, limit: int = MAX_BYTES) -> None:
     """Let a program finish writing, or finish saving by rename."""
     with suppress(OSError):

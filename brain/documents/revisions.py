@@ -64,13 +64,10 @@ def settle(document: Document, approved: str | None) -> None:
     document.save()
 
 
-def line_authors(revision: Revision) -> list[int]:
-    """For each line, the id of the revision that wrote it."""
-    return [author or revision.pk for author, length in revision.blame for _ in range(length)]
-
-
 def _blame(parent: Revision | None, edits: list[diffs.Edit]) -> list[tuple[int | None, int]]:
-    authors: list[int | None] = [*line_authors(parent)] if parent else []
+    authors: list[int | None] = []
+    if parent:
+        authors = [author or parent.pk for author, length in parent.blame for _ in range(length)]
     for edit in reversed(edits):
         authors[edit.start : edit.end] = [None] * len(diffs.lines(edit.new))
     return [(author, len(list(run))) for author, run in groupby(authors)]

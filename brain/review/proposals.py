@@ -18,6 +18,7 @@ from soulsite.core.errors import Refusal
 from soulsite.core.text import shorten, storable
 
 MAX_HUNKS = 500
+EVIDENCE = "learnings__sightings__memory__chat"
 
 
 def propose(
@@ -31,7 +32,14 @@ def propose(
 ) -> Proposal:
     base = base or target.current
     edits = diffs.edits(base.text, target.clean(text))
-    return propose_edits(target, base, edits, title=title, origin=origin, author=author)
+    # A double click, or a client that retries, asks for the same thing twice.
+    alike = base.proposals.filter(agent=target.agent, origin=origin, state=Proposal.State.PENDING)
+    with transaction.atomic():
+        target.agent.lock()
+        for proposal in alike.filter(file_name=target.file_name):
+            if [hunk.edit for hunk in proposal.hunks.all()] == edits:
+                return proposal
+        return propose_edits(target, base, edits, title=title, origin=origin, author=author)
 
 
 @transaction.atomic
@@ -86,7 +94,7 @@ class Review:
 
     @cached_property
     def hunks(self) -> list[Fitted]:
-        base, hunks = self.proposal.base.text, list(self.proposal.hunks.all())
+        base, hunks = self.proposal.base.text, list(self.proposal.hunks.prefetch_related(EVIDENCE))
         meanwhile = diffs.edits(base, self.against.text)
         placements = [diffs.carry(hunk.edit, meanwhile) for hunk in hunks]
         as_made = blocks(base, [hunk.edit for hunk in hunks])

@@ -4,11 +4,13 @@ from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_POST
 
+from brain.compose import MAX_FILE_BYTES
 from brain.documents.names import TRACKED_FILES
 from brain.documents.revisions import Credit
 from brain.models import Proposal, Revision
 from brain.review.proposals import propose
 from brain.soul.sources import active_soul
+from brain.soul.starters import STARTERS
 from brain.soul.targets import Stale, Target
 from brain.soul.validity import MAX_CHARS
 from soulsite.core import diffs
@@ -16,7 +18,7 @@ from soulsite.core.http import (
     AgentRequest,
     account,
     announce,
-    go_back,
+    go,
     go_to,
     url_for,
     whole_number,
@@ -34,8 +36,8 @@ def target_of(request: AgentRequest) -> Target:
 
 
 def editor_context(target: Target, text: str) -> dict[str, object]:
-    limit = MAX_CHARS if target.is_soul else None
-    return {"target": target, "text": text, "outline": headings(text), "limit": limit}
+    limit = {"max_chars": MAX_CHARS} if target.is_soul else {"max_bytes": MAX_FILE_BYTES}
+    return {"target": target, "text": text, "outline": headings(text), **limit}
 
 
 def show_conflict(
@@ -51,7 +53,9 @@ def show_conflict(
 
 def soul(request: AgentRequest) -> HttpResponse:
     target = target_of(request)
-    context = {"soul": active_soul(request.agent), **editor_context(target, target.current.text)}
+    starter = next((one for one in STARTERS if one.key == request.GET.get("starter")), None)
+    context = editor_context(target, (starter or target.current).text)
+    context |= {"soul": active_soul(request.agent), "starter": starter}
     return render(request, "brain/soul.html", context)
 
 
@@ -77,4 +81,4 @@ def save(request: AgentRequest) -> HttpResponse:
         return show_conflict(request, target, base)
     undo_url = url_for(request.agent, "brain:undo", revision.pk)
     announce(request, f"Saved to {revision.document}.", undo_url=undo_url)
-    return go_back(request)
+    return go(request, url_for(request.agent, "brain:soul") + target.query)

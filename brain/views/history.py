@@ -1,17 +1,22 @@
 """The revisions of the soul or of another file."""
 
+from urllib.parse import urlencode
+
 from django.db.models import Q
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_POST
 
 from brain.documents import writing
+from brain.documents.blame import blame
 from brain.models import Revision
 from brain.views.editor import target_of
+from soulsite.core.errors import Refusal
 from soulsite.core.http import (
     AgentRequest,
     account,
     announce,
+    go,
     go_back,
     page_of,
     url_for,
@@ -62,3 +67,21 @@ def undo(request: AgentRequest, revision_id: int) -> HttpResponse:
     writing.undo(get_object_or_404(own, pk=revision_id), by=account(request))
     announce(request, "Undone.")
     return go_back(request)
+
+
+def compare(request: AgentRequest) -> HttpResponse:
+    target = target_of(request)
+    old, new = (whole_number(request.GET.get(side)) for side in ("old", "new"))
+    if not (old and new):
+        raise Refusal("Choose two revisions to compare.")
+    query = urlencode({"against": old, **({"file": target.file_name} if target.file_name else {})})
+    return go(request, f"{url_for(request.agent, 'brain:revision', new)}?{query}")
+
+
+def show_blame(request: AgentRequest) -> HttpResponse:
+    target = target_of(request)
+    shown = target.current
+    if "at" in request.GET:
+        shown = get_object_or_404(target.revisions, pk=whole_number(request.GET["at"]))
+    context = {"target": target, "revision": shown, "stretches": blame(shown)}
+    return render(request, "brain/blame.html", context)

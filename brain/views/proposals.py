@@ -4,6 +4,7 @@ from django.http import HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_POST
 
+from brain.checks.job import run_checks
 from brain.review import proposals
 from brain.review.proposals import Review
 from brain.soul.targets import Stale
@@ -16,6 +17,8 @@ from soulsite.core.http import (
     url_for,
     whole_number,
 )
+from soulsite.jobs import views as job_views
+from soulsite.jobs.panel import panel
 
 
 def _review(request: AgentRequest, proposal_id: int) -> Review:
@@ -31,7 +34,14 @@ def _ticked(review: Review, form: QueryDict) -> set[int]:
 
 def detail(request: AgentRequest, proposal_id: int) -> HttpResponse:
     review = _review(request, proposal_id)
-    context = {"review": review, "ticked": _ticked(review, request.GET)}
+    run = review.proposal.check_runs.order_by("pk").last()
+    context = {
+        "review": review,
+        "ticked": _ticked(review, request.GET),
+        "check_count": request.agent.checks.count(),
+        "run": run,
+        "panel": panel(run.job if run else None),
+    }
     return render(request, "brain/proposal.html", context)
 
 
@@ -82,3 +92,10 @@ def reopen(request: AgentRequest, proposal_id: int) -> HttpResponse:
     proposal = get_object_or_404(request.agent.proposals, pk=proposal_id)
     proposals.reopen(proposal, by=account(request))
     return go_to(request, "brain:proposal", proposal_id)
+
+
+@require_POST
+def check(request: AgentRequest, proposal_id: int) -> HttpResponse:
+    review = _review(request, proposal_id)
+    job = run_checks(review, _ticked(review, request.POST), by=account(request))
+    return job_views.detail(request, job.pk)

@@ -15,10 +15,10 @@ from soulsite.engines.client import ModelClient
 
 @dataclass
 class Distillation:
-    """With neither drafts nor flaws, the model found nothing worth keeping."""
+    """With nothing in either list, the model found nothing worth keeping."""
 
     drafts: list[Draft] = field(default_factory=list)
-    flaws: list[Flaw] = field(default_factory=list)
+    rejected: list[tuple[str, Flaw]] = field(default_factory=list)
 
 
 async def distil(
@@ -36,7 +36,7 @@ async def distil(
             seen.add(wording)
             others = [other.text for other in answer if other.text != draft.text]
             if flaw := evidence.flaw_in(draft.text, others):
-                result.flaws.append(flaw)
+                result.rejected.append((draft.text, flaw))
             else:
                 result.drafts.append(evidence.complete(draft))
     return result

@@ -3,59 +3,78 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import date, timedelta
+from datetime import date
 from enum import Enum
 
+from memory.distil.details import Details, names_in
 from memory.distil.draft import Draft
+from memory.distil.prompt import EXAMPLE_WORDS
 from memory.text import dates
 from memory.text.transcript import Line
-from memory.text.words import FOREIGN_STOP_WORDS, is_english, sentences, terms, words
+from memory.text.words import FOREIGN_STOP_WORDS, is_english, is_unspaced, sentences, terms, words
 
 
 class Flaw(Enum):
     EMPTY = "empty"
+    NOT_A_MEMORY = "not a sentence about the conversation"
+    EXAMPLE = "taken from the prompt's example"
+    SMALL_TALK = "only thanks, praise or encouragement"
     CUT_OFF = "cut off in mid-sentence"
     COPIED = "copied from the conversation, not distilled"
     UNGROUNDED = "not supported by the conversation"
     WRONG_SPEAKER = "about the wrong speaker"
+
+    @property
+    def may_hide_a_fact(self) -> bool:
+        return self not in {Flaw.EMPTY, Flaw.NOT_A_MEMORY, Flaw.EXAMPLE, Flaw.SMALL_TALK}
 
 
 MIN_GROUNDED_SHARE = 0.5
 MAX_COPIED_SHARE = 0.85
 
 # Words that any report of a conversation uses. They prove nothing, for or against.
-_REPORTING = frozenset(
+_NEUTRAL = frozenset(
     terms(
         """user assistant persona person human ask say said tell told mention explain suggest advise
         advice recommend discuss want wish like prefer plan intend note share describe state reply
         answer respond request provide offer confirm agree decide express feel felt think thought
-        believe conversation talk learn know help use need give gave get got make made go went
-        recently currently now new named called including regarding interested information
-        thank gratitude grateful congratulate encourage appreciate greet acknowledge met meet"""
+        believe conversation talk learn learnt know help use need give gave get got make made go
+        went recently currently now new named called including regarding interested information
+        thank gratitude grateful congratulate encourage appreciate greet acknowledge met meet
+        year old 用户 助手"""
     )
+    + terms(" ".join([*FOREIGN_STOP_WORDS, *dates.WEEKDAYS, *dates.MONTHS]))
 )
-_FOREIGN = frozenset(terms(" ".join(FOREIGN_STOP_WORDS)))
-_CALENDAR = frozenset(terms(" ".join([*dates.WEEKDAYS, *dates.MONTHS])))
-_NUMBER_WORDS = {
-    term: str(value)
-    for value, term in enumerate(
-        terms("zero one two three four five six seven eight nine ten eleven twelve")
-    )
-}
+_EXAMPLE = frozenset(terms(EXAMPLE_WORDS))
+_NOT_A_MEMORY = re.compile(
+    r"^(?:sorry|as an ai|nothing (?:to|worth|memorable)|no (?:\w+ )?(?:facts|memories|information)"
+    r"|here (?:is|are) the)\b|[<\[{](?:name|user|person|subject|text)[>\]}]|\w\|\w.*\w\|\w",
+    re.IGNORECASE,
+)
+_PLEASANTRY = re.compile(
+    r"\w+ (?:also )?(?:(?:thank|congratulat|encourag|appreciat|admir|prais|greet)(?:e?s|ed)"
+    r"|(?:is|was) (?:supportive|impressed|grateful|proud of)"
+    r"|express(?:es|ed) (?:\w+ )?(?:admiration|gratitude|support|appreciation))\b"
+)
 _BREAKS_OFF = re.compile(
     r"(?:[,:;(\-–]|\.\.\.|…|\b(?:and|or|but|the|a|an|because|of|to|with|that|is|was|in|for))$"
 )
-_FIRST_PERSON = re.compile(r"\b(?:I|[Mm]y|me|[Ww]e|[Oo]ur)\b")
-_ADDRESSES_SOMEONE = re.compile(r"\b(?:I|[Mm]y|[Yy]ou|[Yy]our)\b(?![./-]\w)")
+_ABOUT_SELF = re.compile(
+    r"\b(?:I\b(?!['’](?:d|ll)| (?:also )?(?:recommend|suggest|think|would|can|will|hope))"
+    r"|[Mm]y\b(?! (?:advice|recommendation|suggestion)))"
+)
+_WAS_TOLD = re.compile(r"\b(?:asked|advised|told|learn(?:t|ed)|recommended)\b")
+# "Type I diabetes" and "My Neighbor Totoro" are not the speaker's voice.
+_SPEAKS = re.compile(
+    r"(?:^|[.!?,] |\b[a-z]+ )I['’ ]|\b(?:my|your?)\b(?![./-]\w)|^(?:My|Your?) [a-z]"
+)
 _QUOTATION = re.compile(r"\"[^\"]*\"|“[^”]*”|(?<!\w)['‘][^'’]*['’](?!\w)")
-_MID_SENTENCE_NAME = re.compile(r"(?<=[\w,] )[A-Z][^\W\d_]+")
-_NUMBER = re.compile(r"\d+")
-
-
-def _numbers(text: str) -> set[str]:
-    """Runs of digits, with and without thousands separators."""
-    runs = _NUMBER.findall(f"{text} {re.sub(r'(?<=[0-9])[,. ](?=[0-9]{3})', '', text)}")
-    return {run.lstrip("0") for run in runs}
+_DENIED = re.compile(r"(?:\bnot|\bnever|n['’]t) (\w+)")
+_ANY_DENIAL = re.compile(
+    r"n['’]?t\b|\b(?:no|not|never|neither|nor|cannot|without|stop|quit|gave up|avoid|hate|dislike"
+    r"|instead|rather|used to|yet|un[a-z]{4})",
+    re.IGNORECASE,
+)
 
 
 def _phrases(found: Sequence[str], length: int = 4) -> list[tuple[str, ...]]:
@@ -67,35 +86,32 @@ class Evidence:
 
     def __init__(self, lines: Sequence[Line], declaration: str = "") -> None:
         self.lines = lines
-        text = "\n".join(map(str, lines))
-        self.is_english = is_english(text)
+        self.text = "\n".join(map(str, lines))
+        self.is_english = is_english(self.text)
         self.terms_by_line = [set(terms(line.text)) for line in lines]
-        self.names = set(terms(" ".join([declaration, *(line.speaker for line in lines)])))
+        self.names = set(terms(" ".join({declaration, *(line.speaker for line in lines)})))
+        self.speakers = {line.name for line in lines}
         self.terms = self.names.union(*self.terms_by_line)
         self.stems = {term[:5] for term in self.terms if len(term) >= 5}
-        self.days = [line.said_at.date() for line in lines if line.said_at]
-        self.dates = {*self.days, *dates.mentioned(text)}
-        self.numbers = _numbers(f"{text} {' '.join(map(str, self.days))}")
-        self.numbers |= {_NUMBER_WORDS[term] for term in self.terms & _NUMBER_WORDS.keys()}
-        spoken = words(text)
-        self.wording = f" {' '.join(spoken)} "
-        self.phrases = set(_phrases(spoken))
+        self.details = Details(self.text, [line.said_at.date() for line in lines if line.said_at])
 
     def flaw_in(self, text: str, others: Sequence[str] = ()) -> Flaw | None:
         """`others` are the other memories in the same answer."""
-        if not words(text):
+        if not (found := words(text)):
             return Flaw.EMPTY
+        if _EXAMPLE.intersection(terms(text)) - self.terms:
+            return Flaw.EXAMPLE
+        if _NOT_A_MEMORY.search(text[:500]) or len(set(found)) < max(2, min(len(found), 30) / 2):
+            return Flaw.NOT_A_MEMORY
+        if _PLEASANTRY.match(text) and sum(name in text for name in self.speakers) > 1:
+            return Flaw.SMALL_TALK
         if self._is_copied(text, is_alone=not others):
             return Flaw.COPIED
         if not self._is_grounded(text):
             return Flaw.UNGROUNDED
-        # A stray quotation mark ends a JSON string early, and the sentence with it.
-        lacks_its_stop = text[-1].isalnum() and others and all(o.endswith(".") for o in others)
-        if lacks_its_stop or _BREAKS_OFF.search(text):
+        if self._breaks_off(text, others):
             return Flaw.CUT_OFF
-        if self._names_wrong_speaker(text):
-            return Flaw.WRONG_SPEAKER
-        return None
+        return Flaw.WRONG_SPEAKER if self._names_wrong_speaker(text) else None
 
     def complete(self, draft: Draft) -> Draft:
         """The draft with only its sound facts, the lines behind it, and how far it looks ahead."""
@@ -107,82 +123,103 @@ class Evidence:
 
     def _knows(self, term: str) -> bool:
         # A shared beginning stands in for a stemmer in other languages.
-        return term in self.terms or term[:5] in self.stems
+        if term in self.terms or term[:5] in self.stems:
+            return True
+        return is_unspaced(term) and all(character in self.text for character in term)
 
     def _claims(self, text: str) -> set[str]:
         """The terms that carry what the text asserts."""
-        return set(terms(dates.ISO_DATE.sub("", text))) - _REPORTING - _FOREIGN - self.names
+        return set(terms(dates.ISO_DATE.sub("", text))) - _NEUTRAL - self.names
 
     def _is_copied(self, text: str, is_alone: bool) -> bool:
-        if any(re.search(rf"(?m)^{re.escape(line.speaker)}: ", text) for line in self.lines):
+        speakers = {line.speaker for line in self.lines}
+        if any(row.partition(": ")[0] in speakers for row in text.split("\n")):
             return True
-        found = words(text)
-        if self.is_english and _ADDRESSES_SOMEONE.search(_QUOTATION.sub("", text)):
+        if self.is_english and _SPEAKS.search(_QUOTATION.sub("", text)):
             return True
+        found, spoken = words(dates.ISO_DATE.sub("", text)), self.details.words
         if len(found) <= 25:
             # One of several may be a plain sentence that has no better wording.
-            return is_alone and f" {' '.join(found)} " in self.wording
-        phrases = _phrases(found)
-        return sum(phrase in self.phrases for phrase in phrases) > len(phrases) * MAX_COPIED_SHARE
+            return is_alone and f" {' '.join(found)} " in f" {' '.join(spoken)} "
+        phrases, said = _phrases(found), set(_phrases(spoken))
+        return sum(phrase in said for phrase in phrases) > len(phrases) * MAX_COPIED_SHARE
 
     def _is_grounded(self, text: str) -> bool:
-        claims = self._claims(text)
-        known = sum(map(self._knows, claims))
-        # One word in common is chance, unless it is all that the text claims.
-        if not claims or known < max(len(claims) * MIN_GROUNDED_SHARE, min(len(claims), 2)):
+        names = names_in(text) if self.is_english else []
+        if self._invents_details(text, names) or self._denies_what_was_said(text):
             return False
-        return not self._invents_details(text)
+        claims = self._claims(text)
+        # Names and numbers have just been checked, and tie a free paraphrase to its source.
+        anchors = self._claims(" ".join(names)) | set(filter(str.isdigit, claims))
+        known = len(anchors) * 2 + sum(map(self._knows, claims - anchors))
+        weight = len(claims) + len(anchors)
+        # One plain word in common is chance, unless it is all that the text claims.
+        return bool(claims) and known >= max(weight * MIN_GROUNDED_SHARE, min(weight, 2))
 
-    def _invents_details(self, text: str) -> bool:
+    def _invents_details(self, text: str, names: Sequence[str]) -> bool:
         """A name, number or date that is not in the conversation makes the whole memory false."""
-        if not all(map(self._could_be_meant, dates.mentioned(text))):
-            return True
-        undated = dates.ISO_DATE.sub("", text)
-        joined = re.sub(r"(?<=\d),(?=\d{3})", "", undated)
-        if {run.lstrip("0") for run in _NUMBER.findall(joined)} - self.numbers - {""}:
-            return True
-        # Other languages give capitals to words that are not names.
-        names = _MID_SENTENCE_NAME.findall(undated) if self.is_english else []
-        names += re.findall(r"^([A-Z][^\W\d_]+)(?:['’]s | (?:[a-z]+ed|has|is|was) )", undated)
-        return not all(map(self._knows, self._claims(" ".join(names)) - _CALENDAR))
-
-    def _could_be_meant(self, day: date) -> bool:
-        """Is the date given, or is it one that the conversation spells in another way?"""
-        if day in self.dates:
-            return True
-        is_near = any(abs(day - said) < timedelta(366) for said in self.days)
-        names_weekday = terms(dates.WEEKDAYS[day.weekday()])[0] in self.terms
+        details = self.details
         return (
-            (names_weekday and any(abs(day - said) <= timedelta(14) for said in self.days))
-            or (str(day.day) in self.numbers and (is_near or str(day.year) in self.numbers))
-            or (is_near and not self.is_english)
+            details.lacks_a_number_in(text)
+            or not all(
+                details.could_mean(d, is_english=self.is_english) for d in dates.mentioned(text)
+            )
+            or not all(
+                all(map(self._knows, self._claims(n))) or details.abbreviates(n) for n in names
+            )
         )
+
+    def _denies_what_was_said(self, text: str) -> bool:
+        for denied in terms(" ".join(_DENIED.findall(text))):
+            pairs = zip(self.lines, self.terms_by_line, strict=True)
+            saying = [line.text for line, line_terms in pairs if denied in line_terms]
+            if saying and not any(map(_ANY_DENIAL.search, saying)):
+                return True
+        return False
+
+    def _breaks_off(self, text: str, others: Sequence[str]) -> bool:
+        if _BREAKS_OFF.search(text[-20:]):
+            return True
+        if not text[-1].isalpha():
+            return False
+        # A stray quotation mark ends a JSON string early, and the sentence with it.
+        if others and all(other.endswith(".") for other in others):
+            return True
+        last, vocabulary = words(text)[-1], self.details.vocabulary
+        return bool(self._claims(last) - self.terms) and any(w.startswith(last) for w in vocabulary)
 
     def _names_wrong_speaker(self, text: str) -> bool:
         """Does it give one speaker what only another said about themselves?"""
-        subject = next((line.name for line in self.lines if text.startswith(line.name)), None)
-        if subject is None or any(
-            line.name != subject and line.name in text for line in self.lines
-        ):
+        if _WAS_TOLD.search(text):
             return False
-        claims = self._claims(text)
+        names = "|".join(map(re.escape, self.speakers))
+        # What follows a speaker's name, up to the next one, is about that speaker.
+        _, *parts = re.split(rf"(?:^|(?<=, and )|(?<=[a-z] )(?=\w+['’]s))({names})\b", text)
+        pairs = zip(parts[::2], parts[1::2], strict=True)
+        return any(self._belongs_to_another(name, said) for name, said in pairs)
+
+    def _belongs_to_another(self, subject: str, text: str) -> bool:
+        if len(claims := self._claims(text)) < 2 or text.startswith(" and "):
+            return False
         own: set[str] = set()
         best_of_others = 0
         for line, line_terms in zip(self.lines, self.terms_by_line, strict=True):
             if line.name == subject:
                 own |= line_terms
             elif len(claims & line_terms) > best_of_others:
-                about_self = (s for s in sentences(line.text) if _FIRST_PERSON.search(s))
+                about_self = (s for s in sentences(line.text) if _ABOUT_SELF.search(s))
                 shared = claims.intersection(terms(" ".join(about_self)))
                 best_of_others = max(best_of_others, len(shared))
         return best_of_others >= len(claims) / 2 and best_of_others > len(claims & own)
 
     def _supports_fact(self, fact: str, memory_text: str) -> bool:
         subject, _, thing = fact.split("|")
-        claims = self._claims(f"{subject} {thing}")
         in_memory = set(terms(memory_text))
         return (
-            all(self._knows(term) or term in in_memory for term in claims)
+            all(
+                self._knows(term) or term in in_memory
+                for term in self._claims(f"{subject} {thing}")
+            )
             and bool(in_memory.intersection(terms(thing)))
             and bool(in_memory.intersection(terms(subject)))
         )

@@ -17,7 +17,7 @@ from soulsite.core.models import Agent
 from soulsite.engines.client import ModelClient
 from soulsite.engines.endpoint import INPUT_BUDGET, Endpoint
 from soulsite.engines.errors import Fault, ModelError
-from soulsite.jobs.kinds import Pause, Wait
+from soulsite.jobs.kinds import wait_or_pause
 
 WINDOW_WARNING = (
     "The model server read far fewer tokens than it was sent, so it may be cutting long cells. "
@@ -38,6 +38,7 @@ class Attempt:
     outcome: Outcome
     reason: str = ""
     drafts: list[Draft] = field(default_factory=list)
+    rejected: list[tuple[str, Flaw]] = field(default_factory=list)
     tokens: int = 0
     warning: str = ""
 
@@ -74,13 +75,18 @@ def _by_rules(draft: Draft | None) -> Attempt:
 
 
 def _from_answer(answer: by_model.Distillation) -> Attempt:
-    if answer.drafts:
-        left_out = f"Left out of the answer: {_listed(answer.flaws)}." if answer.flaws else ""
-        return Attempt(Outcome.REWRITTEN, left_out, answer.drafts)
-    if not answer.flaws:
+    flaws = [flaw for _, flaw in answer.rejected]
+    if not flaws:
+        if answer.drafts:
+            return Attempt(Outcome.REWRITTEN, drafts=answer.drafts)
         return Attempt(Outcome.SKIPPED, "The model found nothing worth keeping.")
-    outcome = Outcome.FAILED if Flaw.CUT_OFF in answer.flaws else Outcome.SKIPPED
-    return Attempt(outcome, f"Nothing that the model wrote could be kept: {_listed(answer.flaws)}.")
+    # A stamp is final, so it is not given for the smaller part of what the cell had to say.
+    if len(answer.drafts) >= max(1, sum(flaw.may_hide_a_fact for flaw in flaws)):
+        reason = f"Left out of the answer: {_listed(flaws)}."
+        return Attempt(Outcome.REWRITTEN, reason, answer.drafts, answer.rejected)
+    outcome = Outcome.FAILED if Flaw.CUT_OFF in flaws else Outcome.SKIPPED
+    reason = f"Too little of the answer passed the checks: {_listed(flaws)}."
+    return Attempt(outcome, reason, rejected=answer.rejected)
 
 
 def _listed(flaws: Sequence[Flaw]) -> str:
@@ -88,9 +94,6 @@ def _listed(flaws: Sequence[Flaw]) -> str:
 
 
 def _from_error(error: ModelError) -> Attempt:
-    if error.fault is Fault.UNAVAILABLE:
-        raise Wait(str(error), error.retry_after)
-    if error.fault is Fault.NEEDS_OWNER:
-        raise Pause(str(error))
+    wait_or_pause(error)
     outcomes = {Fault.TIMED_OUT: Outcome.TIMED_OUT, Fault.REFUSED: Outcome.SKIPPED}
     return Attempt(outcomes.get(error.fault, Outcome.FAILED), str(error))

@@ -18,7 +18,7 @@ from memory.redistil.rewrite import rewrite
 from soulsite.core.models import Agent
 from soulsite.core.text import count
 from soulsite.jobs import control, states
-from soulsite.jobs.kinds import Commit, JobKind, Pause, Work, register
+from soulsite.jobs.kinds import Commit, JobKind, Pause, SetUpAgain, Work, register
 from soulsite.jobs.leases import Lease, Result
 from soulsite.jobs.models import Job
 
@@ -29,21 +29,21 @@ CHANGED = Result(Outcome.SKIPPED, "The cell was changed meanwhile, and that chan
 def press(agent: Agent, *, by: str, within: queries.Filter | None = None) -> Job:
     """Start a pass. If one is unfinished, join it, and set it going if it was paused."""
     agent.lock()
-    plan = Plan(agent, within)
+    plan, scope = Plan(agent, within), repr(within) if within else ""
     if (job := control.latest(Redistil, agent)) and not job.is_finished:
         if job.is_live:
             return job
-        if bool(job.params["model"]) == bool(plan.endpoint):
+        if bool(job.params["model"]) == bool(plan.endpoint) and job.params["within"] == scope:
             control.resume(job)
             return job
-        # Its cells were chosen for the other engine.
+        # Its cells were chosen for the other engine, or by another filter.
         states.cancel(job)
     return control.start(
         Redistil,
         agent,
         plan.to_send.values_list("pk", flat=True),
         by=by,
-        params={"model": plan.endpoint.model if plan.endpoint else ""},
+        params={"model": plan.endpoint.model if plan.endpoint else "", "within": scope},
         settled={
             cell: Result(Outcome.SKIPPED_UNUSABLE, f"{Unusable(reason).label}.")
             for cell, reason in plan.unusable.values_list("pk", "unusable")
@@ -68,7 +68,13 @@ class Redistil(JobKind):
             raise Pause("This pass needs a model, and none is set now.")
         model, exclusions = endpoint.model if endpoint else "", queries.exclusions(job.agent)
 
+        if model != job.params["model"]:
+            Job.objects.filter(pk=job.pk).update(params={**job.params, "model": model})
+
         def work(lease: Lease) -> Commit:
+            # Nothing more may go to a model that the user has just changed or switched off.
+            if endpoint and active_endpoint(job.agent) != endpoint:
+                raise SetUpAgain
             cell = Memory.objects.select_related("person").filter(pk=lease.subject_id).first()
             if cell is None or cell.state != Memory.State.ACTIVE or cell.distilled_at:
                 return lambda: CHANGED
@@ -96,6 +102,8 @@ class Redistil(JobKind):
                 "With no model in use, the built-in rules condense the cells. "
                 "They stay unstamped, for a model to distil later."
             )
+        if trimmed := job.items.filter(outcome=Outcome.REWRITTEN).exclude(reason="").count():
+            parts.append(f"In {trimmed:,}, the checks left out a part of the model's answer.")
         if timed_out := counters[Outcome.TIMED_OUT]:
             parts.append(
                 f"{count(timed_out, 'cell')} timed out and stayed untouched: raise "

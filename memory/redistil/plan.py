@@ -12,6 +12,7 @@ from memory.distil import prompt
 from memory.models import Author, Memory, Source
 from memory.text.speakers import Speakers
 from soulsite.core.models import Agent
+from soulsite.core.options import Snapshot
 from soulsite.engines.endpoint import Endpoint, distilling_endpoint
 from soulsite.engines.tokens import estimate_tokens
 from soulsite.jobs.models import JobItem
@@ -25,7 +26,8 @@ RULES_SECONDS_PER_CELL = 0.01
 
 def active_endpoint(agent: Agent) -> Endpoint | None:
     """The model that distils for this agent. None means the built-in engine."""
-    return distilling_endpoint(agent) if options.LLM_ENABLED.get(agent) else None
+    chosen = Snapshot(agent)
+    return distilling_endpoint(chosen) if chosen[options.LLM_ENABLED] else None
 
 
 @dataclass(frozen=True)

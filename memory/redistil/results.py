@@ -15,7 +15,7 @@ class CellResult:
     before: str
     after: list[str]
     rewrite: Revision | None = None
-    next_change: Revision | None = None
+    last_change: Revision | None = None
 
 
 def cell_results(job: Job, items: Iterable[JobItem]) -> list[CellResult]:
@@ -41,7 +41,8 @@ def _result(item: JobItem, cell: Memory, rewrite: Revision | None) -> CellResult
     later = _revision(cell, rewrite.version + 1)
     splits = sorted((s for s in cell.splits.all() if s.job_id == item.job_id), key=lambda s: s.pk)
     after = [(later or cell).text, *((_revision(split, 1) or split).text for split in splits)]
-    return CellResult(item, cell, rewrite.text, after, rewrite, later)
+    latest = _revision(cell, cell.version - 1) if later else None
+    return CellResult(item, cell, rewrite.text, after, rewrite, latest)
 
 
 def _revision(memory: Memory, version: int) -> Revision | None:

@@ -5,10 +5,11 @@ from contextlib import contextmanager
 from functools import partial
 
 from django.db import transaction
-from django.db.models import F, QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 
 from memory import changes
 from memory.models import Memory, Revision
+from soulsite.core.errors import Refusal
 from soulsite.core.text import count
 from soulsite.jobs import control, states
 from soulsite.jobs.kinds import JobKind, Work, register
@@ -23,7 +24,14 @@ def rewrites(job: Job) -> QuerySet[Revision]:
 
 
 def undoable(job: Job) -> QuerySet[Revision]:
-    return rewrites(job).filter(memory__version=F("version") + 1)
+    return _still_standing(rewrites(job))
+
+
+def _still_standing(revisions: QuerySet[Revision]) -> QuerySet[Revision]:
+    """Those whose cell is active, and has the text that they gave it."""
+    later = Revision.objects.filter(memory=OuterRef("memory"), version__gt=OuterRef("version"))
+    changed = later.exclude(action__in=[Revision.Action.FORGET, Revision.Action.RESTORE])
+    return revisions.filter(~Exists(changed), memory__state=Memory.State.ACTIVE)
 
 
 @transaction.atomic
@@ -42,15 +50,13 @@ def undo_rewrite(revision_id: int, *, by: str, job: Job | None = None) -> Result
     revision = Revision.objects.filter(pk=revision_id).first()
     if revision is None:
         return Result(LEFT_ALONE, "The cell no longer exists.")
-    cell = changes.locked(revision.memory)
-    splits = list(cell.splits.filter(job=revision.job_id).select_for_update(no_key=True))
-    # Bringing the transcript back would also bring back what was corrected in any of its memories.
-    if cell.version != revision.version + 1 or any(split.version > 1 for split in splits):
-        return Result(LEFT_ALONE, "The cell, or a memory that came from it, has changed since.")
-    changes.revise(cell, Revision.Action.UNDO, by=by, job=job, **revision.content())
-    cell.sources.update(is_cited=True)
-    for split in splits:
-        changes.revise(split, Revision.Action.UNDO, by=by, job=job, state=Memory.State.SUPERSEDED)
+    changes.locked(revision.memory)
+    if not _still_standing(Revision.objects.filter(pk=revision_id)).exists():
+        return Result(LEFT_ALONE, "The cell has changed since.")
+    try:
+        changes.revert(revision, by=by, action=Revision.Action.UNDO, job=job)
+    except Refusal as refusal:
+        return Result(LEFT_ALONE, str(refusal))
     return Result(RESTORED)
 
 

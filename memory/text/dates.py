@@ -36,8 +36,8 @@ _EXPRESSION = re.compile(
         (?P<named>{"|".join(map(re.escape, _DAYS_AWAY))})
       | (?P<past_amount>{_AMOUNT})\ (?P<past_unit>{_UNIT})s?\ ago
       | in\ (?P<amount>{_AMOUNT})\ (?P<unit>{_UNIT})s?
-      | (?<!the\ )(?P<step>last|next)\ (?P<period>weekend|week|month|year)
-      | (?<!the\ )(?P<lead>last|next|this|on|by|until|since)\ (?P<weekday>{"|".join(WEEKDAYS)})
+      | (?P<step>last|next)\ (?P<period>weekend|week|month|year)
+      | (?P<lead>last|next|this|on|by|until|since)\ (?P<weekday>{"|".join(WEEKDAYS)})
       | (?:on|by|until)\ the\ (?P<ordinal>\d\d?)(?:st|nd|rd|th)(?=\s*(?:[.,;!?]|$|at\b|and\b))
     )\b(?!['’]s|\ ?\((?:\d|week))""",
     re.IGNORECASE | re.VERBOSE,
@@ -45,9 +45,12 @@ _EXPRESSION = re.compile(
 _PAST = re.compile(
     r"\b(?:was|were|had|did|went|saw|met|got|came|ran|took|made|told|said|bought|left|sent|paid"
     r"|built|wrote|read|won|lost|found|sold|spent|flew|drove|broke|began|fell|gave|ate|learnt"
-    r"|(?!need|feed|speed)[a-z]{2,}ed)\b",
+    r"|(?!need|feed|speed|scheduled|booked|planned|expected|supposed|invited|moved|postponed)"
+    r"[a-z]{2,}ed)\b",
     re.IGNORECASE,
 )
+_CLAUSE_END = re.compile(r"[.!?;\n]|, (?:so|but|and) ")
+_ABILITY = re.compile(r"\b(?:can|could|takes?|times|usually)\b", re.IGNORECASE)
 _FUTURE = re.compile(
     r"\b(?:will|shall|going to|gonna|am|is|are|have to|must|need to|due|plan|starts?|remind)\b"
     r"|['’](?:ll|m|re)\b",
@@ -60,10 +63,10 @@ def annotate(text: str, said_on: date) -> str:
 
     def add_date(found: re.Match[str]) -> str:
         before = text[max(0, found.start() - 200) : found.start()]
-        if _is_part_of_a_title(found[0], before):
+        if _is_part_of_a_title(found[0], before) or _is_a_period(found[0], before):
             return found[0]
-        clause = re.split(r"[.!?;\n]", before)[-1]
-        clause += re.split(r"[.!?;\n]", text[found.start() : found.end() + 200])[0]
+        clause = _CLAUSE_END.split(before)[-1]
+        clause += _CLAUSE_END.split(text[found.start() : found.end() + 200])[0]
         try:
             meaning = _resolve(found, said_on, clause)
         except (ValueError, OverflowError, KeyError):
@@ -89,6 +92,12 @@ def _is_part_of_a_title(words: str, before: str) -> bool:
     return words[0].isupper() and bool(re.search(r"[\w\"“] ?$", before))
 
 
+def _is_a_period(words: str, before: str) -> bool:
+    """As in "my last year at school"."""
+    is_ordinal = words.lower().startswith(("last", "next"))
+    return is_ordinal and bool(re.search(r"(?i)\b(?:the|my|your|his|her|our|their|its) $", before))
+
+
 def _resolve(found: re.Match[str], today: date, clause: str) -> date | str | None:
     part = {name: text.casefold() for name, text in found.groupdict().items() if text}
     if "named" in part:
@@ -99,8 +108,12 @@ def _resolve(found: re.Match[str], today: date, clause: str) -> date | str | Non
         return _neighbouring(part["period"], today, -1 if part["step"] == "last" else 1)
     direction = _direction(part.get("lead", ""), clause)
     if "amount" in part:
-        # "I built it in two weeks" is how long it took.
-        return _shift(today, _amount(part["amount"]), part["unit"]) if direction >= 0 else None
+        # "I built it in two weeks" and "I can do it in a day" say how long, not when.
+        return (
+            _shift(today, _amount(part["amount"]), part["unit"])
+            if direction >= 0 and not _ABILITY.search(clause)
+            else None
+        )
     if not direction:
         return None
     days = (today + timedelta(direction * distance) for distance in range(1, 62))
@@ -123,6 +136,8 @@ def _direction(lead: str, clause: str) -> int:
     is_past, is_future = bool(_PAST.search(clause)), bool(_FUTURE.search(clause))
     if lead in {"by", "until", "this"} and not is_past:
         return 1
+    if lead == "this":
+        return 0
     return is_future - is_past
 
 

@@ -17,13 +17,14 @@ _STARRED = re.compile(r"(?<![*\w\\])\*(?=[^\W\d])([^*\n]{2,400})(?<=[^\s\\])\*(?
 _DIRECTION = re.compile(
     r"(?:I|[Ss]he|[Hh]e|[Tt]hey|[Ww]e) [a-z]+ \w"
     r"|(?:[Tt]he \w+ |[A-Z]\w+ |\w+ly )?(?!(?:this|always|was|is|has|does|its|his|yes|as|less)\b)"
-    r"[A-Za-z][a-z]+(?<![sui'])s(?:,? [a-z]|$)"
+    r"[A-Za-z][a-z]+(?<![sui'])s(?:,? [a-z]|$)|[a-z]+ed [a-z]"
 )
 _OUT_OF_CHARACTER = re.compile(r"[(\[]+ ?ooc\b", re.IGNORECASE)
 _EXPLICIT = re.compile(
     r"\b(cock|pussy|clit|cum|orgasm|blowjob|nipple|moan|thrust|naked|horny|aroused|erection|tits)"
     r"(?:s|ed|ing|ming)?\b"
 )
+_INNOCENT = re.compile(r"cum laude|naked eye|-cum-")
 _UNMISTAKABLE = {"cock", "pussy", "clit", "cum", "blowjob", "horny", "tits"}
 
 
@@ -32,14 +33,14 @@ def why_unusable(chat_path: str, text: str) -> str:
     lowered = " ".join(text.lower().split())
     if _HOUSEKEEPING_CHAT.match(chat_path.strip().lower()) or _HOUSEKEEPING_TEXT.search(lowered):
         return "housekeeping"
-    explicit = set(_EXPLICIT.findall(lowered))
+    explicit = set(_EXPLICIT.findall(_INNOCENT.sub("", lowered)))
     if len(explicit) >= 3 and explicit & _UNMISTAKABLE:
         return "explicit"
     return "roleplay" if _is_roleplay(_CODE.sub("", text)) else ""
 
 
 def _is_roleplay(text: str) -> bool:
-    starred = [found for found in _STARRED.finditer(text) if _stands_alone(found)]
+    starred = [f for f in _STARRED.finditer(text) if _stands_alone(f) and not _is_title(f[1])]
     directions = [found[1] for found in starred if _DIRECTION.match(found[1])]
     phrases = [found[1] for found in starred if " " in found[1]]
     if not directions or not phrases:
@@ -48,6 +49,11 @@ def _is_roleplay(text: str) -> bool:
     if len(starred) == 1:
         return share > 0.5 or bool(_OUT_OF_CHARACTER.search(text))
     return share > (0.05 if len(directions) > 2 else 0.15)
+
+
+def _is_title(words: str) -> bool:
+    first, *rest = words.split()
+    return first[0].isupper() and bool(rest) and rest[-1][0].isupper() and len(rest) < 6
 
 
 def _stands_alone(found: re.Match[str]) -> bool:

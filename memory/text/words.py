@@ -35,6 +35,8 @@ FOREIGN_STOP_WORDS = frozenset(
     di che sono het een ik niet""".split()  # noqa: SIM905
 )
 
+_NEGATIONS = frozenset({"not", "no", "never", "t", "cannot", "avoid"})
+
 _per_thread = local()
 
 
@@ -68,9 +70,22 @@ def stem(word: str) -> str:
     return str(_per_thread.stemmer.analyze(word)[0])
 
 
-def terms(text: str) -> list[str]:
-    """The stems of the words that carry meaning."""
-    return [stem(word) for word in words(text) if word not in STOP_WORDS]
+def terms(text: str, *, keep_negation: bool = False) -> list[str]:
+    """The stems of the words that carry meaning. Any kind of negation can count as "not"."""
+    found = words(text)
+    kept = [stem(word) for word in found if word not in STOP_WORDS]
+    if keep_negation and _NEGATIONS.intersection(found):
+        return ["not", *(term for term in kept if term not in _NEGATIONS)]
+    return kept
+
+
+def overlap(one: set[str], other: set[str]) -> float:
+    """From 0, for sets with nothing in common, to 1 for equal ones."""
+    return 2 * len(one & other) / (len(one) + len(other)) if one and other else 0
+
+
+def is_unspaced(word: str) -> bool:
+    return bool(re.match(f"[{_UNSPACED}]", word))
 
 
 def is_english(text: str) -> bool:

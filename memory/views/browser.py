@@ -20,6 +20,7 @@ from soulsite.core.http import (
     url_for,
     whole_number,
 )
+from soulsite.core.masking import mask
 
 
 def _memory(request: AgentRequest, memory_id: int) -> Memory:
@@ -69,7 +70,8 @@ def edit(request: AgentRequest, memory_id: int) -> HttpResponse:
         return render(request, "memory/_editor.html", {"memory": memory, "unsaved": text})
     if revision:
         undo_url = url_for(request.agent, "memory:revert", memory.pk, revision.version)
-        announce(request, "Saved. No job will rewrite this memory.", undo_url=undo_url)
+        masked = " What looked like a key or a password is masked." if mask(text) != text else ""
+        announce(request, f"Saved. No job will rewrite this memory.{masked}", undo_url=undo_url)
     return go_to(request, "memory:detail", memory.pk)
 
 

@@ -93,6 +93,7 @@ def cells(request: AgentRequest, job_id: int) -> HttpResponse:
         "panel": panel(job),
         "shown": shown,
         "page": page,
+        "undoable": set(undo.undoable(job).values_list("pk", flat=True)),
         "results": cell_results(job, page.object_list),
     }
     return render(request, "memory/redistil/cells.html", context)

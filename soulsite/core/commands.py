@@ -14,6 +14,7 @@ from soulsite.core.options import check_environment
 
 
 class SiteCommand(BaseCommand):
+    needs_database = True
     requires_system_checks: list[str] = []
     suppressed_base_arguments = {
         *("--version", "--verbosity", "--settings", "--pythonpath"),
@@ -22,8 +23,9 @@ class SiteCommand(BaseCommand):
 
     def execute(self, *args: Any, **options: Any) -> Any:
         try:
-            migrate_if_needed()
-            check_environment()
+            if self.needs_database:
+                migrate_if_needed()
+                check_environment()
             return super().execute(*args, **options)
         except Refusal as refusal:
             raise CommandError(refusal) from None

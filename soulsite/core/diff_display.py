@@ -30,6 +30,8 @@ class Block:
 
 
 def compare(old: str, new: str) -> list[Block]:
+    # Otherwise, adding a line to a text with no final line end would also mark the line before.
+    old, new = (text + "\n" if text and text[-1] != "\n" else text for text in (old, new))
     return blocks(old, diffs.edits(old, new))
 
 

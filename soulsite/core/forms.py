@@ -47,11 +47,11 @@ class OptionsForm(forms.Form):
 
     def __init__(self, section: str, agent: Agent, data: Any = None) -> None:
         super().__init__(data)
-        self.agent = agent
+        self.agent, self.chosen = agent, options.Snapshot(agent)
         self.options = options.in_section(section)
         self.origins: dict[str, Origin] = {}
         for option in self.options:
-            self.initial[option.key], self.origins[option.key] = option.resolve(agent)
+            self.initial[option.key], self.origins[option.key] = self.chosen.resolve(option)
             field = self.fields[option.key] = deepcopy(option.field)
             field.label, field.help_text = option.label, option.help
             field.disabled = self.origins[option.key] is Origin.ENVIRONMENT

@@ -4,41 +4,52 @@ import re
 
 MASK = "[secret]"
 
-_NAME = r"(?:pass(?:word|wd|phrase|code)|pwd|secret|token|api[ _-]?key|(?:access|secret)[ _-]?key)"
-# A value that has a digit or a symbol before its end, unlike "wrong" in "my password is wrong".
-_ODD_VALUE = r"(?=[^\s\"'`]{0,200}?(?:\d|[_@#$%^&*+=/!~]\S))[^\s\"'`]{4,}?(?=[.,;)]?(?:[\s\"'`]|$))"
+_PASSWORD = r"(?:pass(?:word|wd|phrase|code)|pwd)"
+_KEY = r"(?:(?:api|access|secret|private|licen[sc]e)[ _-]?key|secret|token)"
+# Between a name and its value: quotes, Markdown's bold, spaces, and ":", "=" or "=>".
+_ASSIGNED = r"[\"'*]{0,3}[ \t]{0,20}(?:=>|[:=])\*{0,2}\s{0,20}"
+_SAID = r"(?: (?:for|to|on) [\w .'-]{1,40}?)? (?:is now|is|was|to):? "
+_END = r"(?=[.,;)]?(?:[\s\"'`]|$))"
+_CHAR = r"[^\s\"'`]"
+# With a digit or a symbol before its end, unlike "wrong" in "my password is wrong".
+_ODD = rf"(?={_CHAR}{{0,200}}?(?:\d|[_@#$%^&+=/!~]{_CHAR})){_CHAR}{{4,200}}?{_END}"
+# Long, with letters and digits, unlike "24-hour" in "the secret is 24-hour proofing".
+_RANDOM = rf"(?={_CHAR}{{0,200}}\d)(?={_CHAR}{{0,200}}[A-Za-z]){_CHAR}{{12,500}}?{_END}"
 
 # Each pattern marks the part to hide as the group `secret`, and comes with the words of which the
 # text must hold one, because looking for a word is far quicker than trying the pattern.
 _RULES = [
-    (cues, re.compile(pattern))
+    (cues.split(), re.compile(pattern))
     for cues, pattern in (
         (
-            ("private key",),
-            r"(?s)(?P<secret>-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----.*?"
-            r"(?:-----END [A-Z ]*-----|\Z))",
+            "-----begin",
+            r"(?s)(?P<secret>-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,30}-----.*?"
+            r"(?:-----END [A-Z ]{0,60}-----|\Z))",
         ),
         (
-            ("_", "-", "akia", "asia", "aiza", "eyj"),
-            r"\b(?P<secret>gh[pousr]_[A-Za-z0-9]{20,}|github_pat_\w{20,}|glpat-[\w-]{16,}"
+            "_ sk- glpat- xox akia asia aiza eyj",
+            r"(?<![\w-])(?P<secret>gh[pousr]_[A-Za-z0-9]{20,}|github_pat_\w{20,}|glpat-[\w-]{16,}"
             r"|sk-[\w-]{20,}|[sr]k_(?:live|test)_\w{10,}|xox[abeprs]-[\w-]{10,}"
             r"|(?:hf|npm|gsk)_[A-Za-z0-9]{25,}|(?:AKIA|ASIA)[A-Z0-9]{16}|AIza[\w-]{30,}"
             r"|eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,})",
         ),
-        ((":aa",), r"(?<!\d)(?P<secret>\d{8,10}:AA[\w-]{30,})"),
-        (("://",), r"://[^\s:/@]{0,100}:(?P<secret>[^\s/]{1,200})@"),
-        (("bearer", "basic"), rf"\b(?:Bearer|: Basic) (?=\S{{12}})(?P<secret>{_ODD_VALUE})"),
+        (":aa", r"(?<!\d)(?P<secret>\d{8,10}:AA[\w-]{30,})"),
+        ("://", r"://[^\s:/@]{0,100}:(?!\d+[?#])(?P<secret>[^\s/]{1,200})@"),
+        ("curl", r" (?:-u|--user) [\"']?[^\s:]{1,100}:(?P<secret>[^\s\"']{3,200})"),
+        ("bearer basic", rf"(?:\bBearer|: Basic) (?P<secret>{_RANDOM})"),
+        ("pass pwd", rf"(?i){_PASSWORD}(?:{_ASSIGNED}|{_SAID}| (?=[a-z]+\d))`?(?P<secret>{_ODD})"),
+        ("secret token key", rf"(?i){_KEY}(?:{_ASSIGNED}|{_SAID}| )[\"'`]?(?P<secret>{_RANDOM})"),
         (
-            ("pass", "pwd", "secret", "token", "key"),
-            rf"(?i){_NAME}[\"']?(?: (?:for|to|on) [\w .'-]{{1,40}}?)?"
-            rf"(?: ?[:=] ?| (?:is|was|is now|to):? )[\"'`]?(?P<secret>{_ODD_VALUE})",
+            "pass pwd secret token key",
+            rf"(?i)(?:(?:{_PASSWORD}|{_KEY}){_ASSIGNED}|{_PASSWORD}{_SAID})"
+            r"(?P<quote>[\"'`])(?P<secret>[^\"'`\n]{4,200})(?P=quote)",
         ),
+        # An assignment that fills its line, or is in capitals, hides even a plain word.
+        ("pass", rf"(?im)pass(?:word|wd)(?:=|{_ASSIGNED}(?=\w+$))(?P<secret>[^\s\"'`&;*]{{4,}})"),
         (
-            ("pass",),
-            r"(?i)pass(?:word|wd|phrase)[\"']?(?: ?[:=] ?| is )"
-            r"[\"'`](?P<secret>[^\"'`\n]{3,100})[\"'`]",
+            "secret token _key",
+            r"(?:SECRET|_TOKEN|_KEY) ?= ?(?!\d+\b)(?P<secret>[\w/+-]{8,})(?![.(\[\w])",
         ),
-        (("pass",), r"(?im)pass(?:word|wd)(?:=|: (?=\S+$))(?P<secret>[^\s\"'`&;]{4,})"),
     )
 ]
 
@@ -46,19 +57,25 @@ _RULES = [
 def mask(text: str, start: int = 0, end: int | None = None) -> str:
     """`text[start:end]` with its secrets hidden, even one that the cut passes through."""
     end = len(text) if end is None else end
-    lowered = text.lower()
-    spans = sorted(
-        found.span("secret")
-        for cues, pattern in _RULES
-        if any(cue in lowered for cue in cues)
-        for found in pattern.finditer(text)
-    )
+    # No secret is longer than this, so a part of a huge message need not search all of it.
+    offset = max(0, start - 8000)
+    text, start, end = text[offset : end + 8000], start - offset, end - offset
     pieces: list[str] = []
     position = start
-    for first, last in spans:
+    for first, last in _secret_spans(text):
         if last <= position or first >= end:
             continue
         if first >= position or not pieces:
             pieces += [text[position:first], MASK]
         position = last
     return "".join([*pieces, text[position:end]])
+
+
+def _secret_spans(text: str) -> list[tuple[int, int]]:
+    lowered = text.lower()
+    return sorted(
+        found.span("secret")
+        for cues, pattern in _RULES
+        if any(cue in lowered for cue in cues)
+        for found in pattern.finditer(text)
+    )

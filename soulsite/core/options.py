@@ -6,6 +6,7 @@ A value comes from the environment, else the agent's own setting, else the site'
 import os
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cached_property
 from typing import Any, Generic, TypeVar, cast
 
 from django import forms
@@ -44,15 +45,7 @@ class Option(Generic[T]):
         return self.resolve(agent)[0]
 
     def resolve(self, agent: Agent | None = None) -> tuple[T, Origin]:
-        if text := os.environ.get(self.key, "").strip():
-            return self._parse(text), Origin.ENVIRONMENT
-        stored = StoredOption.objects.filter(Q(agent=None) | Q(agent=agent), key=self.key)
-        values: dict[int | None, T] = dict(stored.values_list("agent", "value"))
-        if agent and agent.pk in values:
-            return values[agent.pk], Origin.AGENT
-        if None in values:
-            return values[None], Origin.SITE
-        return self.default, Origin.DEFAULT
+        return Snapshot(agent).resolve(self)
 
     def set(self, value: T, agent: Agent | None = None) -> None:
         StoredOption.objects.update_or_create(agent=agent, key=self.key, defaults={"value": value})
@@ -60,12 +53,40 @@ class Option(Generic[T]):
     def unset(self, agent: Agent | None = None) -> None:
         StoredOption.objects.filter(agent=agent, key=self.key).delete()
 
-    def _parse(self, text: str) -> T:
+    def parse(self, text: str) -> T:
         try:
             return cast(T, self.field.clean(text))
         except ValidationError as error:
             problem = " ".join(error.messages)
             raise Refusal(f"{self.key} in the environment is not valid. {problem}") from None
+
+
+class Snapshot:
+    """The options as they stand for an agent, for reading several with one query."""
+
+    def __init__(self, agent: Agent | None = None) -> None:
+        self.agent = agent
+
+    @cached_property
+    def _rows(self) -> dict[tuple[str, Origin], Any]:
+        rows = StoredOption.objects.filter(Q(agent=None) | Q(agent=self.agent))
+        return {
+            (key, Origin.AGENT if owner else Origin.SITE): value
+            for key, owner, value in rows.values_list("key", "agent", "value")
+        }
+
+    def stored(self, key: str) -> list[tuple[Any, Origin]]:
+        """The agent's own value and then the site's, where there are any."""
+        places = (Origin.AGENT, Origin.SITE)
+        return [(self._rows[key, place], place) for place in places if (key, place) in self._rows]
+
+    def resolve(self, option: Option[T]) -> tuple[T, Origin]:
+        if text := os.environ.get(option.key, "").strip():
+            return option.parse(text), Origin.ENVIRONMENT
+        return next(iter(self.stored(option.key)), (option.default, Origin.DEFAULT))
+
+    def __getitem__(self, option: Option[T]) -> T:
+        return self.resolve(option)[0]
 
 
 def in_section(section: str) -> list[Option[Any]]:

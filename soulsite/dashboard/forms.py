@@ -31,7 +31,7 @@ class ModelForm(OptionsForm):
     def __init__(self, agent: Agent, data: Any = None) -> None:
         super().__init__("model", agent, data)
         self.initial["own"] = Origin.AGENT in self.origins.values()
-        self.has_key = bool(endpoint.key_for(self.initial[BASE_URL.key], agent))
+        self.has_key = bool(endpoint.key_for(self.initial[BASE_URL.key], self.chosen))
         for option in (MODEL, DISTILLING_MODEL):
             self.fields[option.key].widget.attrs |= {"list": "model-names", "autocomplete": "off"}
         key = self.fields["api_key"]
@@ -47,7 +47,7 @@ class ModelForm(OptionsForm):
     def typed_endpoint(self) -> Endpoint:
         """The endpoint as the form has it, saved or not."""
         values = self.cleaned_data
-        saved = "" if values["remove_key"] else endpoint.key_for(values[BASE_URL.key], self.agent)
+        saved = "" if values["remove_key"] else endpoint.key_for(values[BASE_URL.key], self.chosen)
         model = values[DISTILLING_MODEL.key] or values[MODEL.key]
         return Endpoint(values[BASE_URL.key], model, values["api_key"] or saved)
 

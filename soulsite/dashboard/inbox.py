@@ -1,8 +1,11 @@
 """Everything that waits for a person's decision."""
 
+from hashlib import sha256
+
 from django.db.models import Count, QuerySet
 
 from brain.models import Proposal
+from brain.review.outside import unreviewed
 from soulsite.core.models import Agent
 
 
@@ -12,4 +15,12 @@ def pending_proposals(agent: Agent) -> QuerySet[Proposal]:
 
 
 def count(agent: Agent) -> int:
-    return agent.proposals.filter(state=Proposal.State.PENDING).count()
+    pending = agent.proposals.filter(state=Proposal.State.PENDING)
+    return pending.count() + unreviewed(agent).count()
+
+
+def fingerprint(agent: Agent) -> str:
+    """Changes whenever what is waiting does, so that an open page can tell."""
+    proposals = agent.proposals.filter(state=Proposal.State.PENDING).order_by("pk")
+    waiting = [*proposals.values_list("pk")], [*unreviewed(agent).values_list("head")]
+    return sha256(repr(waiting).encode()).hexdigest()[:12]

@@ -17,5 +17,6 @@ def sidebar(request: HttpRequest) -> dict[str, Any]:
             "agent": agent,
             "agents": Agent.objects.all(),
             "review_count": lambda: inbox.count(agent),
+            "review_fingerprint": lambda: inbox.fingerprint(agent),
         }
     return context

@@ -6,6 +6,7 @@ app_name = "dashboard"
 urlpatterns = [
     path("", agents.overview, name="overview"),
     path("review/", agents.review, name="review"),
+    path("review/count/", agents.review_count, name="review-count"),
     path("add-agent/", agents.add_agent, name="add-agent"),
     path("attach/", agents.attach, name="attach"),
     path("demo/load/", agents.load_demo, name="load-demo"),
@@ -14,5 +15,6 @@ urlpatterns = [
     path("settings/models/", settings.list_models, name="list-models"),
     path("settings/test/", settings.test_model, name="test-model"),
     path("settings/memory/", settings.section, {"name": "memory"}, name="memory-settings"),
+    path("settings/soul/", settings.section, {"name": "soul"}, name="soul-settings"),
     path("settings/general/", settings.section, {"name": "general"}, name="general-settings"),
 ]

@@ -87,7 +87,7 @@ class ModelClient:
         try:
             return await self._ask_with_retries(question)
         except ModelError as error:
-            if error.fault is not Fault.CUT_OFF:
+            if error.fault is not Fault.CUT_OFF or not question.may_grow:
                 raise
         # Reasoning spends the same cap as the answer, so leave it plenty.
         return await self._ask_with_retries(replace(question, max_tokens=question.max_tokens * 4))

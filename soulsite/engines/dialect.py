@@ -21,6 +21,7 @@ class Question:
     schema: dict[str, Any] | None = None
     max_tokens: int = 1000
     temperature: float = 0.1
+    may_grow: bool = True  # May an answer that is cut off be asked for again with more room?
 
 
 @dataclass(frozen=True)

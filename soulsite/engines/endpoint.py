@@ -6,11 +6,10 @@ from urllib.parse import urlsplit
 
 from django import forms
 from django.core.exceptions import ValidationError
-from django.db.models import Q
 
 from soulsite.core import vault
 from soulsite.core.models import Agent, StoredOption
-from soulsite.core.options import Option, number
+from soulsite.core.options import Option, Origin, Snapshot, number
 
 API_KEY = "SOUL_LLM_API_KEY"
 
@@ -108,26 +107,25 @@ INPUT_BUDGET = Option(
 
 
 def chat_endpoint(agent: Agent) -> Endpoint | None:
-    return _endpoint(agent, MODEL.get(agent))
+    chosen = Snapshot(agent)
+    return _endpoint(chosen, chosen[MODEL])
 
 
-def distilling_endpoint(agent: Agent) -> Endpoint | None:
-    return _endpoint(agent, DISTILLING_MODEL.get(agent) or MODEL.get(agent))
+def distilling_endpoint(chosen: Snapshot) -> Endpoint | None:
+    return _endpoint(chosen, chosen[DISTILLING_MODEL] or chosen[MODEL])
 
 
-def _endpoint(agent: Agent, model: str) -> Endpoint | None:
-    base_url = BASE_URL.get(agent)
-    return Endpoint(base_url, model, key_for(base_url, agent)) if base_url and model else None
+def _endpoint(chosen: Snapshot, model: str) -> Endpoint | None:
+    base_url = chosen[BASE_URL]
+    return Endpoint(base_url, model, key_for(base_url, chosen)) if base_url and model else None
 
 
-def key_for(base_url: str, agent: Agent) -> str:
+def key_for(base_url: str, chosen: Snapshot) -> str:
     """The key that was given for this very address, or "". No other address ever receives it."""
     key = os.environ.get(API_KEY, "").strip()
-    if key and os.environ.get(BASE_URL.key) and BASE_URL.get() == base_url:
+    if key and chosen.resolve(BASE_URL) == (base_url, Origin.ENVIRONMENT):
         return key
-    stored = StoredOption.objects.filter(Q(agent=None) | Q(agent=agent), key=API_KEY)
-    sealed = dict(stored.values_list("agent", "value"))
-    keys = (vault.unseal(sealed[owner], base_url) for owner in (agent.pk, None) if owner in sealed)
+    keys = (vault.unseal(sealed, base_url) for sealed, _ in chosen.stored(API_KEY))
     return next(filter(None, keys), "")
 
 

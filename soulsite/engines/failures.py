@@ -106,7 +106,9 @@ def _meaning(failure: Failure, endpoint: Endpoint) -> tuple[Fault, str]:
         return Fault.UNAVAILABLE, "The model server is overloaded or still starting."
     if status in {400, 403} and _FILTER_WORDS.search(words):
         return Fault.REFUSED, "The provider's content filter refused this text."
-    if status in {401, 403} or (status == 400 and _KEY_WORDS.search(words)):
+    if status == 403 and not _KEY_WORDS.search(words):
+        return Fault.NEEDS_OWNER, "The model server forbade the request. Check the key's rights."
+    if status == 401 or (status in {400, 403} and _KEY_WORDS.search(words)):
         if endpoint.api_key:
             return Fault.NEEDS_OWNER, "The model server rejected the API key."
         return Fault.NEEDS_OWNER, "The model server wants an API key; none is set for its address."

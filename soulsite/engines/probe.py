@@ -3,6 +3,7 @@
 import time
 from typing import Any
 
+from soulsite.engines import schemas
 from soulsite.engines.client import ModelClient
 from soulsite.engines.dialect import Question, Turn
 from soulsite.engines.endpoint import Endpoint
@@ -13,12 +14,7 @@ TEST_SECONDS = 90
 
 _TEST = Question(
     turns=[Turn(role="user", content='Reply with this JSON and nothing else: {"ok": true}')],
-    schema={
-        "type": "object",
-        "properties": {"ok": {"type": "boolean"}},
-        "required": ["ok"],
-        "additionalProperties": False,
-    },
+    schema=schemas.record(ok=schemas.FLAG),
     max_tokens=300,
 )
 

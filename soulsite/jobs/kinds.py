@@ -7,6 +7,7 @@ from typing import Any, ClassVar, TypeVar
 
 from django.db.models import Count
 
+from soulsite.engines.errors import Fault, ModelError
 from soulsite.jobs.leases import FAILED, Lease, Result
 from soulsite.jobs.models import Job
 
@@ -26,6 +27,18 @@ class Wait(Exception):
 
 class Pause(Exception):
     """Raised by work that cannot go on until a person acts."""
+
+
+class SetUpAgain(Exception):
+    """Raised by work whose settings have changed since its lane was set up."""
+
+
+def wait_or_pause(error: ModelError) -> None:
+    """Raise Wait or Pause if the trouble is with the model's server, and not with this item."""
+    if error.fault is Fault.UNAVAILABLE:
+        raise Wait(str(error), error.retry_after)
+    if error.fault is Fault.NEEDS_OWNER:
+        raise Pause(str(error))
 
 
 class JobKind(ABC):

@@ -10,7 +10,7 @@ from soulsite.core.errors import Refusal
 from soulsite.engines.errors import CallAbandoned
 from soulsite.jobs import leases, states
 from soulsite.jobs.keeper import kept, stopping
-from soulsite.jobs.kinds import Pause, Wait, Work, kind_of
+from soulsite.jobs.kinds import Pause, SetUpAgain, Wait, Work, kind_of
 from soulsite.jobs.leases import FAILED, Lease, LeaseLost, Result
 from soulsite.jobs.models import Job, JobItem
 
@@ -49,6 +49,8 @@ def run_lane(job_id: int) -> bool:
                 _process(lease, work)
                 if time.monotonic() > turn_ends:
                     return True
+    except SetUpAgain:
+        return True
     except Pause as cause:
         states.pause(job, str(cause))
     except Refusal as cause:
@@ -62,6 +64,10 @@ def _process(lease: Lease, work: Work) -> None:
             _attempt(lease, work)
     except (LeaseLost, CallAbandoned):
         leases.release(lease.item)
+    except (Pause, SetUpAgain):
+        # In case this very item is the trouble, the others go first next time.
+        leases.send_to_back(lease)
+        raise
 
 
 def _attempt(lease: Lease, work: Work) -> None:
@@ -69,7 +75,7 @@ def _attempt(lease: Lease, work: Work) -> None:
         leases.finish(lease, work(lease))
     except Wait as wait:
         leases.defer(lease, str(wait), wait.seconds)
-    except (Pause, Refusal, LeaseLost, CallAbandoned, OperationalError, InterfaceError):
+    except (Pause, SetUpAgain, Refusal, LeaseLost, CallAbandoned, OperationalError, InterfaceError):
         # The last two mean that the database is away. The lease runs out, and the item is retried.
         raise
     except Exception as error:

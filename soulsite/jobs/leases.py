@@ -126,14 +126,18 @@ def finish(lease: Lease, commit: Callable[[], Result]) -> None:
 def defer(lease: Lease, cause: str, seconds: float | None) -> None:
     """Hand the item back, and have the whole job wait: longer each time, unless told how long."""
     with lease.transaction() as job:
-        lease.item.update(deferrals=F("deferrals") + 1)
-        release(lease.item)
+        send_to_back(lease)
         if not job.is_waiting:
             backoff = min(2 ** min(job.waits_in_a_row, 10), MAX_BACKOFF_SECONDS)
             job.waits_until = from_now(seconds or backoff)
             job.waits_in_a_row += 1
             job.notice = cause
             job.save(update_fields=["waits_until", "waits_in_a_row", "notice"])
+
+
+def send_to_back(lease: Lease) -> None:
+    lease.item.update(deferrals=F("deferrals") + 1)
+    release(lease.item)
 
 
 def release(items: QuerySet[JobItem]) -> None:

@@ -50,7 +50,7 @@ def members(path: Path, name: str) -> Iterator[list[Member]]:
     except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError):
         raise Refusal(f"{name} is a damaged or cut-off ZIP file. Download it again.") from None
     except OSError as error:
-        raise Refusal(f"Cannot read {name}: {cause(error)}.") from None
+        raise Refusal(f"Cannot read {path}: {cause(error)}.") from None
 
 
 def _open(path: Path) -> IO[bytes]:

@@ -32,6 +32,8 @@ def form(proposal, *places):
 def test_proposing_from_the_editor_changes_no_file(agent, owner, soul_file):
     fields = {"text": BOTH, "base": active_soul(agent).revision.pk, "propose": "1"}
     page = owner.post("/agents/default/soul/save/", fields, follow=True).text
+    owner.post("/agents/default/soul/save/", fields)  # The second half of a double click.
+    assert agent.proposals.count() == 1
     assert soul_file.read_text() == SOUL
     for shown in ("<b>Voice</b>", "<b>Limits</b>", "<del>calm</del>", "<ins>spending</ins>"):
         assert shown in page

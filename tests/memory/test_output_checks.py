@@ -31,12 +31,27 @@ LINES = [
         ("Tamsin said something to the assistant.", Flaw.UNGROUNDED),
         ("Tamsin adopted a greyhound.", Flaw.UNGROUNDED),
         ("Tamsin's Epson printer ran out of cyan ink.", Flaw.UNGROUNDED),
-        ("Ysolde's printer ran out of cyan ink.", Flaw.UNGROUNDED),
+        ("Odo's printer ran out of cyan ink.", Flaw.UNGROUNDED),
+        ("Ysolde makes printer ink.", Flaw.EXAMPLE),
+        ("No memorable facts about printer ink.", Flaw.NOT_A_MEMORY),
+        ("Sorry, cannot assist with printer ink.", Flaw.NOT_A_MEMORY),
+        ("<name> asked about printer ink.", Flaw.NOT_A_MEMORY),
+        ("Tamsin|needs|cyan ink", Flaw.NOT_A_MEMORY),
+        ("printer ink " * 4, Flaw.NOT_A_MEMORY),
+        ("Tamsin has no cyan ink for the pri", Flaw.CUT_OFF),
+        ("Tamsin's printer ran out of ink on 2023-11-20.", Flaw.UNGROUNDED),
+        ("Wren priced five refills in yen.", Flaw.UNGROUNDED),
+        ("Wren priced 12 refills in yen.", Flaw.UNGROUNDED),
+        ("Tamsin is not allergic to kiwi.", Flaw.UNGROUNDED),
+        ("Tamsin's printer ran dry of ink on February 11, 2024.", None),
         ("Tamsin's printer refills cost 900 yen.", Flaw.UNGROUNDED),
         ("Tamsin's printer ran out of ink on 2021-09-15.", Flaw.UNGROUNDED),
         ("Tamsin's favourite fruit is mango.", Flaw.WRONG_SPEAKER),
+        ("Tamsin thanked Wren for the price of the refills.", Flaw.SMALL_TALK),
+        ("Tamsin heard of Wren's kiwi allergic reaction.", Flaw.WRONG_SPEAKER),
+        ("Tamsin's printer needs ink, and Wren is allergic to kiwi.", Flaw.WRONG_SPEAKER),
         ("Wren is allergic to kiwi.", Flaw.WRONG_SPEAKER),
-        *((example["text"], Flaw.UNGROUNDED) for example in prompt.EXAMPLE_ANSWER["memories"]),
+        *((example["text"], Flaw.EXAMPLE) for example in prompt.EXAMPLE_ANSWER["memories"]),
     ],
 )
 def test_only_a_true_distillation_passes(text, flaw):
@@ -47,10 +62,20 @@ def test_only_a_true_distillation_passes(text, flaw):
     ("said", "memory"),
     [
         ("Meine Schwester Heike wohnt in Bremen.", "Der Wohnort von Schwester Heike ist Bremen."),
+        ("我昨天搬到了上海，在一家银行工作。", "用户在上海的银行工作。"),
+        ("I got promoted, salary is now 85k.", "User was promoted, with a salary of 85,000."),
+        ("Gran turns eighty, party at 3pm.", "User's gran turns 80, with a party at 15:00."),
+        ("I moved to NYC to write js.", "User moved to New York to write JavaScript."),
+        ("My wife is from France.", "User's wife is French."),
+        ("I'm 34", "User is 34 years old."),
+        ("I got laid off from Google", "User lost their job at Google."),
+        ("My kid has Type I diabetes.", "User's child has Type I diabetes."),
+        ("We saw My Neighbor Totoro.", "User watched My Neighbor Totoro."),
+        ("I don't eat pork.", "User does not eat pork."),
         ("妹は金沢で陶芸を習っている", "妹は陶芸を金沢で習っている。"),
     ],
 )
-def test_a_paraphrase_in_another_language_passes(said, memory):
+def test_a_free_paraphrase_passes_in_any_language(said, memory):
     assert Evidence([Line("User", said)]).flaw_in(memory) is None
 
 
@@ -66,3 +91,8 @@ def test_a_sentence_without_the_stop_that_the_others_have_was_cut_off():
     evidence, text = Evidence(LINES), "Tamsin's printer needs cyan"
     assert evidence.flaw_in(text, ["Tamsin has a kiwi allergy."]) is Flaw.CUT_OFF
     assert evidence.flaw_in(text, ["Tamsin has a kiwi allergy"]) is None
+
+
+def test_advice_belongs_to_the_person_who_got_it():
+    lines = [Line("User", "How to start?"), Line("Kit", "I suggest we begin with intervals.", True)]
+    assert Evidence(lines).flaw_in("User's plan begins with intervals.") is None

@@ -9,9 +9,11 @@ from django.db import connection
 from memory import changes, queries
 from memory.distil import prompt
 from memory.models import Author, Memory
+from memory.options import LLM_ENABLED
 from memory.redistil import undo
 from memory.redistil.job import press
 from memory.redistil.plan import Plan
+from soulsite.core.errors import Refusal
 from soulsite.jobs import control, states
 from soulsite.jobs.foreground import run_here
 from soulsite.jobs.models import Job
@@ -117,7 +119,7 @@ def test_an_undated_cell_is_not_anchored_to_the_day_of_its_import(agent, model):
         (says(None, refusal="No."), "skipped", "refused"),
         (memories(), "skipped", "nothing worth keeping"),
         (memories("Tamsin: My printer needs cyan ink."), "skipped", "copied"),
-        (memories(*prompt.EXAMPLE_ANSWER["memories"]), "skipped", "3 not supported"),
+        (memories(*prompt.EXAMPLE_ANSWER["memories"]), "skipped", "3 taken from the prompt"),
         (memories("..."), "skipped", "empty"),
         (HANG, "timed_out", "within 3 s"),
     ],
@@ -403,3 +405,61 @@ def test_a_setting_out_of_range_is_refused_by_name(monkeypatch, key, value):
     monkeypatch.setenv(key, value)
     with pytest.raises(CommandError, match=f"{key} in the environment .* whole number from"):
         command("redistil")
+
+
+def test_a_cell_is_not_stamped_for_the_smaller_part_of_an_answer(agent, model):
+    cell(agent, *THREE)
+    model.always(memories(THREE_MEMORIES[0], "Tamsin sees Dr Smith.", "Tamsin's boat is Argo."))
+    assert redistil() == {"skipped": 1}
+
+
+def test_putting_text_back_moves_its_other_memories_too_but_never_a_forgotten_one(agent, model):
+    raw = cell(agent, *THREE)
+    model.always(memories(*THREE_MEMORIES))
+    redistil()
+    distilled = changes.revert(raw.revisions.get(), by="owner")
+    assert active_texts(agent) == [raw.text]
+    changes.revert(distilled, by="owner")
+    assert active_texts(agent) == sorted(THREE_MEMORIES)
+
+    changes.forget(raw.splits.first(), by="owner")
+    with pytest.raises(Refusal, match="would bring it back"):
+        changes.revert(raw.revisions.get(version=1), by="owner")
+    assert len(active_texts(agent)) == 2
+
+
+def test_forgetting_and_restoring_does_not_block_undo(agent, model):
+    (raw,) = cells(agent, 1)
+    redistil()
+    changes.forget(raw, by="owner")
+    changes.restore(raw, by="owner")
+    run_here(lambda: undo.undo_pass(Job.objects.get(), by="test"))
+    assert fresh(raw).text == raw.text
+
+
+def test_a_press_on_a_filter_does_not_resume_a_wider_pass(agent, model):
+    cells(agent, 3)
+    cell(agent, "I keep bees.")
+    states.pause(press(agent, by="test"))
+    assert press(agent, by="test", within=queries.Filter(q="bees")).total == 1
+
+
+def test_switching_the_model_off_in_mid_pass_sends_nothing_more(agent, model, monkeypatch):
+    monkeypatch.setenv("SOUL_REDISTIL_CONCURRENCY", "1")
+    cells(agent, 3)
+    model.script = lambda r: (
+        closing_connection(lambda: LLM_ENABLED.set(False, agent)) or paraphrase(r)
+    )
+    with pytest.raises(CommandError, match="needs a model"):
+        command("redistil")
+    assert len(model.requests) == 1
+
+
+def test_one_forbidden_cell_does_not_block_the_others(agent, model, monkeypatch):
+    monkeypatch.setenv("SOUL_REDISTIL_CONCURRENCY", "1")
+    cells(agent, 3)
+    model.script = lambda r: error(403) if "bed 2" in r.conversation else paraphrase(r)
+    for _ in range(2):
+        with pytest.raises(CommandError, match="forbade"):
+            command("redistil")
+    assert command("status")["unstamped"] == 1

@@ -20,6 +20,7 @@ TUESDAY = date(2026, 3, 10)
         ("I moved house yesterday", "2026-03-09"),
         ("I saw the vet on Monday", "2026-03-09"),
         ("I will see the vet on Monday", "2026-03-16"),
+        ("It got moved, so see you this Friday", "2026-03-13"),
         ("It broke last Tuesday", "2026-03-03"),
         ("It began three weeks ago", "2026-02-17"),
         ("We fly in two days", "2026-03-12"),
@@ -38,6 +39,9 @@ def test_a_relative_date_gets_its_day(text, resolved):
     [
         "I read Gardening Today",
         "Vet on Monday",
+        "I have a meeting scheduled on Friday",
+        "It was my last year of uni",
+        "I can read a novel in a day",
         "I built it in two weeks",
         "I live on the 3rd floor",
     ],
@@ -56,6 +60,8 @@ def test_resolving_dates_twice_adds_nothing(words):
     "text",
     [
         "User: I wrap up at five.",
+        "User: *Flowers for Algernon*, *Notes from Underground*, *Lessons in Chemistry*.",
+        "User: Magna cum laude, for a thrust chamber that the naked eye cannot see.",
         "User: I made a painting for the commission.",
         "User: That was *really* good, *very* good.",
         "User: *sighs* The invoice is late again, so remind me to chase it on Friday.",
@@ -79,6 +85,11 @@ def test_ordinary_talk_is_usable(text):
         ("a", "Performed update_diary_entry action", "housekeeping"),
         ("a", 'User: *draws the sword* "Halt!"\nKit: *steps back slowly* "Easy."', "roleplay"),
         ("a", "User: *She leans on the bar and waits for the stranger to speak*", "roleplay"),
+        (
+            "a",
+            "User: *walked in and sat down* Evening.\nKit: *poured a drink* Rough day?",
+            "roleplay",
+        ),
         ("a", "User: so horny, naked and moaning", "explicit"),
     ],
 )

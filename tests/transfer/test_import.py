@@ -44,7 +44,12 @@ def test_an_import_stores_messages_and_raw_cells_and_calls_no_model(tmp_path, mo
     path = write_json(tmp_path / "x.json", [chatgpt("a", "I keep bees.", "How many?")])
     assert command("import", path, "--person", "Tamsin") == {
         "format": "chatgpt",
-        "chats": 1, "messages": 2, "memories": 1, "commits": 0, "duplicates": 0, "skipped": [],
+        "chats": 1,
+        "messages": 2,
+        "memories": 1,
+        "commits": 0,
+        "duplicates": 0,
+        "skipped": [],
     }
     raw = Memory.objects.get()
     assert (raw.text, raw.distilled_at) == ("Tamsin: I keep bees.\nAssistant: How many?", None)
@@ -116,6 +121,12 @@ def test_a_later_export_retires_a_regenerated_or_changed_reply(tmp_path):
     later["mapping"] |= node("again", "m0", "assistant", "Second")
     command("import", write_json(tmp_path / "x", later))
     assert (said(), Message.objects.count()) == (["Q, corrected", "Second"], 4)
+    assert Memory.objects.get(state="active").text == "User: Q, corrected\nAssistant: Second"
+
+
+def test_the_same_words_on_two_days_are_two_chats(tmp_path):
+    rows = [openai("I took my insulin today") | {"date": f"2025-01-0{day}"} for day in (1, 2)]
+    assert counts(command("import", write_jsonl(tmp_path / "x", rows))) == (2, 2, 0)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "cp1252"])

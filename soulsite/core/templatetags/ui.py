@@ -2,6 +2,7 @@
 
 from datetime import datetime
 from typing import Any
+from urllib.parse import urlsplit
 
 from django import template
 from django.templatetags.static import static
@@ -49,6 +50,8 @@ def nav_link(
     **extra: Any,
 ) -> dict[str, Any]:
     """A link to one of the agent's pages, marked while that page or one below it is open."""
-    url, path = reverse(view, args=[context["agent"].name]), context["request"].path
+    url, request = reverse(view, args=[context["agent"].name]), context["request"]
+    # A fragment is drawn for the page that asked for it.
+    path = urlsplit(request.htmx.current_url or request.path).path
     is_current = path == url if exact else path.startswith(url)
     return {"url": url + query, "label": label, "is_current": is_current, **extra}

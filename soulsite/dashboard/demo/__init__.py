@@ -2,18 +2,24 @@
 
 import json
 import shutil
+import tomllib
 from collections.abc import Iterator
-from datetime import datetime, time, timedelta
+from datetime import date, datetime, time, timedelta
 from pathlib import Path
 
 from django.db import transaction
 from django.utils import timezone
 
+from brain.commits import chain
+from brain.commits import files as brain_files
 from brain.documents.revisions import Credit
-from brain.models import Proposal, Revision
-from brain.review.proposals import propose
+from brain.evolution.grounds import Grounds
+from brain.evolution.job import propose_by_rules
+from brain.models import Commit, Revision
 from brain.soul.targets import Target
+from memory import learnings
 from memory.intake import Conversation, Intake, Turn, get_person
+from memory.models import Task
 from memory.options import SPEAKER_IDENTITIES
 from soulsite.core.agents import create_agent
 from soulsite.core.clock import user_zone
@@ -38,7 +44,11 @@ def load_demo() -> Agent:
         intake = Intake(get_person(agent, ""))
         for conversation in _conversations():
             intake.add(conversation)
-        _write_soul(agent)
+        soul = _write_soul(agent)
+        brain_files.take_in(agent)
+        _add_experience(agent)
+        # By rules even if a model is set: loading a demo must not spend anything.
+        propose_by_rules(Grounds(agent, soul.text), soul)
     return agent
 
 
@@ -52,10 +62,7 @@ def remove_demo(agent: Agent) -> None:
 
 
 def _conversations() -> Iterator[Conversation]:
-    """The sample chats, dated so that they end last week and keep their weekdays."""
-    zone = user_zone()
-    today = timezone.localdate(timezone=zone)
-    first_monday = today - timedelta(days=today.weekday(), weeks=WEEKS)
+    zone, first_monday = user_zone(), _first_day()
     chats: dict[str, list[Turn]] = {}
     for row in (FOLDER / "chats.jsonl").read_text("utf-8").splitlines():
         sample = json.loads(row)
@@ -68,13 +75,32 @@ def _conversations() -> Iterator[Conversation]:
     return (Conversation(path, turns) for path, turns in chats.items())
 
 
-def _write_soul(agent: Agent) -> None:
+def _write_soul(agent: Agent) -> Revision:
     text, soul_file = (FOLDER / "SOUL.md").read_text("utf-8"), Target(agent, "SOUL.md")
     credit = Credit(Revision.Kind.SAVE, AUTHOR, "Juniper's first soul")
-    soul_file.write(text, credit, base_id=soul_file.current.pk)
-    changed = text.replace(
-        "thorough, and I like to set out the background before I come to the point.",
-        "brief, and I give the answer before the background.",
-    ).replace("stays private.\n", "stays private.\n\nI ask before ordering anything.\n")
-    title = "Answer first, and ask before ordering"
-    propose(Target(agent), changed, title=title, origin=Proposal.Origin.EDITOR, author=AUTHOR)
+    return soul_file.write(text, credit, base_id=soul_file.current.pk)
+
+
+def _add_experience(agent: Agent) -> None:
+    """The tasks, learnings, checks and brain that six months of work would have left."""
+    sample = tomllib.loads((FOLDER / "experience.toml").read_text("utf-8"))
+    Task.objects.bulk_create(
+        Task(agent=agent, chat_id=cell.chat_id, finished_at=cell.event_at)
+        for cell in agent.memories.filter(unusable="")
+    )
+    for lesson in sample["learnings"]:
+        for words in lesson["said"]:
+            memory = agent.memories.get(text__contains=words)
+            learnings.report(agent, lesson["kind"], lesson["text"], memory=memory)
+    for check in sample["checks"]:
+        agent.checks.create(**check)
+    for change in sample["brain"]:
+        at = datetime.combine(_first_day() + timedelta(change["day"]), time(18), user_zone())
+        kind = Commit.Type.EMOTION if "emotion" in change else Commit.Type.FRONTAL_LOBE
+        chain.append(agent, kind, change[kind], change.get("reason", ""), by=AUTHOR, at=at)
+
+
+def _first_day() -> date:
+    """A Monday, so that the sample ends last week and keeps its weekdays."""
+    today = timezone.localdate(timezone=user_zone())
+    return today - timedelta(days=today.weekday(), weeks=WEEKS)

@@ -4,8 +4,10 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
+from django_htmx.http import trigger_client_event
 
 from brain.models import Document
+from brain.review import outside
 from brain.soul.sources import active_soul
 from soulsite.core.agents import attach_home, create_agent
 from soulsite.core.errors import Refusal
@@ -28,6 +30,7 @@ def overview(request: AgentRequest) -> HttpResponse:
     context = {
         "status": status,
         "is_empty": not (status["messages"] or agent.attached_home or agent.memories.exists()),
+        "edits": outside.unreviewed(agent),
         "proposals": inbox.pending_proposals(agent)[:5],
         "jobs": agent.jobs.order_by("-pk")[:5],
     }
@@ -36,11 +39,20 @@ def overview(request: AgentRequest) -> HttpResponse:
 
 def review(request: AgentRequest) -> HttpResponse:
     agent = request.agent
+    outside.check_files(agent)
     context = {
+        "edits": outside.unreviewed(agent),
         "proposals": inbox.pending_proposals(agent),
         "decided": agent.proposals.exclude(decided_at=None).order_by("-decided_at")[:20],
     }
     return render(request, "dashboard/review.html", context)
+
+
+def review_count(request: AgentRequest) -> HttpResponse:
+    """The sidebar's Review link, if what is waiting has changed since it was drawn."""
+    if request.GET.get("seen") == inbox.fingerprint(request.agent):
+        return HttpResponse(status=204)
+    return trigger_client_event(render(request, "dashboard/_review_link.html"), "review-changed")
 
 
 @require_POST

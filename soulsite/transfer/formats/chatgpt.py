@@ -46,7 +46,7 @@ def _conversation(fields: dict[str, Any], zone: tzinfo) -> Conversation:
         message = lowered(nodes[key].get("message"))
         role = word(lowered(message.get("author")).get("role"))
         if role in {"user", "assistant"} and (text := _speech(message)):
-            said_at = parse_time(message.get("create_time"), zone) or said_at
+            said_at = _time_of(message, zone, otherwise=said_at)
             turns.append(Turn(role, text, key, said_at=said_at))
     if not turns:
         raise ValueError("It holds no messages from the user or the assistant.")
@@ -58,6 +58,16 @@ def _conversation(fields: dict[str, Any], zone: tzinfo) -> Conversation:
         turns=turns,
         abandoned=frozenset(nodes.keys() - set(branch)),
     )
+
+
+def _time_of(message: dict[str, Any], zone: tzinfo, otherwise: datetime | None) -> datetime | None:
+    """A message with no readable time takes that of the one before it, if there is one."""
+    try:
+        return parse_time(message.get("create_time"), zone) or otherwise
+    except ValueError:
+        if otherwise is None:
+            raise
+        return otherwise
 
 
 def _branch(nodes: Nodes, current: str, zone: tzinfo) -> list[str]:

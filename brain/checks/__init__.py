@@ -1,0 +1,1 @@
+"""Saved questions, answered by the current and by a proposed soul."""

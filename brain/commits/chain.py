@@ -1,0 +1,100 @@
+"""The stored chain: appending to it, and checking it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from django.db import transaction
+from django.utils import timezone
+
+from brain.commits import format
+from brain.commits.format import Entry
+from brain.models import Commit
+from soulsite.core.models import Agent
+from soulsite.core.text import shorten, storable
+
+FIRST_EMOTION = "neutral"
+
+
+@dataclass(frozen=True)
+class State:
+    frontal_lobe: str = ""
+    emotion: str = FIRST_EMOTION
+
+    def as_entry(self) -> Entry:
+        return {"frontalLobe": self.frontal_lobe, "emotion": self.emotion}
+
+
+def last(agent: Agent) -> Commit | None:
+    return agent.commits.order_by("sequence").last()
+
+
+def state_after(commit: Commit | None) -> State:
+    return State(commit.frontal_lobe, commit.emotion) if commit else State()
+
+
+@transaction.atomic
+def append(
+    agent: Agent,
+    kind: Commit.Type,
+    value: str,
+    reason: str = "",
+    *,
+    by: str,
+    at: datetime | None = None,
+) -> Commit:
+    """Set the frontal lobe, or set the emotion for a reason."""
+    agent.lock()
+    parent = last(agent)
+    was = state_after(parent)
+    if kind == Commit.Type.EMOTION:
+        state, message = State(was.frontal_lobe, value), reason
+    else:
+        state, message = State(value, was.emotion), format.summary(value)
+    parent_hash = parent.hash if parent else None
+    entry = format.new_entry(
+        kind.value, message, state.as_entry(), parent_hash, at or timezone.now()
+    )
+    commit = _row(agent, entry, parent, by, reason if kind == Commit.Type.FRONTAL_LOBE else "")
+    commit.save()
+    return commit
+
+
+@transaction.atomic
+def adopt(agent: Agent, entries: Sequence[Entry], *, by: str) -> None:
+    """Append commits that another program made, exactly as they are."""
+    agent.lock()
+    rows, parent = [], last(agent)
+    for entry in entries:
+        parent = _row(agent, entry, parent, by)
+        parent.is_adopted = True
+        rows.append(parent)
+    Commit.objects.bulk_create(rows, batch_size=500)
+
+
+def _row(agent: Agent, entry: Entry, parent: Commit | None, by: str, note: str = "") -> Commit:
+    # Later versions of OpenAlice leave the emotion out.
+    emotion = entry["stateAfter"].get("emotion") or state_after(parent).emotion
+    return Commit(
+        agent=agent,
+        sequence=parent.sequence + 1 if parent else 1,
+        hash=entry["hash"],
+        type=entry["type"],
+        at=format.time_of(entry),
+        emotion=shorten(storable(emotion), 200),
+        entry_text=format.entry_text(entry),
+        author=by,
+        note=note,
+    )
+
+
+def damage(agent: Agent) -> Iterator[tuple[Commit, str]]:
+    """Each commit that does not verify, and how. The chain stays usable all the same."""
+    parent_hash = None
+    for commit in agent.commits.order_by("sequence").iterator(500):
+        if not format.hash_holds(commit.entry):
+            yield commit, "Its hash does not match its content."
+        if (named := commit.entry.get("parentHash")) != parent_hash:
+            named = shorten(storable(str(named or "none")), 64)
+            yield commit, f"Its parent is {named}, but it follows {parent_hash or 'no commit'}."
+        parent_hash = commit.hash

@@ -1,0 +1,167 @@
+"""Keeps `data/brain/` in step with the chain, in both directions. Nothing is overwritten unread."""
+
+import json
+from pathlib import Path
+
+from django.conf import settings
+from django.db.models import Exists, OuterRef
+from filelock import FileLock
+
+from brain.commits import chain, format
+from brain.documents import disk
+from brain.documents.disk import Snapshot
+from brain.models import BrainFolder, Commit
+from soulsite.core.errors import Refusal, cause
+from soulsite.core.models import Agent
+from soulsite.core.text import storable
+
+NAMES = COMMITS, FRONTAL_LOBE = ("data/brain/commit.json", "data/brain/frontal-lobe.md")
+EMOTION_LOG = "data/brain/emotion-log.md"
+MAX_FILE_BYTES = 512 * 1024**2
+OUTSIDE = "another program"
+
+
+def agents_with_unwritten_commits() -> set[int]:
+    newer = Commit.objects.filter(agent=OuterRef("agent"), sequence__gt=OuterRef("written_up_to"))
+    return set(BrainFolder.objects.filter(Exists(newer)).values_list("agent", flat=True))
+
+
+def take_in(agent: Agent) -> None:
+    """Adopt what another program has written since the last look. This writes no file."""
+    if not BrainFolder.objects.filter(agent=agent, signature=_signature(agent)).exists():
+        with _lock(agent):
+            _take_in(agent)
+
+
+def synchronise(agent: Agent) -> None:
+    with _lock(agent):
+        folder = _take_in(agent)
+        unwritten = list(
+            agent.commits.filter(sequence__gt=folder.written_up_to).order_by("sequence")
+        )
+        if not unwritten:
+            return
+        try:
+            if not all(commit.is_adopted for commit in unwritten) or folder.problem:
+                _write(agent, folder, unwritten)
+            folder.written_up_to, folder.write_error = unwritten[-1].sequence, ""
+        except Refusal as refusal:
+            if folder.write_error == str(refusal):
+                return
+            folder.write_error = str(refusal)
+        folder.save()
+
+
+def _lock(agent: Agent) -> FileLock:
+    # Not the database's lock, which would hold up commits while a long file is written.
+    return FileLock(settings.DATA_DIR / f"brain-{agent.pk}.lock")
+
+
+def _signature(agent: Agent) -> str:
+    return disk.signature(*(agent.home / name for name in NAMES))
+
+
+def _read_whole(path: Path, known_digest: str) -> Snapshot:
+    snapshot = disk.read(path, MAX_FILE_BYTES)
+    if snapshot.data is None or snapshot.digest == known_digest:
+        return snapshot
+    disk.wait_until_still(snapshot, MAX_FILE_BYTES)
+    return disk.read(path, MAX_FILE_BYTES)
+
+
+def _take_in(agent: Agent) -> BrainFolder:
+    folder, _ = BrainFolder.objects.get_or_create(agent=agent)
+    if (signature := _signature(agent)) == folder.signature:
+        return folder
+    is_new_home = folder.home != str(agent.home)
+    commits = _read_whole(agent.home / COMMITS, folder.commits_digest)
+    if commits.digest != folder.commits_digest:
+        folder.commits_digest, folder.problem = commits.digest, _take_in_commits(agent, commits)
+        if folder.problem and not is_new_home:
+            folder.written_up_to = max(folder.written_up_to - 1, 0)  # Write ours in its place.
+    notes = _read_whole(agent.home / FRONTAL_LOBE, folder.frontal_lobe_digest)
+    if notes.digest != folder.frontal_lobe_digest:
+        folder.frontal_lobe_digest = notes.digest
+        _take_in_frontal_lobe(agent, notes.text, "Found in frontal-lobe.md")
+    if is_new_home:
+        # Attaching changes no file, so nothing is written before the next commit.
+        head = chain.last(agent)
+        folder.home, folder.written_up_to = str(agent.home), head.sequence if head else 0
+    folder.signature = signature
+    folder.save()
+    return folder
+
+
+def _take_in_commits(agent: Agent, snapshot: Snapshot) -> str:
+    """Adopt the file's new commits. Returns what, if anything, could not be taken in."""
+    if snapshot.text is None:
+        return snapshot.problem
+    try:
+        entries, state = format.read_commit_file(snapshot.text)
+    except ValueError as problem:
+        return str(problem)
+    stored = map(json.loads, agent.commits.values_list("entry_text", flat=True))
+    known = {(entry["hash"], entry["timestamp"]): entry for entry in stored}
+    new, altered = [], ""
+    for entry in entries:
+        if (key := (entry["hash"], entry["timestamp"])) not in known:
+            new.append(known.setdefault(key, entry))
+        elif known[key] != entry:
+            altered = f"commit {entry['hash']} in it differs from the one in the log"
+    chain.adopt(agent, new, by=OUTSIDE)
+    # The state can be edited by hand, without a commit.
+    committed = entries[-1]["stateAfter"] if entries else chain.State().as_entry()
+    if state.get("frontalLobe") != committed["frontalLobe"]:
+        _take_in_frontal_lobe(agent, state.get("frontalLobe"), "Found in commit.json")
+    emotion, current = state.get("emotion"), chain.state_after(chain.last(agent)).emotion
+    if emotion and emotion not in {committed.get("emotion"), current}:
+        reason = "Found in commit.json"
+        chain.append(agent, Commit.Type.EMOTION, storable(emotion), reason, by=OUTSIDE)
+    return altered
+
+
+def _take_in_frontal_lobe(agent: Agent, text: str | None, note: str) -> None:
+    current = chain.state_after(chain.last(agent)).frontal_lobe
+    if text is not None and storable(text).split() != current.split():
+        chain.append(agent, Commit.Type.FRONTAL_LOBE, storable(text), note, by=OUTSIDE)
+
+
+def _write(agent: Agent, folder: BrainFolder, unwritten: list[Commit]) -> None:
+    head = unwritten[-1]
+    if agent.attached_home and not agent.home.is_dir():
+        raise Refusal(f"The home folder {agent.home} is not there.")
+    commits, notes = (disk.read(agent.home / name, MAX_FILE_BYTES) for name in NAMES)
+    if (commits.digest, notes.digest) != (folder.commits_digest, folder.frontal_lobe_digest):
+        folder.signature = ""
+        raise disk.FileChanged("Another program is writing to data/brain. It is read first.")
+    try:
+        if folder.problem:
+            kept = disk.set_aside(commits.path)
+            folder.set_aside = f"commit.json was set aside as {kept.name}: {folder.problem}."
+            commits, folder.problem, folder.commits_digest = Snapshot(commits.path), "", ""
+        rows = agent.commits.filter(sequence__lte=head.sequence).order_by("sequence")
+        state = chain.state_after(head).as_entry()
+        text = format.commit_file(rows.values_list("entry_text", flat=True), head.hash, state)
+        written = disk.write_bytes(commits, text.encode())
+        folder.commits_digest = written.digest
+        folder.frontal_lobe_digest = disk.write_bytes(notes, head.frontal_lobe.encode()).digest
+        _append_emotions(agent, unwritten)
+    except OSError as error:
+        raise Refusal(f"Cannot write to {commits.path.parent}: {cause(error)}.") from error
+    # Left stale on purpose: the next look compares digests, so a write just now is not missed.
+    folder.signature = ""
+
+
+def _append_emotions(agent: Agent, unwritten: list[Commit]) -> None:
+    before = agent.commits.filter(sequence=unwritten[0].sequence - 1).first()
+    olds = [before.emotion if before else "unknown", *(commit.emotion for commit in unwritten)]
+    entries = [
+        format.emotion_log_entry(commit.entry, old).encode()
+        for commit, old in zip(unwritten, olds, strict=False)
+        if commit.type == Commit.Type.EMOTION and not commit.is_adopted
+    ]
+    with (agent.home / EMOTION_LOG).open("ab+") as file:
+        # After a crash, some of these may already be at the end.
+        file.seek(max(0, file.seek(0, 2) - sum(map(len, entries))))
+        tail = file.read()
+        file.write(b"".join(entry for entry in entries if entry not in tail))

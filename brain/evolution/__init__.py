@@ -1,0 +1,1 @@
+"""Proposing small changes to the soul, from what the agent has learnt."""

@@ -1,0 +1,121 @@
+"""The evolution check, as a job. It ends in one proposal, or in the reason why there is none."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+from django.db import transaction
+
+from brain.evolution import drafting
+from brain.evolution.drafting import Drafted
+from brain.evolution.grounds import Grounds
+from brain.models import Proposal, Revision
+from brain.review.proposals import propose_edits
+from brain.soul.targets import Target
+from brain.soul.validity import problem_with
+from soulsite.core import diffs
+from soulsite.core.errors import Refusal
+from soulsite.core.models import Agent
+from soulsite.core.text import count
+from soulsite.engines.client import ModelClient
+from soulsite.engines.endpoint import chat_endpoint
+from soulsite.engines.errors import ModelError
+from soulsite.jobs import control
+from soulsite.jobs.kinds import Commit, JobKind, Work, register, wait_or_pause
+from soulsite.jobs.leases import Lease, Result
+from soulsite.jobs.models import Job
+
+MAX_CHANGED_LINES = 20  # A result is under this.
+CALL_SECONDS = 600
+PROPOSED, DROPPED = "proposed", "dropped"
+BY_RULES = "drafted by rules"
+
+
+def check_now(agent: Agent, *, by: str) -> Job:
+    soul = Target(agent).current
+    if obstacle := Grounds(agent, soul.text).obstacle:
+        raise Refusal(obstacle)
+    with transaction.atomic():
+        agent.lock()
+        if (job := control.latest(Evolution, agent)) and not job.is_finished:
+            control.resume(job)
+            return job
+        return control.start(Evolution, agent, [soul.pk], by=by)
+
+
+def propose_by_rules(grounds: Grounds, soul: Revision) -> Result:
+    return propose(grounds, soul, drafting.by_rules(soul.text, grounds.best()), BY_RULES)
+
+
+def propose(grounds: Grounds, soul: Revision, drafts: Sequence[Drafted], author: str) -> Result:
+    agent = grounds.agent
+    agent.lock()
+    if obstacle := grounds.obstacle:
+        return Result(DROPPED, obstacle)
+    kept = [draft for draft in drafts if draft.edit not in grounds.dismissals][: drafting.MAX_EDITS]
+    edits = [draft.edit for draft in kept]
+    changed = sum(edit.changed_lines for edit in edits)
+    if not changed:
+        why = "repeated what you have dismissed" if drafts else "changed 0 lines"
+        return Result(DROPPED, f"No proposal: the result {why}.")
+    if changed >= MAX_CHANGED_LINES:
+        limit = f"a proposal must change fewer than {MAX_CHANGED_LINES}"
+        return Result(DROPPED, f"No proposal: the result changed {changed} lines, and {limit}.")
+    if problem := problem_with(diffs.apply(soul.text, edits)):
+        return Result(DROPPED, f"No proposal: the result could not be a soul, as {problem}.")
+    basis = f"{count(agent.tasks.count(), 'task')}, {count(len(grounds.confident), 'learning')}"
+    proposal = propose_edits(
+        Target(agent),
+        soul,
+        edits,
+        title=f"Proposed soul update (based on {basis})",
+        origin=Proposal.Origin.EVOLUTION,
+        author=author,
+    )
+    for hunk, draft in zip(proposal.hunks.order_by("pk"), kept, strict=True):
+        hunk.learnings.set(draft.learnings)
+    return Result(PROPOSED, f"Proposed {count(len(edits), 'change')} ({author}).")
+
+
+@register
+class Evolution(JobKind):
+    name = "evolution"
+    title = "Evolution check"
+    template = "brain/_evolution_panel.html"
+    outcomes = (PROPOSED, DROPPED)
+    can_pause = False
+    is_all_or_nothing = True
+
+    @contextmanager
+    def worker(self, job: Job) -> Iterator[Work]:
+        yield _work
+
+    def status(self, job: Job, counters: dict[str, int]) -> str:
+        if job.state == Job.State.DONE:
+            return job.items.get().reason
+        return "Reading the learnings…" if job.is_live else ""
+
+    def panel_context(self, job: Job) -> dict[str, Any]:
+        made = job.agent.proposals.filter(
+            origin=Proposal.Origin.EVOLUTION, created_at__gte=job.created_at
+        )
+        return {"proposal": made.order_by("pk").first() if self.counters(job)[PROPOSED] else None}
+
+
+def _work(lease: Lease) -> Commit:
+    agent, soul = lease.job.agent, Revision.objects.get(pk=lease.subject_id)
+    grounds = Grounds(agent, soul.text)
+    if grounds.obstacle or not (endpoint := chat_endpoint(agent)):
+        return partial(propose_by_rules, grounds, soul)
+    best = grounds.best()
+    question = drafting.question(soul.text, best, grounds.dismissals.edits)
+    with ModelClient(endpoint) as client:
+        try:
+            call = client.ask_json(question, drafting.read_answer)
+            suggestions = client.run(call, CALL_SECONDS, lease.revoked)
+        except ModelError as error:
+            wait_or_pause(error)
+            raise Refusal(str(error)) from None
+    drafts = drafting.from_suggestions(soul.text, suggestions, best)
+    return partial(propose, grounds, soul, drafts, f"drafted by {endpoint.model}"[:200])

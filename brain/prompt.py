@@ -1,0 +1,63 @@
+"""Assembles the prompt. The stable parts come first, so that a provider can cache them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from brain import compose
+from brain.commits import log
+from brain.review.outside import enforce_guard
+from brain.soul.sources import active_soul
+from soulsite.core.models import Agent
+from soulsite.core.text import storable
+from soulsite.engines.tokens import estimate_tokens
+
+EMBODY = (
+    "Embody this identity. Let it shape your reasoning, tone, and tradeoffs -- not just your words."
+)
+
+
+@dataclass(frozen=True)
+class Part:
+    name: str
+    origin: str
+    text: str
+
+    @property
+    def tokens(self) -> int:
+        return estimate_tokens(self.text)
+
+
+def assemble(agent: Agent, *, task: str = "", subtask: bool = False) -> list[Part]:
+    parts = [] if subtask else [identity(agent)]
+    parts.append(_brain_state(agent, follows_identity=not subtask))
+    if task.strip():
+        parts.append(Part("Task", "the caller's own system text", f"# Task\n\n{task.strip()}"))
+    return parts
+
+
+def as_text(parts: Iterable[Part]) -> str:
+    return "\n\n".join(part.text for part in parts)
+
+
+def identity(agent: Agent, soul_text: str | None = None) -> Part:
+    """The active soul, or `soul_text` in its place, among the home's other bootstrap files."""
+    enforce_guard(agent)
+    soul, files = active_soul(agent), compose.read_bootstrap(agent.home)
+    files.pop("SOUL.md", None)
+    body, origin = (soul.text if soul_text is None else soul_text).strip(), soul.origin
+    if files:
+        body = storable(compose.join({**files, "SOUL.md": body}))
+        origin += f", with {', '.join(files)}"
+    return Part("Identity", origin, f"# Identity\n\n{body}\n\n{EMBODY}")
+
+
+def _brain_state(agent: Agent, follows_identity: bool) -> Part:
+    head = log.head(agent)
+    state = log.state_after(head)
+    text = (
+        "## Current Brain State\n\n"
+        f"**Frontal Lobe:** {state.frontal_lobe.strip() or '(empty)'}\n\n"
+        f"**Emotion:** {state.emotion}"
+    )
+    origin = f"commit {head.hash}" if head else "no commits yet"
+    return Part("Brain", origin, f"---\n{text}" if follows_identity else text)

@@ -1,0 +1,29 @@
+"""Recognises a change that a person has already dismissed, reworded or not."""
+
+from brain.models import Hunk
+from memory.text.words import overlap, terms
+from soulsite.core.diffs import Edit
+from soulsite.core.models import Agent
+
+MIN_OVERLAP = 0.6
+
+
+def _gist(edit: Edit) -> tuple[set[str], set[str]]:
+    """The words that an edit brings in, and those that it takes out."""
+    old, new = set(terms(edit.old, keep_negation=True)), set(terms(edit.new, keep_negation=True))
+    return new - old, old - new
+
+
+class Dismissals:
+    def __init__(self, agent: Agent) -> None:
+        hunks = Hunk.objects.filter(proposal__agent=agent, state=Hunk.State.DISMISSED)
+        self.edits = [hunk.edit for hunk in hunks.order_by("-pk")]
+        self._gists = [_gist(edit) for edit in self.edits]
+
+    def __contains__(self, edit: Edit) -> bool:
+        added, removed = _gist(edit)
+        if any((edit.old, edit.new) == (other.old, other.new) for other in self.edits):
+            return True
+        if added:
+            return any(overlap(added, theirs) >= MIN_OVERLAP for theirs, _ in self._gists)
+        return any(not new and overlap(removed, old) >= MIN_OVERLAP for new, old in self._gists)

@@ -1,0 +1,104 @@
+"""The brain: its state, its log, its timeline, and the prompt that it ends up in."""
+
+from itertools import islice
+
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.views.decorators.http import require_POST
+
+from brain import prompt
+from brain.commits import chain, log
+from brain.commits.timeline import timeline
+from brain.models import BrainFolder, Commit
+from brain.soul.sources import active_soul
+from soulsite.core.errors import Refusal
+from soulsite.core.http import (
+    AgentRequest,
+    account,
+    announce,
+    go_back,
+    page_of,
+    url_for,
+    whole_number,
+)
+from soulsite.core.text import unix_newlines
+
+MAX_DAMAGE_LISTED = 200
+
+
+def _announce(request: AgentRequest, text: str, commit: Commit) -> HttpResponse:
+    undo_url = url_for(request.agent, "brain:revert", commit.sequence)
+    announce(request, f"{text} as {commit.hash}.", undo_url=undo_url)
+    return go_back(request)
+
+
+def state(request: AgentRequest) -> HttpResponse:
+    head = log.head(request.agent)
+    context = {
+        "head": head,
+        "state": log.state_after(head),
+        "timeline": timeline(request.agent),
+        "folder": BrainFolder.objects.get(agent=request.agent),
+    }
+    return render(request, "brain/state.html", context)
+
+
+@require_POST
+def set_frontal_lobe(request: AgentRequest) -> HttpResponse:
+    agent, text = request.agent, unix_newlines(request.POST.get("text", ""))
+    seen = agent.commits.filter(sequence=whole_number(request.POST.get("seen"))).first()
+    head = log.head(agent)
+    current = log.state_after(head).frontal_lobe
+    if text == current:
+        raise Refusal("Nothing has changed.")
+    if log.state_after(seen).frontal_lobe != current:
+        context = {"head": head, "state": log.state_after(head), "unsaved": text, "is_stale": True}
+        return render(request, "brain/_frontal_lobe.html", context)
+    return _announce(request, "Committed", log.set_frontal_lobe(agent, text, by=account(request)))
+
+
+@require_POST
+def set_emotion(request: AgentRequest) -> HttpResponse:
+    emotion, reason = request.POST.get("emotion", ""), request.POST.get("reason", "")
+    commit = log.set_emotion(request.agent, emotion, reason, by=account(request))
+    return _announce(request, "Committed", commit)
+
+
+def commits(request: AgentRequest) -> HttpResponse:
+    found = log.commits(request.agent)
+    if (kind := request.GET.get("type")) in Commit.Type.values:
+        found = found.filter(type=kind)
+    if "commit" in request.GET:
+        found = found.filter(sequence=whole_number(request.GET["commit"]))
+    page = page_of(request, found, 20)
+    earlier = request.agent.commits.filter(sequence__in=[commit.sequence - 1 for commit in page])
+    parents = {commit.sequence + 1: commit for commit in earlier}
+    rows = [(commit, log.state_after(parents.get(commit.sequence))) for commit in page]
+    return render(request, "brain/commits.html", {"page": page, "rows": rows})
+
+
+@require_POST
+def revert(request: AgentRequest, sequence: int) -> HttpResponse:
+    commit = get_object_or_404(request.agent.commits, sequence=sequence)
+    return _announce(request, f"Reverted {commit.hash}", log.revert(commit, by=account(request)))
+
+
+def check_chain(request: AgentRequest) -> HttpResponse:
+    context = {
+        "total": log.commits(request.agent).count(),
+        "damage": list(islice(chain.damage(request.agent), MAX_DAMAGE_LISTED)),
+    }
+    return render(request, "brain/_chain_check.html", context)
+
+
+def show_prompt(request: AgentRequest) -> HttpResponse:
+    task, subtask = request.GET.get("task", ""), request.GET.get("kind") == "subtask"
+    parts = prompt.assemble(request.agent, task=unix_newlines(task), subtask=subtask)
+    context = {
+        "parts": parts,
+        "text": prompt.as_text(parts),
+        "tokens": sum(part.tokens for part in parts),
+        "soul": active_soul(request.agent),
+        "subtask": subtask,
+    }
+    return render(request, "brain/prompt.html", context)

@@ -1,0 +1,90 @@
+"""What an agent has learnt about how to work, and how sure it can be."""
+
+from dataclasses import dataclass
+from math import prod
+
+from django.db import transaction
+from django.db.models import Prefetch
+
+from memory.models import Learning, Memory, Sighting
+from memory.text.words import overlap, terms
+from soulsite.core.errors import Refusal
+from soulsite.core.masking import mask
+from soulsite.core.models import Agent
+from soulsite.core.text import storable
+
+MAX_TEXT_CHARS = 400
+USUAL_WEIGHT = 0.6
+# However sure its reporter is, one sighting stays below what evolution needs.
+MAX_WEIGHT = 0.75
+SAME_LEARNING = 0.7
+
+
+@dataclass(frozen=True)
+class Rated:
+    learning: Learning
+    confidence: float
+    sightings: list[Sighting]  # Those that count.
+
+
+@transaction.atomic
+def report(
+    agent: Agent,
+    kind: str,
+    text: str,
+    *,
+    confidence: float = USUAL_WEIGHT,
+    memory: Memory | None = None,
+    source: str = "",
+    is_imported: bool = False,
+) -> Learning:
+    """Note a sighting, in a memory or from another source. It joins a learning worded alike."""
+    text = " ".join(mask(storable(text)).split())
+    if kind not in Learning.Kind.values:
+        raise Refusal(f"A learning's kind is one of: {', '.join(Learning.Kind.values)}.")
+    if not 0 < len(text) <= MAX_TEXT_CHARS or not 0 <= confidence <= 1:
+        raise Refusal(
+            f"A learning has 1 to {MAX_TEXT_CHARS} characters, and a confidence of 0 to 1."
+        )
+    agent.lock()
+    learning = _worded_alike(agent, kind, text) or agent.learnings.create(kind=kind, text=text)
+    weight = {"weight": min(confidence, MAX_WEIGHT), "is_imported": is_imported}
+    learning.sightings.get_or_create(memory=memory, source=source[:300], defaults=weight)
+    return learning
+
+
+def _worded_alike(agent: Agent, kind: str, text: str) -> Learning | None:
+    words = set(terms(text, keep_negation=True))
+    for learning in agent.learnings.filter(kind=kind):
+        theirs = set(terms(learning.text, keep_negation=True))
+        # "Use emoji" and "Never use emoji" share most of their words.
+        is_alike = overlap(words, theirs) >= SAME_LEARNING and ("not" in words) == ("not" in theirs)
+        if is_alike or learning.text == text:
+            return learning
+    return None
+
+
+def rated(agent: Agent, *, with_imports: bool) -> list[Rated]:
+    """The learnings that still have something behind them, the most confident first."""
+    sightings = Sighting.objects.exclude(memory__state=Memory.State.FORGOTTEN)
+    sightings = sightings.select_related("memory__chat").defer("memory__search_text")
+    standing = agent.learnings.filter(is_rejected=False).order_by("pk")
+    found = []
+    for learning in standing.prefetch_related(Prefetch("sightings", sightings.order_by("pk"))):
+        if seen := list(learning.sightings.all()):
+            counted = [sighting for sighting in seen if with_imports or not sighting.is_imported]
+            found.append(Rated(learning, _confidence(counted), counted))
+    return sorted(found, key=lambda one: -one.confidence)
+
+
+def _confidence(sightings: list[Sighting]) -> float:
+    """Each chat or other source is one independent witness, however often it says so."""
+    witnesses: dict[object, float] = {}
+    for sighting in sightings:
+        witness = sighting.memory.chat_id if sighting.memory else sighting.source
+        witnesses[witness] = max(witnesses.get(witness, 0), sighting.weight)
+    return round(1 - prod(1 - weight for weight in witnesses.values()), 3)
+
+
+def set_rejected(learning: Learning, is_rejected: bool) -> None:
+    Learning.objects.filter(pk=learning.pk).update(is_rejected=is_rejected)
