@@ -3,6 +3,8 @@ from typing import Any
 
 from django import forms
 from django.core.validators import MaxValueValidator, MinValueValidator
+from django.utils.html import format_html, format_html_join
+from django.utils.safestring import SafeString
 
 from memory.models import Memory
 from memory.queries import Filter
@@ -17,6 +19,19 @@ STAMPS = [
 MAX_CHATS_LISTED = 200
 
 
+class PlainSelect(forms.Select):
+    """Django's own renders a template for each option, which was most of the page's time."""
+
+    def render(self, name: str, value: Any, attrs: Any = None, renderer: Any = None) -> SafeString:
+        choices = ((key, " selected" * (str(key) == value), label) for key, label in self.choices)
+        options = format_html_join("", '<option value="{}"{}>{}</option>', choices)
+        return format_html('<select name="{}">{}</select>', name, options)
+
+
+def _choice_field(*choices: tuple[str, Any]) -> forms.ChoiceField:
+    return forms.ChoiceField(required=False, choices=choices, widget=PlainSelect)
+
+
 def _date_field(label: str) -> forms.DateField:
     return forms.DateField(
         label=label,
@@ -29,11 +44,11 @@ def _date_field(label: str) -> forms.DateField:
 
 class FilterForm(forms.Form):
     q = forms.CharField(label="Search", required=False, max_length=1000)
-    tier = forms.ChoiceField(required=False, choices=[("", "Any tier"), *Memory.Tier.choices])
-    stamp = forms.ChoiceField(required=False, choices=STAMPS)
-    state = forms.ChoiceField(required=False, choices=[*Memory.State.choices, ("any", "Any state")])
-    chat = forms.IntegerField(required=False, min_value=1, max_value=2**62, widget=forms.Select)
-    person = forms.IntegerField(required=False, min_value=1, max_value=2**62, widget=forms.Select)
+    tier = _choice_field(("", "Any tier"), *Memory.Tier.choices)
+    stamp = _choice_field(*STAMPS)
+    state = _choice_field(*Memory.State.choices, ("any", "Any state"))
+    chat = forms.IntegerField(required=False, min_value=1, max_value=2**62, widget=PlainSelect)
+    person = forms.IntegerField(required=False, min_value=1, max_value=2**62, widget=PlainSelect)
     since = _date_field("From")
     until = _date_field("To")
     pinned = forms.BooleanField(label="Pinned only", required=False)

@@ -1,6 +1,6 @@
 """Reads stored messages and cells as transcript lines, with secrets masked and times local."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 from zoneinfo import ZoneInfo
 
@@ -25,17 +25,21 @@ class LineReader:
 
     def unmasked(self, message: Message, person: str) -> Line:
         """The whole message as it was written. Only for measuring and cutting."""
+        return self._line(message, person, message.text, 0, None)
+
+    def _line(self, message: Message, person: str, text: str, start: int, end: int | None) -> Line:
         return Line(
             speaker=self.speakers.label(message.role, message.speaker, person),
-            text=message.text,
+            text=text,
             is_persona=self.speakers.is_persona(message.role, message.speaker),
             said_at=message.said_at and message.said_at.astimezone(self.zone),
             message_id=message.pk,
+            start=start,
+            end=end,
         )
 
     def excerpt(self, message: Message, person: str, start: int, end: int | None) -> Line:
-        text = mask(message.text, start, end)
-        return replace(self.unmasked(message, person), text=text, start=start, end=end)
+        return self._line(message, person, mask(message.text, start, end), start, end)
 
     def of_cell(self, cell: Memory) -> list[Line]:
         """The cell's source messages where there are any, else its own text."""

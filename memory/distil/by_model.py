@@ -43,6 +43,5 @@ async def distil(
 
 
 def with_dates(line: Line) -> Line:
-    if line.said_at is None:
-        return line
-    return replace(line, text=dates.annotate(line.text, line.said_at.date()))
+    text = dates.annotate(line.text, line.said_at.date()) if line.said_at else line.text
+    return line if text == line.text else replace(line, text=text)

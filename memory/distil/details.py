@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from datetime import date, timedelta
+from functools import cached_property
 from itertools import pairwise
 
 from memory.text import dates
@@ -44,11 +45,16 @@ class Details:
         undated = dates.ISO_DATE.sub("", conversation)
         self.words = words(undated)
         self.vocabulary = set(self.words)
-        self.capitalised = {name.lower() for name in re.findall(r"\b[A-Z]\w+", undated)}
-        self.numbers = self._numbers(undated) | {day.year for day in self.dates}
+        self.text = undated
 
-    def _numbers(self, text: str) -> set[int]:
+    @cached_property
+    def capitalised(self) -> set[str]:
+        return {name.lower() for name in re.findall(r"\b[A-Z]\w+", self.text)}
+
+    @cached_property
+    def numbers(self) -> set[int]:
         """Each number that the text gives, in every way that it might be written again."""
+        text = self.text
         found = set(map(int, _NUMBER.findall(f"{text} {_GROUPING.sub('', text)}")))
         found |= {
             round(float(n) * _SCALES.get(unit.lower(), 1)) for n, unit in _SCALED.findall(text)
@@ -58,7 +64,7 @@ class Details:
                 if (value := _VALUES.get(word)) is not None:
                     found |= {value, value * _SCALES.get(following, 1)}
                     found.add(value + _VALUES.get(following, 0))
-        return found
+        return found | {day.year for day in self.dates}
 
     def lacks_a_number_in(self, text: str) -> bool:
         text = _DATE_IN_WORDS.sub("", dates.ISO_DATE.sub("", text))
@@ -66,7 +72,7 @@ class Details:
             if not {hour, hour + 12, hour - 12} & self.numbers:
                 return True
         figures = set(map(int, _NUMBER.findall(_GROUPING.sub("", _CLOCK.sub("", text)))))
-        return bool(figures - self.numbers - {0}) or self._miscounts(words(text))
+        return any(n and n not in self.numbers for n in figures) or self._miscounts(words(text))
 
     def _miscounts(self, found: Sequence[str]) -> bool:
         """A model may count things up itself, but not change a count that it was given."""

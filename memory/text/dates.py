@@ -42,6 +42,8 @@ _EXPRESSION = re.compile(
     )\b(?!['’]s|\ ?\((?:\d|week))""",
     re.IGNORECASE | re.VERBOSE,
 )
+# Every expression holds one of these, and they are far quicker to look for.
+_CUES = re.compile("|".join([*_DAYS_AWAY, "day", "week", "month", "year", r"the \d"]))
 _PAST = re.compile(
     r"\b(?:was|were|had|did|went|saw|met|got|came|ran|took|made|told|said|bought|left|sent|paid"
     r"|built|wrote|read|won|lost|found|sold|spent|flew|drove|broke|began|fell|gave|ate|learnt"
@@ -73,7 +75,7 @@ def annotate(text: str, said_on: date) -> str:
             meaning = None
         return f"{found[0]} ({meaning})" if meaning else found[0]
 
-    return _EXPRESSION.sub(add_date, text)
+    return _EXPRESSION.sub(add_date, text) if _CUES.search(text.casefold()) else text
 
 
 def mentioned(text: str) -> list[date]:

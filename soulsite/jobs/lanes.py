@@ -10,7 +10,7 @@ from soulsite.core.errors import Refusal
 from soulsite.engines.errors import CallAbandoned
 from soulsite.jobs import leases, states
 from soulsite.jobs.keeper import kept, stopping
-from soulsite.jobs.kinds import Pause, SetUpAgain, Wait, Work, kind_of
+from soulsite.jobs.kinds import Commit, Pause, SetUpAgain, Wait, Work, kind_of
 from soulsite.jobs.leases import FAILED, Lease, LeaseLost, Result
 from soulsite.jobs.models import Job, JobItem
 
@@ -36,19 +36,16 @@ def lanes_wanted(job: Job) -> int:
 def run_lane(job_id: int) -> bool:
     """Work for one turn. True means that there may be more to do."""
     job = Job.objects.select_related("agent").filter(pk=job_id, state__in=Job.LIVE).first()
-    if job is None:
+    if job is None or stopping.is_set():
         return False
     kind, turn_ends = kind_of(job), time.monotonic() + TURN_SECONDS
     try:
-        concurrency, lease_seconds = kind.concurrency(), leases.LEASE_SECONDS.get()
         with kind.worker(job) as work:
-            while not stopping.is_set():
-                if not (lease := leases.claim(job, concurrency, lease_seconds)):
-                    states.finish_if_done(job)
-                    break
-                _process(lease, work)
-                if time.monotonic() > turn_ends:
-                    return True
+            lease = leases.claim(job, kind.concurrency(), leases.LEASE_SECONDS.get())
+            while lease:
+                lease = _process(lease, work, turn_ends)
+        states.finish_if_done(job)
+        return time.monotonic() > turn_ends and not stopping.is_set()
     except SetUpAgain:
         return True
     except Pause as cause:
@@ -58,23 +55,30 @@ def run_lane(job_id: int) -> bool:
     return False
 
 
-def _process(lease: Lease, work: Work) -> None:
+def _process(lease: Lease, work: Work, turn_ends: float) -> Lease | None:
+    """Do one item, and return the next, if the lane goes on."""
     try:
         with kept(lease):
-            _attempt(lease, work)
+            return _attempt(lease, work, turn_ends)
     except (LeaseLost, CallAbandoned):
         leases.release(lease.item)
     except (Pause, SetUpAgain):
         # In case this very item is the trouble, the others go first next time.
         leases.send_to_back(lease)
         raise
+    return None
 
 
-def _attempt(lease: Lease, work: Work) -> None:
+def _attempt(lease: Lease, work: Work, turn_ends: float) -> Lease | None:
+    def finish(commit: Commit) -> Lease | None:
+        go_on = time.monotonic() < turn_ends and not stopping.is_set()
+        return leases.finish(lease, commit, go_on=go_on)
+
     try:
-        leases.finish(lease, work(lease))
+        return finish(work(lease))
     except Wait as wait:
         leases.defer(lease, str(wait), wait.seconds)
+        return None
     except (Pause, SetUpAgain, Refusal, LeaseLost, CallAbandoned, OperationalError, InterfaceError):
         # The last two mean that the database is away. The lease runs out, and the item is retried.
         raise
@@ -83,4 +87,4 @@ def _attempt(lease: Lease, work: Work) -> None:
         name, place = type(error).__name__, "".join(traceback.format_tb(error.__traceback__))
         logger.error("%s in %s, item %s:\n%s", name, lease.job, lease.item_id, place)
         reason = f"An unexpected error ({name}). The server's log shows where."
-        leases.finish(lease, lambda: Result(FAILED, reason))
+        return finish(lambda: Result(FAILED, reason))

@@ -92,6 +92,13 @@ def claim(job: Job, concurrency: int, seconds: int) -> Lease | None:
         return None
     if JobItem.objects.filter(job__in=rivals, state=JobItem.State.RUNNING).count() >= concurrency:
         return None
+    lease = _lease_next(job, seconds)
+    if lease and current.state == Job.State.QUEUED:
+        Job.objects.filter(pk=job.pk).update(state=Job.State.RUNNING)
+    return lease
+
+
+def _lease_next(job: Job, seconds: int) -> Lease | None:
     queue = JobItem.objects.filter(job=job, state=JobItem.State.PENDING).order_by("deferrals", "pk")
     if not (first := queue.values_list("pk", "subject_id").first()):
         return None
@@ -99,12 +106,11 @@ def claim(job: Job, concurrency: int, seconds: int) -> Lease | None:
     JobItem.objects.filter(pk=lease.item_id).update(
         state=JobItem.State.RUNNING, lease_token=lease.token, lease_until=from_now(seconds)
     )
-    if current.state == Job.State.QUEUED:
-        Job.objects.filter(pk=job.pk).update(state=Job.State.RUNNING)
     return lease
 
 
-def finish(lease: Lease, commit: Callable[[], Result]) -> None:
+def finish(lease: Lease, commit: Callable[[], Result], *, go_on: bool = False) -> Lease | None:
+    """Store the result. With `go_on`, the next item takes over the slot in the same transaction."""
     seconds = time.monotonic() - lease.started
     with lease.transaction() as job:
         result = commit()
@@ -121,6 +127,7 @@ def finish(lease: Lease, commit: Callable[[], Result]) -> None:
             Job.objects.filter(pk=job.pk).update(waits_in_a_row=0, waits_until=None, notice="")
         if result.warning and not job.warning:
             Job.objects.filter(pk=job.pk).update(warning=result.warning)
+        return _lease_next(lease.job, lease.seconds) if go_on and not job.is_waiting else None
 
 
 def defer(lease: Lease, cause: str, seconds: float | None) -> None:
