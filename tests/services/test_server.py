@@ -132,3 +132,19 @@ def test_ctrl_c_pauses_a_commands_pass(site, model_server):
         process.send_signal(signal.SIGINT)
         assert "The pass is paused" in process.communicate(timeout=60)[1]
     assert site.query(f"SELECT state {PASS}") == [("paused",)]
+
+
+def test_a_restart_keeps_the_soul_and_shows_what_changed_while_it_was_down(site):
+    (home := site.folder / "workspace").mkdir()
+    (soul := home / "SOUL.md").write_bytes(b"I am Wren.\r\n")
+    site.json("agent", "default", "--home", home)
+    site.start("--demo")
+    site.stop()
+    assert site.run("migrate").returncode == 0
+    site.json("agent", "default", "--home", home)
+    assert (list(home.iterdir()), soul.read_bytes()) == ([soul], b"I am Wren.\r\n")
+
+    soul.write_text("I am Finch.")
+    site.start("--demo")
+    edited = "SELECT text FROM brain_revision WHERE kind = 'outside'"
+    assert wait_for(lambda: site.query(edited)) == [("I am Finch.",)]

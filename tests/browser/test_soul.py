@@ -1,0 +1,76 @@
+from playwright.sync_api import expect
+
+from tests.browser.conftest import click, go
+from tests.support.chromium import create_account
+from tests.support.site import wait_for
+
+SOUL = "# Wren\n\n## Limits\n\nAsk before paying.\n"
+
+
+def open_demo_proposal(site, page):
+    site.start("--demo")
+    create_account(page, site)
+    go(page, "Review")
+    page.get_by_role("link", name="Proposed soul update (based on 268 tasks, 12 learnings)").click()
+
+
+def test_an_outside_edit_appears_in_an_open_review_page_and_is_reverted(site, page):
+    (home := site.folder / "workspace").mkdir()
+    (soul := home / "SOUL.md").write_text(SOUL)
+    site.start()
+    create_account(page, site)
+    page.get_by_label("Your agent's folder").fill(str(home))
+    click(page, "Use this folder")
+    expect(page.get_by_label("Markdown")).to_have_value(SOUL)
+    go(page, "Review")
+    expect(page.get_by_text("Nothing is waiting")).to_be_visible()
+
+    soul.write_text(SOUL.replace("Ask before", "Enjoy"))
+    expect(page.locator("ins")).to_have_text("Enjoy")
+    expect(page.locator(".sidebar .count")).to_have_text("1")
+    click(page, "Revert")
+    expect(page.get_by_text("Nothing is waiting")).to_be_visible()
+    assert soul.read_text() == SOUL
+
+    go(page, "Brain")
+    page.get_by_label("Frontal lobe").fill("buy flour")
+    click(page, "Commit notes")
+    notes = home / "data" / "brain" / "frontal-lobe.md"
+    wait_for(lambda: notes.exists() and notes.read_text() == "buy flour")
+
+
+def test_evolution_leads_from_evidence_through_a_partial_apply_to_blame(site, page):
+    open_demo_proposal(site, page)
+    expect(page.get_by_text("drafted by rules")).to_be_visible()
+    hunk = page.locator(".hunk", has_text="I give the answer first")
+    hunk.locator(".sightings a").first.click()
+    expect(page.locator("section", has_text="Source messages")).to_contain_text("the answer first")
+    page.go_back()
+
+    for box in page.get_by_role("checkbox").all():
+        box.uncheck()
+    hunk.get_by_role("checkbox").check()
+    click(page, "Apply")
+    expect(page.get_by_text("Applied to SOUL.md")).to_be_visible()
+    go(page, "Soul")
+    click(page, "Blame")
+    approved = page.locator(".blame > li", has_text="Approved")
+    expect(approved.locator(".lines span:not(:empty)")).to_have_text(
+        "I give the answer first, and the background after it."
+    )
+    approved.get_by_role("link", name="Evidence").click()
+    expect(page.locator(".hunk:target")).to_contain_text("Lead with the yes or no")
+
+
+def test_a_dismissed_proposal_is_not_made_again(site, page):
+    open_demo_proposal(site, page)
+    expect(page.locator(".new")).to_have_count(3)
+    dismissed = set(page.locator(".new").all_text_contents())
+    page.keyboard.press("d")
+    expect(page.get_by_text("Nothing is waiting")).to_be_visible()
+    go(page, "Soul")
+    click(page, "Evolution")
+    click(page, "Check now")
+    click(page, "Open the proposal")
+    expect(page.locator(".new")).to_have_count(3)
+    assert not dismissed & set(page.locator(".new").all_text_contents())
