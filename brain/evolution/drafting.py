@@ -149,6 +149,9 @@ _INSTRUCTION = re.compile(
 def by_rules(soul: str, best: Sequence[Rated]) -> list[Drafted]:
     """An added line for each learning that the soul does not already state."""
     stated = [set(terms(line)) for line in diffs.lines(soul)]
+    # The best of each kind comes first, so that the lines do not all land in one section.
+    firsts = {one.learning.kind: one for one in reversed(best)}.values()
+    best = sorted(best, key=lambda one: one not in firsts)
     return [
         Drafted(
             addition(soul, _SECTIONS[one.learning.kind], _in_first_person(one.learning)),

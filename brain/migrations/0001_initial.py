@@ -238,7 +238,7 @@ class Migration(migrations.Migration):
                 (
                     "type",
                     models.CharField(
-                        choices=[("frontal_lobe", "Frontal Lobe"), ("emotion", "Emotion")],
+                        choices=[("frontal_lobe", "Frontal lobe"), ("emotion", "Emotion")],
                         max_length=40,
                     ),
                 ),

@@ -10,7 +10,7 @@ from soulsite.core.text import storable
 
 class Commit(models.Model):
     class Type(models.TextChoices):
-        FRONTAL_LOBE = "frontal_lobe"
+        FRONTAL_LOBE = "frontal_lobe", "Frontal lobe"
         EMOTION = "emotion"
 
     agent = models.ForeignKey(Agent, models.CASCADE, related_name="commits", db_index=False)

@@ -16,7 +16,7 @@ from soulsite.core.errors import Refusal
 from soulsite.core.models import Agent
 
 # A line still states a position after it has been reworded this far.
-MIN_OVERLAP = 0.6
+MIN_OVERLAP = 0.7
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,8 @@ from django import template
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
-from memory.text.words import fold
+from memory.text.words import fold, sentences
+from memory.text.words import terms as terms_of
 from soulsite.core.text import shorten
 
 register = template.Library()
@@ -38,3 +39,11 @@ def snippet(text: str, terms: Sequence[str]) -> SafeString:
 @register.filter
 def fact_parts(fact: str) -> list[str]:
     return fact.split("|")
+
+
+@register.filter
+def nearest_sentence(text: str, topic: str) -> str:
+    """The sentence that shares most words with the topic, or else the text's opening."""
+    wanted = set(terms_of(topic))
+    best = max(sentences(text), key=lambda s: len(wanted.intersection(terms_of(s))), default="")
+    return shorten(best if wanted.intersection(terms_of(best)) else text, 220)

@@ -42,13 +42,14 @@ def replacement(old: str, new: str) -> Block:
 
 def blocks(text: str, edits: Sequence[Edit]) -> list[Block]:
     source, outline = diffs.lines(text), headings(text)
-    edited = {number for edit in edits for number in range(edit.start, edit.end)}
+    shown = {number for edit in edits for number in range(edit.start, edit.end)}
 
     def context(numbers: range) -> str:
-        """The nearest line with words, unless it is a heading or another edit shows it."""
+        """The nearest line with words, unless it is a heading or is shown already."""
         near = next((n for n in numbers if 0 <= n < len(source) and source[n].strip()), None)
-        if near is None or near in edited or source[near].startswith("#"):
+        if near is None or near in shown or source[near].startswith("#"):
             return ""
+        shown.add(near)
         return source[near].rstrip("\n")
 
     def section(edit: Edit) -> str:
