@@ -5,7 +5,7 @@ GUARD = Option(
     section="soul",
     label="Guard the identity files",
     help="An outside edit to the soul, IDENTITY.md or AGENTS.md is put back at once, and becomes "
-    "a proposal.",
+    "a proposal. So does any such edit that is waiting in Review now.",
     default=False,
     field=Switch(),
     per_agent=True,

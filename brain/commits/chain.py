@@ -33,6 +33,10 @@ def state_after(commit: Commit | None) -> State:
     return State(commit.frontal_lobe, commit.emotion) if commit else State()
 
 
+def state_before(commit: Commit) -> State:
+    return state_after(commit.agent.commits.filter(sequence=commit.sequence - 1).first())
+
+
 @transaction.atomic
 def append(
     agent: Agent,
@@ -64,12 +68,25 @@ def append(
 def adopt(agent: Agent, entries: Sequence[Entry], *, by: str) -> None:
     """Append commits that another program made, exactly as they are."""
     agent.lock()
-    rows, parent = [], last(agent)
+    rows, parent = [], (ours := last(agent))
     for entry in entries:
         parent = _row(agent, entry, parent, by)
         parent.is_adopted = True
         rows.append(parent)
     Commit.objects.bulk_create(rows, batch_size=500)
+    if ours and rows and (forked_at := entries[0].get("parentHash")) != ours.hash:
+        base = agent.commits.filter(hash=storable(str(forked_at)), sequence__lt=ours.sequence)
+        if common := base.order_by("sequence").last():
+            _carry_over(agent, *map(state_after, (common, ours, parent)))
+
+
+def _carry_over(agent: Agent, base: State, ours: State, theirs: State) -> None:
+    """The other program had not seen our latest commits. Keep what only we had changed."""
+    reason, by = "Carried over commits that another program had not seen", "Soulsite"
+    if theirs.frontal_lobe == base.frontal_lobe != ours.frontal_lobe:
+        append(agent, Commit.Type.FRONTAL_LOBE, ours.frontal_lobe, reason, by=by)
+    if theirs.emotion == base.emotion != ours.emotion:
+        append(agent, Commit.Type.EMOTION, ours.emotion, reason, by=by)
 
 
 def _row(agent: Agent, entry: Entry, parent: Commit | None, by: str, note: str = "") -> Commit:

@@ -2,15 +2,18 @@
 
 import json
 from pathlib import Path
+from typing import Any
 
 from django.conf import settings
 from django.db.models import Exists, OuterRef
+from django.dispatch import receiver
 from filelock import FileLock
 
 from brain.commits import chain, format
 from brain.documents import disk
 from brain.documents.disk import Snapshot
 from brain.models import BrainFolder, Commit
+from soulsite.core.agents import home_changed
 from soulsite.core.errors import Refusal, cause
 from soulsite.core.models import Agent
 from soulsite.core.text import storable
@@ -42,7 +45,8 @@ def synchronise(agent: Agent) -> None:
         if not unwritten:
             return
         try:
-            if not all(commit.is_adopted for commit in unwritten) or folder.problem:
+            is_intact = folder.commits_digest and not folder.problem
+            if not (is_intact and all(commit.is_adopted for commit in unwritten)):
                 _write(agent, folder, unwritten)
             folder.written_up_to, folder.write_error = unwritten[-1].sequence, ""
         except Refusal as refusal:
@@ -50,6 +54,22 @@ def synchronise(agent: Agent) -> None:
                 return
             folder.write_error = str(refusal)
         folder.save()
+
+
+@receiver(home_changed)
+def _refuse_a_second_brain(agent: Agent, **kwargs: Any) -> None:
+    """Two unrelated chains would be mixed, and the mix written into the user's folder."""
+    try:
+        entries, _ = format.read_commit_file(
+            disk.read(agent.home / COMMITS, MAX_FILE_BYTES).text or ""
+        )
+    except ValueError:
+        return
+    ours = set(agent.commits.values_list("hash", flat=True))
+    if entries and ours and not ours.intersection(entry["hash"] for entry in entries):
+        raise Refusal(
+            f"{agent.home} has a brain of its own, and so has {agent}. Add a new agent for it."
+        )
 
 
 def _lock(agent: Agent) -> FileLock:
@@ -73,16 +93,18 @@ def _take_in(agent: Agent) -> BrainFolder:
     folder, _ = BrainFolder.objects.get_or_create(agent=agent)
     if (signature := _signature(agent)) == folder.signature:
         return folder
+    latest = chain.last(agent)
     is_new_home = folder.home != str(agent.home)
     commits = _read_whole(agent.home / COMMITS, folder.commits_digest)
     if commits.digest != folder.commits_digest:
         folder.commits_digest, folder.problem = commits.digest, _take_in_commits(agent, commits)
-        if folder.problem and not is_new_home:
+        if (folder.problem or commits.data is None) and not is_new_home:
             folder.written_up_to = max(folder.written_up_to - 1, 0)  # Write ours in its place.
     notes = _read_whole(agent.home / FRONTAL_LOBE, folder.frontal_lobe_digest)
     if notes.digest != folder.frontal_lobe_digest:
         folder.frontal_lobe_digest = notes.digest
-        _take_in_frontal_lobe(agent, notes.text, "Found in frontal-lobe.md")
+        if not (notes.text and _is_in_log(agent, notes.text, since=latest)):
+            _take_in_frontal_lobe(agent, notes.text, "Found in frontal-lobe.md")
     if is_new_home:
         # Attaching changes no file, so nothing is written before the next commit.
         head = chain.last(agent)
@@ -118,6 +140,12 @@ def _take_in_commits(agent: Agent, snapshot: Snapshot) -> str:
         reason = "Found in commit.json"
         chain.append(agent, Commit.Type.EMOTION, storable(emotion), reason, by=OUTSIDE)
     return altered
+
+
+def _is_in_log(agent: Agent, text: str, since: Commit | None) -> bool:
+    """Are these just the notes of a commit that was adopted a moment ago?"""
+    adopted = agent.commits.filter(is_adopted=True, sequence__gt=since.sequence if since else 0)
+    return chain.state_after(adopted.order_by("sequence").last()).frontal_lobe == text
 
 
 def _take_in_frontal_lobe(agent: Agent, text: str | None, note: str) -> None:

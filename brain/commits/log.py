@@ -27,10 +27,10 @@ def commits(agent: Agent) -> QuerySet[Commit]:
     return agent.commits.order_by("-sequence")
 
 
-def set_frontal_lobe(agent: Agent, text: str, *, by: str, note: str = "") -> Commit:
+def set_frontal_lobe(agent: Agent, text: str, *, by: str) -> Commit:
     text = _within(text, MAX_FRONTAL_LOBE_CHARS, "The frontal lobe")
     files.take_in(agent)
-    return chain.append(agent, Commit.Type.FRONTAL_LOBE, text, note, by=by)
+    return chain.append(agent, Commit.Type.FRONTAL_LOBE, text, by=by)
 
 
 def set_emotion(agent: Agent, emotion: str, reason: str, *, by: str) -> Commit:
@@ -45,10 +45,11 @@ def set_emotion(agent: Agent, emotion: str, reason: str, *, by: str) -> Commit:
 def revert(commit: Commit, *, by: str) -> Commit:
     """A new commit that puts back what this one replaced."""
     agent, reason = commit.agent, f"Revert {commit.hash}"
-    before = state_after(agent.commits.filter(sequence=commit.sequence - 1).first())
+    before = chain.state_before(commit)
+    files.take_in(agent)
     if commit.type == Commit.Type.EMOTION:
-        return set_emotion(agent, before.emotion, reason, by=by)
-    return set_frontal_lobe(agent, before.frontal_lobe, by=by, note=reason)
+        return chain.append(agent, Commit.Type.EMOTION, before.emotion, reason, by=by)
+    return chain.append(agent, Commit.Type.FRONTAL_LOBE, before.frontal_lobe, reason, by=by)
 
 
 def _within(text: str, limit: int, what: str) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from brain.commits import log
+from brain.commits import chain, log
 from brain.commits.format import Entry
 from brain.models import Commit
 from soulsite.core.errors import Refusal
@@ -35,7 +35,7 @@ def get_emotion(agent: Agent) -> dict[str, Any]:
 def update_emotion(agent: Agent, emotion: str, reason: str) -> dict[str, Any]:
     """Record that your emotion has changed, and why."""
     commit = log.set_emotion(agent, emotion, reason, by=AUTHOR)
-    was = log.state_after(agent.commits.filter(sequence=commit.sequence - 1).first()).emotion
+    was = chain.state_before(commit).emotion
     return {"success": True, "message": f"Emotion: {was} → {commit.emotion}"}
 
 

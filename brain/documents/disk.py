@@ -12,13 +12,16 @@ from pathlib import Path
 
 from django.utils import timezone
 
+from brain.documents.form import Form
 from soulsite.core.errors import Refusal, cause
-from soulsite.core.text import decode, file_size, sniff_encoding, unix_newlines
+from soulsite.core.text import decode, file_size, unix_newlines
 
 MAX_BYTES = 8 * 1024**2
 # A file counts as fully written once it has been still for this long.
 QUIET_SECONDS = 0.3
 MAX_SETTLE_SECONDS = 1.5
+# One that has lost its end gets longer, in case its writer has only paused.
+UNFINISHED_SECONDS = 4
 
 
 class FileChanged(Refusal):
@@ -32,6 +35,7 @@ class Snapshot:
     path: Path
     data: bytes | None = None
     error: str = ""
+    mode: int | None = None
 
     @cached_property
     def digest(self) -> str:
@@ -41,6 +45,10 @@ class Snapshot:
     def text(self) -> str | None:
         text = None if self.data is None else unix_newlines(decode(self.data))
         return None if text is None or "\0" in text else text
+
+    @property
+    def form(self) -> Form | None:
+        return Form.of(self.data, self.mode) if self.data and self.text else None
 
     @property
     def problem(self) -> str:
@@ -55,7 +63,7 @@ def read(path: Path, limit: int = MAX_BYTES) -> Snapshot:
             return Snapshot(path, error="it is not an ordinary file")
         if status.st_size > limit:
             return Snapshot(path, error=f"it is larger than {file_size(limit)}")
-        return Snapshot(path, path.read_bytes())
+        return Snapshot(path, path.read_bytes(), mode=stat.S_IMODE(status.st_mode))
     except (FileNotFoundError, NotADirectoryError):
         return Snapshot(path, error="it is a link to nothing" if path.is_symlink() else "")
     except OSError as error:
@@ -89,11 +97,25 @@ def wait_until_still(snapshot: Snapshot, limit: int = MAX_BYTES) -> None:
             return
 
 
-def write(over: Snapshot, text: str | None) -> Snapshot:
+def wait_for_the_rest(snapshot: Snapshot, was: str) -> None:
+    deadline = time.monotonic() + UNFINISHED_SECONDS
+    while (text := snapshot.text) is not None and time.monotonic() < deadline:
+        stops_short = len(text) < len(was) - 1 and was.startswith(text[:40])
+        if not stops_short or text.endswith("\n"):
+            return
+        with suppress(OSError):
+            if time.time() - snapshot.path.stat().st_mtime > UNFINISHED_SECONDS:
+                return
+        time.sleep(QUIET_SECONDS)
+        snapshot = read(snapshot.path)
+
+
+def write(over: Snapshot, text: str | None, last_form: Form) -> Snapshot:
     """Replace a file, or remove it if `text` is None, provided that it still is as in `over`."""
     try:
         if text is not None:
-            return write_bytes(over, _in_the_form_of(over, text))
+            form = over.form or last_form
+            return write_bytes(over, form.encode(text), form.mode)
         _make_way(over)
         over.path.unlink(missing_ok=True)
     except OSError as error:
@@ -101,7 +123,7 @@ def write(over: Snapshot, text: str | None) -> Snapshot:
     return Snapshot(over.path)
 
 
-def write_bytes(over: Snapshot, data: bytes) -> Snapshot:
+def write_bytes(over: Snapshot, data: bytes, mode: int | None = None) -> Snapshot:
     # Writing through a link keeps it a link. What is about to be set aside is not followed.
     target = over.path if over.problem else Path(os.path.realpath(over.path))
     try:
@@ -116,13 +138,15 @@ def write_bytes(over: Snapshot, data: bytes) -> Snapshot:
                 file.flush()
                 os.fsync(file.fileno())
             _copy_access(target if over.data is not None else target.parent, temporary)
+            if mode is not None:
+                temporary.chmod(mode)
             _make_way(over)
             temporary.replace(target)
         finally:
             temporary.unlink(missing_ok=True)
     except OSError as error:
         raise Refusal(f"Cannot write {over.path}: {cause(error)}. It is unchanged.") from error
-    return Snapshot(over.path, data)
+    return Snapshot(over.path, data, mode=mode)
 
 
 def set_aside(path: Path) -> Path:
@@ -135,16 +159,6 @@ def _make_way(over: Snapshot) -> None:
     if over.problem:
         # No revision holds what could not be read as text.
         set_aside(over.path)
-
-
-def _in_the_form_of(original: Snapshot, text: str) -> bytes:
-    if original.data is None or original.problem:
-        return text.encode()
-    was = decode(original.data)
-    crlf = was.count("\r\n")
-    ends = {"\n": was.count("\n") - crlf, "\r\n": crlf, "\r": was.count("\r") - crlf}
-    encoding, mark = sniff_encoding(original.data)
-    return mark + text.replace("\n", max(ends, key=ends.__getitem__)).encode(encoding)
 
 
 def _copy_access(model: Path, path: Path) -> None:

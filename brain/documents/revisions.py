@@ -1,6 +1,6 @@
 """Adds a revision to a document, and notes which revision wrote each of its lines."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from itertools import groupby
 
 from brain.documents.disk import Snapshot
@@ -28,7 +28,8 @@ def lock(document: Document) -> None:
     """Make other writers wait until the transaction ends, and bring the document up to date."""
     locked = Document.objects.select_for_update(no_key=True)
     document.refresh_from_db(
-        fields=["head", "digest", "approved_text", "has_unreviewed_edit"], from_queryset=locked
+        fields=["head", "digest", "form", "approved_text", "has_unreviewed_edit"],
+        from_queryset=locked,
     )
 
 
@@ -38,7 +39,7 @@ def record(
     """Make the snapshot the head of a locked document. `settle` then saves the document."""
     text = snapshot.text or ""
     edits = diffs.edits(parent.text if parent else "", text)
-    document.digest = snapshot.digest
+    note(document, snapshot)
     document.head = Revision.objects.create(
         document=document,
         parent=parent,
@@ -49,11 +50,19 @@ def record(
         author=credit.author,
         reason=shorten(storable(credit.reason), 500),
         proposal=credit.proposal,
+        was_unreviewed=document.has_unreviewed_edit,
+        was_approved=document.approved_text if document.has_unreviewed_edit else None,
         blame=_blame(parent, edits),
         lines_added=sum(len(diffs.lines(edit.new)) for edit in edits),
         lines_removed=sum(len(diffs.lines(edit.old)) for edit in edits),
     )
     return document.head
+
+
+def note(document: Document, snapshot: Snapshot) -> None:
+    document.digest = snapshot.digest
+    if form := snapshot.form:
+        document.form = asdict(form)
 
 
 def settle(document: Document, approved: str | None) -> None:

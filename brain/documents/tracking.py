@@ -1,5 +1,6 @@
 """Keeps the documents in step with the disk. Whatever changed there becomes a revision."""
 
+import os
 from collections.abc import Iterable
 from typing import Any
 
@@ -10,6 +11,7 @@ from brain.documents import disk, names, revisions
 from brain.documents.revisions import Credit
 from brain.models import Document, Revision
 from soulsite.core.agents import home_changed
+from soulsite.core.errors import Refusal
 from soulsite.core.models import Agent
 
 OUTSIDE_AUTHOR = "outside the dashboard"
@@ -40,6 +42,7 @@ def refresh(document: Document) -> Document:
     snapshot = disk.read(document.path)
     if snapshot.digest == document.digest:
         return document
+    disk.wait_for_the_rest(snapshot, document.current.text)
     disk.wait_until_still(snapshot)
     if document.scope == Document.Scope.BUILT_IN:
         _take_in(document, Credit(Revision.Kind.FOUND, "Soulsite", "Changed by an upgrade"))
@@ -50,6 +53,10 @@ def refresh(document: Document) -> Document:
 
 @receiver(home_changed)
 def _take_in_new_home(agent: Agent, **kwargs: Any) -> None:
+    if waiting := agent.documents.filter(has_unreviewed_edit=True).first():
+        raise Refusal(
+            f"An outside edit to {waiting} is waiting. Keep or revert it in Review first."
+        )
     # What a folder holds when it is attached is the starting point, not an edit to review.
     for document in agent.documents.all():
         _take_in(document, _found_in(document))
@@ -82,8 +89,22 @@ def _take_in(document: Document, credit: Credit) -> None:
     revisions.lock(document)
     snapshot, head = disk.read(document.path), document.head
     if head and (snapshot.text, snapshot.problem) == (head.text_or_none, head.problem):
-        document.digest = snapshot.digest  # At most the line ends or the encoding changed.
+        revisions.note(document, snapshot)  # At most the line ends or the encoding changed.
     else:
         revisions.record(document, snapshot, credit, parent=head)
-    is_outside = credit.kind == Revision.Kind.OUTSIDE
+    is_outside = credit.kind == Revision.Kind.OUTSIDE and not _is_approved_elsewhere(document)
     revisions.settle(document, document.approved_text if is_outside else snapshot.text)
+
+
+def _is_approved_elsewhere(document: Document) -> bool:
+    """Through links, one file can be several documents. Approving it once is enough."""
+    alike = Document.objects.filter(digest=document.digest, has_unreviewed_edit=False)
+    twins = alike.exclude(pk=document.pk).exclude(digest="").select_related("agent")
+    real = os.path.realpath(document.path)
+    return any(
+        revisions.is_identity(twin)
+        and os.path.realpath(twin.path) == real
+        # They were in step before. A link that is new is an edit like any other.
+        and twin.revisions.filter(text=document.approved_text).exists()
+        for twin in twins
+    )

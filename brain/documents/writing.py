@@ -3,6 +3,7 @@
 from django.db import transaction
 
 from brain.documents import disk, revisions, tracking
+from brain.documents.form import Form
 from brain.documents.revisions import Credit
 from brain.models import Document, Revision
 from soulsite.core import diffs
@@ -15,6 +16,8 @@ def write(
 ) -> Revision:
     """Replace the head that the caller saw. `None` removes the file."""
     seen = document.current
+    if (agent := document.agent) and agent.attached_home and not agent.home.is_dir():
+        raise Refusal(f"The home folder {agent.home} is not there. Nothing was written.")
     revisions.lock(document)
     on_disk = disk.read(document.path)
     if document.head_id != seen.pk or on_disk.digest != document.digest:
@@ -22,7 +25,9 @@ def write(
     approved = text
     if document.has_unreviewed_edit and credit.kind != Revision.Kind.ROLLBACK and not parent:
         approved = _approve_only(document.approved_text, seen.text, text or "")
-    revision = revisions.record(document, disk.write(on_disk, text), credit, parent or seen)
+    revision = revisions.record(
+        document, disk.write(on_disk, text, Form(**document.form)), credit, parent or seen
+    )
     revisions.settle(document, approved)
     return revision
 
@@ -40,4 +45,10 @@ def undo(revision: Revision, *, by: str) -> Revision:
     if document.head_id != revision.pk or earlier is None:
         raise Refusal(f"{document} has changed since. Restore what you want from its history.")
     credit = Credit(Revision.Kind.ROLLBACK, by, f"Undid revision {revision.pk}")
-    return write(document, earlier.text_or_none, credit)
+    if earlier.problem:
+        raise Refusal(f"The earlier {document} was not text. It is set aside in the same folder.")
+    with transaction.atomic():
+        undone = write(document, earlier.text_or_none, credit)
+        if revision.was_unreviewed:
+            revisions.settle(document, revision.was_approved)  # The outside edit waits again.
+    return undone

@@ -21,6 +21,8 @@ class Document(models.Model):
     head = models.OneToOneField("Revision", models.SET_NULL, null=True, related_name="+")
     # Of the bytes last seen on disk.
     digest = models.CharField(max_length=200, blank=True)
+    # Its encoding, line ends and permissions, for writing it again after it was deleted.
+    form = models.JSONField(default=dict)
     # What a person last accepted, or null for "no file". Kept for identity files only.
     approved_text = models.TextField(null=True)  # noqa: DJ001
     has_unreviewed_edit = models.BooleanField(default=False)
@@ -71,6 +73,9 @@ class Revision(models.Model):
     author = models.CharField(max_length=150)
     reason = models.TextField(blank=True)
     proposal = models.ForeignKey("Proposal", models.SET_NULL, null=True, related_name="revisions")
+    # For Undo: whether an outside edit was waiting for review, and against which approved text.
+    was_unreviewed = models.BooleanField(default=False)
+    was_approved = models.TextField(null=True)  # noqa: DJ001
     # Runs of [revision id, number of lines]. A null id means this revision.
     blame = models.JSONField(default=list)
     lines_added = models.PositiveIntegerField(default=0)

@@ -14,6 +14,12 @@ def _gist(edit: Edit) -> tuple[set[str], set[str]]:
     return new - old, old - new
 
 
+def _says_the_same(one: set[str], other: set[str]) -> bool:
+    # A "not" or another number makes a different change out of nearly the same words.
+    differs = any(word == "not" or word.isdigit() for word in one ^ other)
+    return not differs and overlap(one, other) >= MIN_OVERLAP
+
+
 class Dismissals:
     def __init__(self, agent: Agent) -> None:
         hunks = Hunk.objects.filter(proposal__agent=agent, state=Hunk.State.DISMISSED)
@@ -25,5 +31,5 @@ class Dismissals:
         if any((edit.old, edit.new) == (other.old, other.new) for other in self.edits):
             return True
         if added:
-            return any(overlap(added, theirs) >= MIN_OVERLAP for theirs, _ in self._gists)
+            return any(_says_the_same(added, theirs) for theirs, _ in self._gists)
         return any(not new and overlap(removed, old) >= MIN_OVERLAP for new, old in self._gists)

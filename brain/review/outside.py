@@ -1,22 +1,26 @@
 """Edits to identity files that were made outside the dashboard: Keep, Revert, and guard."""
 
 import logging
+from datetime import timedelta
 
 from django.db import transaction
 from django.db.models import Q, QuerySet
+from django.utils import timezone
 
-from brain.documents import names, revisions, tracking, writing
+from brain.documents import disk, names, revisions, tracking, writing
 from brain.documents.revisions import Credit
 from brain.models import Document, Proposal, Revision
 from brain.options import GUARD
 from brain.review.dismissals import Dismissals
 from brain.review.proposals import propose_edits
-from brain.soul.sources import active_soul
+from brain.soul.sources import active_soul, readers_of_user_soul
 from brain.soul.targets import Stale, Target
 from brain.soul.validity import problem_with
 from soulsite.core import diffs
 from soulsite.core.errors import Refusal
 from soulsite.core.models import Agent
+
+GUARD_AUTHOR = "guard"
 
 logger = logging.getLogger(__name__)
 
@@ -26,6 +30,13 @@ def unreviewed(agent: Agent) -> QuerySet[Document]:
     shared = Q(scope=Document.Scope.USER, name=str(names.user_soul_path()))
     documents = Document.objects.filter(Q(agent=agent) | shared, has_unreviewed_edit=True)
     return documents.select_related("head", "agent").order_by("pk")
+
+
+def put_back_lately(agent: Agent) -> QuerySet[Revision]:
+    """What guard has undone in the last week, which includes edits that made no proposal."""
+    own = Q(document__agent=agent) | Q(document__scope=Document.Scope.USER)
+    recent = Revision.objects.filter(own, created_at__gt=timezone.now() - timedelta(days=7))
+    return recent.filter(kind=Revision.Kind.ROLLBACK, author=GUARD_AUTHOR).order_by("-pk")[:5]
 
 
 def check_files(agent: Agent) -> None:
@@ -69,11 +80,17 @@ def enforce_guard(agent: Agent) -> None:
 
 
 def _put_back(agent: Agent, document: Document) -> None:
-    edit, credit = document.current, Credit(Revision.Kind.ROLLBACK, "guard", "Put back by guard")
+    if disk.read(document.path).error:
+        return  # A dead link or an unreadable file may mend itself. It waits in Review.
+    edit, credit = (
+        document.current,
+        Credit(Revision.Kind.ROLLBACK, GUARD_AUTHOR, "Put back by guard"),
+    )
     try:
         with transaction.atomic():
             restored = writing.write(document, document.approved_text, credit)
-            _propose(agent, restored, edit)
+            for reader in [agent] if document.agent else readers_of_user_soul():
+                _propose(reader, restored, edit)
     except Refusal as refusal:
         # The edit stays in Review as an outside edit.
         logger.warning("Guard could not put a file back: %s", refusal)

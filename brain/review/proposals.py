@@ -11,6 +11,7 @@ from brain.documents import writing
 from brain.documents.revisions import Credit
 from brain.models import Hunk, Proposal, Revision
 from brain.soul.targets import Target
+from memory.text.words import terms
 from soulsite.core import diffs
 from soulsite.core.diff_display import Block, blocks
 from soulsite.core.diffs import Edit, Misfit
@@ -88,7 +89,9 @@ class Review:
 
     def __init__(self, proposal: Proposal) -> None:
         self.proposal = proposal
-        self.target = Target(proposal.agent, proposal.file_name)
+        # An edit that guard put back returns to the file in which it was made.
+        is_guards = proposal.origin == Proposal.Origin.GUARD
+        self.target = Target(proposal.agent, proposal.file_name, prefers_shared=is_guards)
         self.against = self.target.current if proposal.is_pending else proposal.base
         self.has_moved = self.against.text != proposal.base.text
 
@@ -132,16 +135,22 @@ class Review:
             raise Refusal("Tick at least one change to apply, or dismiss the proposal.")
         text = self.text_with(ticked) if edited is None else edited
         reason = proposal.title + ("" if edited is None else " (edited in review)")
-        # Listing these stores what the files hold, which must outlast a failed write.
-        self.target.destinations  # noqa: B018
+        taken = {pk for pk in fitting.keys() & set(ticked) if _survives(fitting[pk], text)}
+        # Finding the destination stores what it holds, which must outlast a failed write.
+        where = self.target.destination(where).key
         with transaction.atomic():
             _decide(proposal, Proposal.State.APPLIED, by)
             proposal.hunks.update(state=Hunk.State.OVERTAKEN)
             proposal.hunks.filter(pk__in=fitting).update(state=Hunk.State.DISMISSED)
-            applied = proposal.hunks.filter(pk__in=fitting.keys() & set(ticked))
-            applied.update(state=Hunk.State.APPLIED)
+            proposal.hunks.filter(pk__in=taken).update(state=Hunk.State.APPLIED)
             credit = Credit(Revision.Kind.APPROVAL, by, reason, proposal)
             return self.target.write(text, credit, base_id=seen_id, where=where)
+
+
+def _survives(edit: Edit, text: str) -> bool:
+    """Did the reviewer keep a change, in whatever words, rather than take it out again?"""
+    added, left = set(terms(edit.new)) - set(terms(edit.old)), set(terms(text))
+    return len(added & left) >= len(added) / 2
 
 
 @transaction.atomic
@@ -152,6 +161,9 @@ def dismiss(proposal: Proposal, *, by: str) -> None:
 
 def reopen(proposal: Proposal, *, by: str) -> None:
     """Undo the decision. What an approval wrote is taken back, if nothing has changed since."""
+    rivals = proposal.agent.proposals.filter(origin=proposal.origin, state=Proposal.State.PENDING)
+    if proposal.origin == Proposal.Origin.EVOLUTION and rivals.exclude(pk=proposal.pk).exists():
+        raise Refusal("Another proposal from evolution is waiting. Decide on that one first.")
     if proposal.state == Proposal.State.APPLIED:
         writing.undo(proposal.revisions.latest("pk"), by=by)
     with transaction.atomic():

@@ -9,13 +9,13 @@ from brain.models import Proposal
 from brain.review.proposals import propose_edits
 from brain.soul.placing import addition
 from brain.soul.targets import Target
-from memory.text.words import overlap, terms
+from memory.text.words import overlap, sentences, terms
 from soulsite.core import diffs
 from soulsite.core.diffs import Edit
 from soulsite.core.errors import Refusal
 from soulsite.core.models import Agent
 
-# A line still states a position after it has been reworded this far.
+# A sentence still states a position after it has been reworded this far.
 MIN_OVERLAP = 0.7
 
 
@@ -29,16 +29,17 @@ class Axis:
         first, *_, last = self.sentences
         return f"{first}-{last}"
 
-    def find(self, soul: str) -> tuple[str, int] | None:
-        """The position that a soul states, and the line that states it."""
+    def find(self, soul: str) -> tuple[str, int, str] | None:
+        """The position that a soul states, with the number of its line and its sentence."""
         wanted = {position: set(terms(text)) for position, text in self.sentences.items()}
         matches = (
-            (overlap(set(terms(line)), words), position, number)
+            (overlap(set(terms(sentence)), words), position, number, sentence)
             for number, line in enumerate(diffs.lines(soul))
+            for sentence in sentences(line.lstrip("-*+ "))
             for position, words in wanted.items()
         )
-        share, position, number = max(matches, default=(0, "", 0))
-        return (position, number) if share >= MIN_OVERLAP else None
+        share, position, number, sentence = max(matches, default=(0, "", 0, ""))
+        return (position, number, sentence) if share >= MIN_OVERLAP else None
 
     def position(self, soul: str) -> str:
         return found[0] if (found := self.find(soul)) else ""
@@ -47,7 +48,7 @@ class Axis:
 EVOLVING = Axis(
     "Evolution",
     {
-        "static": "This page is settled. I suggest no alterations to it, whatever I come across.",
+        "static": "This page is settled, and I suggest no alterations, whatever I come across.",
         "balanced": "I rarely ask to amend this page, and only when a lesson keeps returning.",
         "evolving": "Experience should change me, and I will propose edits here when it has.",
     },
@@ -106,8 +107,7 @@ def move(agent: Agent, key: str, position: str, *, by: str) -> Proposal:
         raise Refusal(f"The soul already stands at “{position}”.")
     else:
         old = diffs.lines(soul)[found[1]]
-        bullet = old[: len(old) - len(old.lstrip("-*+ "))]
-        edit = Edit(found[1], old, f"{bullet}{sentence}\n")
+        edit = Edit(found[1], old, old.replace(found[2], sentence))
     target.clean(diffs.apply(soul, [edit]))
     stem = f"Move {key.replace('-', '–')} to"
     origin, pending = Proposal.Origin.AXIS, Proposal.State.PENDING

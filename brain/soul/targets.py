@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from django.db.models import Q, QuerySet
+from django.db.models import Max, Q, QuerySet
 
 from brain.documents import disk, names, tracking, writing
 from brain.documents.revisions import Credit
@@ -32,6 +32,7 @@ class Stale(Refusal):
 class Target:
     agent: Agent
     file_name: str = ""  # Blank for the soul.
+    prefers_shared: bool = False
 
     def __str__(self) -> str:
         return self.file_name or "the soul"
@@ -68,6 +69,17 @@ class Target:
             documents = Q(agent=self.agent, name__in=names.SOUL_FILES) | Q(agent=None)
         return Revision.objects.filter(document__in=Document.objects.filter(documents))
 
+    @property
+    def history(self) -> QuerySet[Revision]:
+        """The revisions worth listing: shared souls only for as long as this agent read them."""
+        # A file that was never there has a first revision too, which says nothing.
+        listed = self.revisions.exclude(parent=None, has_text=False, problem="")
+        if self.document.scope != Document.Scope.WORKSPACE:
+            return listed
+        moved = listed.filter(document__agent=self.agent, parent__document__agent=None)
+        left_at = moved.aggregate(last=Max("parent"))["last"] or 0
+        return listed.filter(Q(document__agent=self.agent) | Q(pk__lte=left_at))
+
     @cached_property
     def destinations(self) -> list[Destination]:
         """Where a change can be written. The first is the default."""
@@ -77,7 +89,12 @@ class Target:
         user_soul = self.document if self.document.scope == Document.Scope.USER else None
         shared = Destination(SHARED, user_soul or tracking.user_soul(), others)
         own = Destination(OWN, tracking.workspace_file(self.agent, "SOUL.md"), [])
-        return [own, shared] if others else [shared, own]
+        return [own, shared] if others and not self.prefers_shared else [shared, own]
+
+    def destination(self, key: str) -> Destination:
+        return next(
+            (place for place in self.destinations if place.key == key), self.destinations[0]
+        )
 
     def clean(self, text: str) -> str:
         text = unix_newlines(storable(text)).removeprefix("\ufeff")
@@ -96,12 +113,12 @@ class Target:
         self.check_unchanged(base_id)
         if text == self.current.text_or_none:
             raise Refusal("Nothing has changed.")
-        chosen = next((d for d in self.destinations if d.key == where), self.destinations[0])
+        chosen = self.destination(where)
         moves = chosen.document != self.document
         return writing.write(chosen.document, text, credit, self.current if moves else None)
 
-    def restore(self, revision: Revision, *, by: str, where: str = "") -> Revision:
+    def restore(self, revision: Revision, *, by: str, base_id: int, where: str = "") -> Revision:
         if not revision.has_text:
             raise Refusal("That revision has no text to restore.")
         credit = Credit(Revision.Kind.ROLLBACK, by, f"Restored revision {revision.pk}")
-        return self.write(revision.text, credit, base_id=self.current.pk, where=where)
+        return self.write(revision.text, credit, base_id=base_id, where=where)

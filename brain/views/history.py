@@ -27,9 +27,7 @@ from soulsite.core.http import (
 def history(request: AgentRequest) -> HttpResponse:
     target = target_of(request)
     current = target.current
-    # A file that was never there has a first revision too, which says nothing.
-    listed = target.revisions.exclude(parent=None, has_text=False, problem="")
-    listed = listed.select_related("document", "proposal__agent").defer(
+    listed = target.history.select_related("document", "proposal__agent").defer(
         "text", "blame", "document__approved_text"
     )
     context = {
@@ -55,7 +53,8 @@ def revision(request: AgentRequest, revision_id: int) -> HttpResponse:
 def restore(request: AgentRequest, revision_id: int) -> HttpResponse:
     target = target_of(request)
     wanted = get_object_or_404(target.revisions, pk=revision_id)
-    written = target.restore(wanted, by=account(request), where=request.POST.get("where", ""))
+    base_id, where = whole_number(request.POST.get("base")), request.POST.get("where", "")
+    written = target.restore(wanted, by=account(request), base_id=base_id, where=where)
     undo_url = url_for(request.agent, "brain:undo", written.pk)
     announce(request, f"Revision {wanted.pk} is restored to {written.document}.", undo_url=undo_url)
     return go_back(request)

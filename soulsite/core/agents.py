@@ -11,7 +11,7 @@ from django.dispatch import Signal
 from soulsite.core.errors import Refusal, cause
 from soulsite.core.models import Agent
 
-# Sent with `agent`, inside the transaction, so that apps can take in what the folder holds.
+# Sent with `agent`, inside the transaction, so that apps can take in the folder, or refuse it.
 home_changed = Signal()
 
 
@@ -47,10 +47,13 @@ def attach_home(agent: Agent, folder: str) -> None:
     if other := Agent.objects.filter(attached_home=str(home)).exclude(pk=agent.pk).first():
         raise Refusal(f"{home} is already the home of the agent {other}.")
     if agent.attached_home != str(home):
-        with transaction.atomic():
-            agent.attached_home = str(home)
-            agent.save(update_fields=["attached_home"])
-            home_changed.send(Agent, agent=agent)
+        try:
+            with transaction.atomic():
+                agent.attached_home = str(home)
+                agent.save(update_fields=["attached_home"])
+                home_changed.send(Agent, agent=agent)
+        finally:
+            agent.refresh_from_db()
 
 
 def _checked_home(folder: str) -> Path:

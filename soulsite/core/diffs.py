@@ -71,13 +71,25 @@ def carry(edit: Edit, meanwhile: Sequence[Edit]) -> Edit | Misfit:
     """Move an edit past others that were made to the same text, if it touches none of them."""
     shift = 0
     for other in meanwhile:
-        if other == edit:
+        if other == edit or _adds_the_same(edit, other):
             return Misfit.ALREADY_MADE
         if other.start < edit.end and edit.start < other.end:
             return Misfit.CONFLICT
         if other.end <= edit.start:
             shift += len(lines(other.new)) - len(lines(other.old))
     return replace(edit, start=edit.start + shift)
+
+
+def _adds_the_same(edit: Edit, other: Edit) -> bool:
+    """Does `other` add these very lines, among more, in the same place?"""
+    is_near = not edit.old and other.start - 1 <= edit.start <= other.end + 1
+    added = edit.new.strip("\n")
+    return (
+        is_near
+        and bool(added.strip())
+        and f"\n{added}\n" in f"\n{other.new}\n"
+        and added not in other.old
+    )
 
 
 def merge(base: str, mine: str, theirs: str) -> str | None:

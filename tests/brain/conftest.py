@@ -9,6 +9,7 @@ SOUL = "# Wren\n\n## Voice\n\nI am calm.\n\n## Limits\n\nAsk before paying.\n"
 @pytest.fixture(autouse=True)
 def _short_waits(monkeypatch):
     monkeypatch.setattr(disk, "QUIET_SECONDS", 0.01)
+    monkeypatch.setattr(disk, "UNFINISHED_SECONDS", 0.05)
 
 
 def put(path, content):

@@ -222,3 +222,30 @@ def test_the_timeline_gives_each_emotion_its_share_of_the_time(agent, owner):
         "<b>wary</b>": [(25, 50)],
     }
     assert "<b>wary" not in page.text
+
+
+def test_another_programs_emotion_does_not_wipe_notes_that_it_had_not_seen(agent):
+    first = log.set_frontal_lobe(agent, "one", by="test")
+    log.set_frontal_lobe(agent, "do not sell", by="owner")
+    files.synchronise(agent)
+    theirs = format.new_entry(
+        "emotion", "Up", {"frontalLobe": "one", "emotion": "glad"}, first.hash, AT
+    )
+    put(agent.home / files.COMMITS, commit_json(first.entry, theirs))
+    put(agent.home / files.FRONTAL_LOBE, "one")
+    assert on_disk(agent)["state"] == {"frontalLobe": "do not sell", "emotion": "glad"}
+
+
+def test_a_deleted_commit_file_is_written_again(agent):
+    log.set_frontal_lobe(agent, "one", by="test")
+    files.synchronise(agent)
+    (agent.home / files.COMMITS).unlink()
+    assert on_disk(agent)["state"]["frontalLobe"] == "one"
+
+
+def test_an_agent_with_a_brain_cannot_move_into_another(agent, tmp_path):
+    log.set_frontal_lobe(agent, "private", by="test")
+    put(tmp_path / "other" / files.COMMITS, commit_json(entry("theirs")))
+    with pytest.raises(Refusal, match="a brain of its own"):
+        attach_home(agent, str(tmp_path / "other"))
+    assert agent.attached_home == ""

@@ -26,7 +26,7 @@ def test_a_save_writes_the_file_and_a_revision_that_can_be_restored(agent, owner
     assert (saved.author, saved.reason, saved.parent) == ("owner", "Practice", first)
     assert WELSH.strip() in owner.get(f"{PAGE}history/{saved.pk}/").text
 
-    owner.post(f"{PAGE}history/{first.pk}/restore/")
+    owner.post(f"{PAGE}history/{first.pk}/restore/", {"base": saved.pk})
     assert soul_file.read_text() == SOUL
     assert "Restored revision" in owner.get(f"{PAGE}history/").text
 

@@ -237,3 +237,9 @@ def test_checks_need_a_model(agent, owner, soul_file):
         1,
         "Checks need a model. Choose one in Settings.",
     )
+
+
+def test_moving_an_axis_keeps_the_rest_of_its_line(agent, soul_file):
+    put(soul_file, f"- {axes.EVOLVING.sentences['evolving']} Never book flights.\n")
+    moved = Review(axes.move(agent, "static-evolving", "balanced", by="owner")).text_with()
+    assert moved == f"- {axes.EVOLVING.sentences['balanced']} Never book flights.\n"

@@ -191,3 +191,69 @@ def test_any_two_revisions_can_be_compared(agent, owner, soul_file):
     )
     assert "<del>brisk</del>" in page.text
     assert "<ins>Ask before paying</ins>" in page.text
+
+
+def test_undo_does_not_approve_an_outside_edit(agent, owner, soul_file):
+    put(soul_file, FREE)
+    target = Target(agent)
+    saved = target.write(
+        FREE.replace("calm", "brisk"), Credit("save", "x"), base_id=target.current.pk
+    )
+    owner.post(f"/agents/default/soul/history/{saved.pk}/undo/")
+    assert (soul_file.read_text(), waiting(agent)[0].approved_text) == (FREE, SOUL)
+
+
+def test_a_restore_from_a_stale_page_is_refused(agent, owner, soul_file):
+    seen = active_soul(agent).revision.pk
+    put(soul_file, FREE)
+    refused = owner.post(
+        f"/agents/default/soul/history/{seen}/restore/", {"base": seen}, headers=HTMX
+    )
+    assert (refused.status_code, soul_file.read_text()) == (409, FREE)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "cp1252"])
+def test_a_deleted_file_comes_back_as_it_was_stored(agent, owner, soul_file, encoding):
+    content = "Café\r\n".encode(encoding)
+    put(soul_file, content).chmod(0o640)
+    decide(owner, waiting(agent)[0], "keep")
+    soul_file.unlink()
+    decide(owner, waiting(agent)[0], "revert")
+    assert (soul_file.read_bytes(), soul_file.stat().st_mode & 0o777) == (content, 0o640)
+
+
+def test_guard_accepts_a_save_to_a_file_that_is_tracked_twice(agent, soul_file):
+    (agent.home / "persona.md").symlink_to(soul_file)
+    outside.keep((twin := waiting(agent)[0]), seen_id=twin.head_id)
+    GUARD.set(True, agent)
+    Target(agent).write(FREE, Credit("save", "owner"), base_id=active_soul(agent).revision.pk)
+    assert (waiting(agent), soul_file.read_text(), agent.proposals.count()) == ([], FREE, 0)
+
+
+def test_guard_waits_for_a_writer_that_pauses(agent, soul_file, monkeypatch):
+    GUARD.set(True, agent)
+    monkeypatch.setattr(disk, "UNFINISHED_SECONDS", 60)
+    with soul_file.open("w", buffering=1) as file:
+        print(FREE[:25], end="", file=file, flush=True)
+        threading.Timer(0.3, file.write, [FREE[25:]]).start()
+        waiting(agent)
+    assert proposals.Review(agent.proposals.get()).text_with() == FREE
+
+
+def test_guard_proposes_the_opposite_of_what_was_dismissed_and_lists_what_it_does(
+    agent, owner, soul_file
+):
+    GUARD.set(True, agent)
+    for line in ("I may spend dollars unasked.", "I may never spend dollars unasked."):
+        put(soul_file, f"{SOUL}{line}\n")
+        waiting(agent)
+        proposals.dismiss(agent.proposals.get(state="pending"), by="owner")
+    assert owner.get("/agents/default/review/").text.count("An outside edit to SOUL.md") == 2
+
+
+def test_guard_leaves_a_link_whose_target_is_away(agent, soul_file, tmp_path):
+    GUARD.set(True, agent)
+    soul_file.unlink()
+    soul_file.symlink_to(tmp_path / "away")
+    assert len(waiting(agent)) == 1
+    assert soul_file.is_symlink()

@@ -52,3 +52,7 @@ def test_a_change_is_shown_under_its_heading_with_only_its_words_marked():
     assert block.section == "Voice"
     assert [span.text for span in block.old if span.changed] == ["calm"]
     assert next(span.text for span in block.new if span.changed) == "very warm"
+
+
+def test_a_line_that_both_sides_added_is_not_doubled():
+    assert diffs.merge("a\n", "a\nWelsh\n", "a\nWelsh\nmore\n") == "a\nWelsh\nmore\n"

@@ -42,6 +42,7 @@ def review(request: AgentRequest) -> HttpResponse:
     outside.check_files(agent)
     context = {
         "edits": outside.unreviewed(agent),
+        "put_back": outside.put_back_lately(agent),
         "proposals": inbox.pending_proposals(agent),
         "decided": agent.proposals.exclude(decided_at=None).order_by("-decided_at")[:20],
     }
