@@ -1,6 +1,6 @@
 from django.urls import path
 
-from brain.views import brain, editor, evolution, history, outside, proposals, shaping
+from brain.views import brain, editor, evolution, history, outside, proposals, receipts, shaping
 
 app_name = "brain"
 urlpatterns = [
@@ -39,7 +39,9 @@ urlpatterns = [
     path("brain/log/", brain.commits, name="commits"),
     path("brain/log/check/", brain.check_chain, name="check-chain"),
     path("brain/log/<int:sequence>/revert/", brain.revert, name="revert"),
-    path("brain/prompt/", brain.show_prompt, name="prompt"),
+    path("brain/prompt/", receipts.playground, name="prompt"),
+    path("brain/receipts/", receipts.receipts, name="receipts"),
+    path("brain/receipts/<int:receipt_id>/", receipts.receipt, name="receipt"),
     path("review/outside/<int:document_id>/keep/", outside.keep, name="keep-edit"),
     path("review/outside/<int:document_id>/revert/", outside.revert, name="revert-edit"),
     path("review/<int:proposal_id>/check/", proposals.check, name="run-checks"),

@@ -8,5 +8,5 @@ class MemoryConfig(AppConfig):
 
     def ready(self) -> None:
         # Importing these registers their job kinds and options.
-        for module in ("redistil.job", "redistil.undo"):
+        for module in ("recall.embedding", "redistil.job", "redistil.undo"):
             import_module(f"memory.{module}")

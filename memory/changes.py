@@ -3,8 +3,10 @@
 from typing import Any
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
+from memory import counter, withholding
 from memory.models import Author, Chat, Memory, Revision
 from memory.text.usability import why_unusable
 from soulsite.core.errors import Refusal
@@ -21,7 +23,8 @@ class StaleEdit(Refusal):
 
 def locked(memory: Memory) -> Memory:
     """The memory as it is now. Other writers wait until the transaction ends."""
-    return Memory.objects.select_for_update(no_key=True).get(pk=memory.pk)
+    counter.advance(memory.agent_id)
+    return Memory.objects.get(pk=memory.pk)
 
 
 def revise(
@@ -40,7 +43,12 @@ def revise(
     for name, value in changes.items():
         setattr(memory, name, value)
     memory.version += 1
-    memory.save(update_fields=[*changes, "version", "search_text"])
+    memory.change = counter.advance(memory.agent_id)
+    if memory.text != revision.text:
+        memory.embedded_with = ""
+    memory.save(update_fields=[*changes, "version", "search_text", "change", "embedded_with"])
+    if action != Revision.Action.DISTIL:
+        withholding.refresh(memory.agent_id, Memory.objects.filter(pk=memory.pk))
     return revision
 
 
@@ -85,7 +93,7 @@ def revert(
 ) -> Revision:
     """Put back the text that a revision kept, along with the memories that went with that text."""
     memory, content = locked(revision.memory), revision.content()
-    for split in memory.splits.select_for_update(no_key=True):
+    for split in memory.splits.all():
         if revision.distilled_at:
             if (
                 split.state == Memory.State.SUPERSEDED
@@ -128,15 +136,22 @@ def _move(memory: Memory, state: Memory.State, action: Revision.Action, by: str)
 
 
 def pin(memory: Memory, pinned: bool) -> None:
-    Memory.objects.filter(pk=memory.pk).update(pinned=pinned)
+    _mark(memory.agent_id, Memory.objects.filter(pk=memory.pk), pinned=pinned)
 
 
 def overrule(memory: Memory, overruled: bool) -> None:
     """Count a cell as ordinary memory, although it looks like roleplay or housekeeping."""
-    Memory.objects.filter(pk=memory.pk).update(overruled=overruled)
+    _mark(memory.agent_id, Memory.objects.filter(pk=memory.pk), overruled=overruled)
 
 
 @transaction.atomic
 def overrule_chat(chat: Chat, overruled: bool) -> None:
+    _mark(chat.agent_id, chat.memories.all(), overruled=overruled)
     Chat.objects.filter(pk=chat.pk).update(overruled=overruled)
-    chat.memories.update(overruled=overruled)
+
+
+@transaction.atomic
+def _mark(agent_id: int, memories: QuerySet[Memory], **marks: bool) -> None:
+    """Set marks, which unlike text and state are not kept as revisions."""
+    memories.update(change=counter.advance(agent_id), **marks)
+    withholding.refresh(agent_id, memories)

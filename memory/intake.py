@@ -7,9 +7,10 @@ from datetime import datetime
 from hashlib import sha256
 
 from django.db import transaction
+from django.db.models import Max
 from django.utils import timezone
 
-from memory import changes
+from memory import changes, counter, withholding
 from memory.lines import LineReader
 from memory.models import Author, Chat, Memory, Message, Person, Source
 from memory.text import transcript
@@ -37,6 +38,7 @@ class Conversation:
     title: str = ""
     # False if the source has no id for it. `path` is then only a prefix, and its turns identify it.
     has_id: bool = True
+    is_group: bool = False
     # The ids of turns that were regenerated or edited away.
     abandoned: frozenset[str] = field(default_factory=frozenset)
 
@@ -60,11 +62,17 @@ def get_person(agent: Agent, name: str) -> Person:
     return Person.objects.get_or_create(agent=agent, name=check_person_name(name))[0]
 
 
+def get_chat(person: Person, path: str, title: str = "") -> tuple[Chat, bool]:
+    defaults = {"agent_id": person.agent_id, "title": shorten(mask(storable(title)), 300)}
+    return Chat.objects.get_or_create(person=person, path=_fitted(path, 300), defaults=defaults)
+
+
 class Intake:
     """Takes in one person's conversations, and counts what was new."""
 
-    def __init__(self, person: Person, job: Job | None = None) -> None:
-        self.person, self.job = person, job
+    def __init__(self, person: Person, job: Job | None = None, *, makes_cells: bool = True) -> None:
+        self.person, self.job, self.makes_cells = person, job, makes_cells
+        self.change = 0
         self.reader = LineReader.for_agent(person.agent)
         self.tally = Tally()
 
@@ -72,22 +80,20 @@ class Intake:
     def add(self, conversation: Conversation) -> None:
         turns = _with_ids(conversation.turns)
         path = conversation.path if conversation.has_id else self._path_for(conversation, turns)
-        chat, is_new = Chat.objects.get_or_create(
-            person=self.person,
-            path=_fitted(path, 300),
-            defaults={
-                "agent_id": self.person.agent_id,
-                "title": shorten(mask(storable(conversation.title)), 300),
-            },
-        )
-        stored = [] if is_new else list(chat.messages.all())
-        messages = self._store_messages(chat, turns, stored)
+        self.change = counter.advance(self.person.agent_id)
+        chat, is_new = get_chat(self.person, path, conversation.title)
+        if conversation.is_group and not chat.is_group:
+            Chat.objects.filter(pk=chat.pk).update(is_group=True)
         abandoned = {_fitted(source_id, 200) for source_id in conversation.abandoned}
-        _retire([message for message in stored if message.source_id in abandoned])
+        stored = [] if is_new else _stored(chat, abandoned | {turn.source_id for turn in turns})
+        last = 0 if is_new else chat.messages.aggregate(last=Max("position"))["last"] or 0
+        messages = self._store_messages(chat, turns, stored, last)
+        self._retire([message for message in stored if message.source_id in abandoned])
         self.tally.chats += is_new
         self.tally.messages += len(messages)
         self.tally.duplicates += len(turns) - len(messages)
-        self.tally.memories += len(self._store_raw_cells(chat, messages))
+        if self.makes_cells:
+            self.tally.memories += len(self._store_raw_cells(chat, messages))
 
     def _path_for(self, conversation: Conversation, turns: Sequence[Turn]) -> str:
         """The stored chat that these turns repeat or continue, or else a free path.
@@ -106,12 +112,11 @@ class Intake:
             fork = differs[0]
 
     def _store_messages(
-        self, chat: Chat, turns: Sequence[Turn], stored: Sequence[Message]
+        self, chat: Chat, turns: Sequence[Turn], stored: Sequence[Message], position: int
     ) -> list[Message]:
         versions: dict[str, list[Message]] = defaultdict(list)
         for message in stored:
             versions[message.source_id].append(message)
-        position = max((message.position for message in stored), default=0)
         new, replaced = [], []
         for turn in turns:
             earlier = versions[turn.source_id]
@@ -119,6 +124,8 @@ class Intake:
                 continue
             position += 1
             message = Message(
+                agent_id=chat.agent_id,
+                change=self.change,
                 chat=chat,
                 source_id=turn.source_id,
                 version=len(earlier) + 1,
@@ -133,7 +140,7 @@ class Intake:
             earlier.append(message)
             new.append(message)
         Message.objects.bulk_create(new, batch_size=1000)
-        _retire(replaced)
+        self._retire(replaced)
         return new
 
     def _store_raw_cells(self, chat: Chat, messages: Sequence[Message]) -> list[Memory]:
@@ -150,6 +157,7 @@ class Intake:
                 chat=chat,
                 text=text,
                 author=Author.RAW,
+                change=self.change,
                 event_at=said_at or timezone.now(),
                 is_dated=said_at is not None,
                 unusable=why_unusable(chat.path, text),
@@ -161,16 +169,23 @@ class Intake:
             sources += [Source(memory=cell, message=m, start=a, end=b) for m, a, b in parts]
         Memory.objects.bulk_create(cells, batch_size=500)
         Source.objects.bulk_create(sources, batch_size=1000)
+        if unusable := [cell.pk for cell in cells if cell.unusable]:
+            withholding.refresh(chat.agent_id, Memory.objects.filter(pk__in=unusable))
         return cells
 
+    def _retire(self, messages: Sequence[Message]) -> None:
+        if ids := [message.pk for message in messages if message.is_current]:
+            Message.objects.filter(pk__in=ids).update(is_current=False, change=self.change)
+            affected = Memory.objects.filter(sources__message__in=ids, state=Memory.State.ACTIVE)
+            for memory in affected.exclude(author=Author.PERSON).distinct():
+                if not memory.sources.filter(is_cited=True, message__is_current=True).exists():
+                    changes.withdraw(memory)
 
-def _retire(messages: Sequence[Message]) -> None:
-    if ids := [message.pk for message in messages if message.is_current]:
-        Message.objects.filter(pk__in=ids).update(is_current=False)
-        affected = Memory.objects.filter(sources__message__in=ids, state=Memory.State.ACTIVE)
-        for memory in affected.exclude(author=Author.PERSON).distinct():
-            if not memory.sources.filter(is_cited=True, message__is_current=True).exists():
-                changes.withdraw(memory)
+
+def _stored(chat: Chat, source_ids: set[str]) -> list[Message]:
+    """Every version of these messages. One new turn must not load a chat of years."""
+    messages = chat.messages.defer("vector").order_by("version")
+    return list(messages if len(source_ids) > 5000 else messages.filter(source_id__in=source_ids))
 
 
 def _with_ids(turns: Sequence[Turn]) -> list[Turn]:

@@ -53,3 +53,56 @@ SPEAKER_IDENTITIES = Option(
     field=forms.CharField(required=False, max_length=1000),
     per_agent=True,
 )
+PLUGIN_ENABLED = Option(
+    key="PLUGIN_ENABLED__soul_plugin",
+    section="memory",
+    label="Put memories in the prompt",
+    help="When off, prompts hold only the soul and the brain. Nothing stored is lost.",
+    default=True,
+    field=Switch(),
+    per_agent=True,
+)
+RECALL_LIMIT = Option(
+    key="SOUL_RECALL_LIMIT",
+    section="recall",
+    label="Memories in a prompt",
+    help="The most that one prompt gets.",
+    default=5,
+    field=number(1, 40),
+    per_agent=True,
+)
+RECALL_TOKENS = Option(
+    key="SOUL_RECALL_TOKENS",
+    section="recall",
+    label="Tokens for them",
+    help="A memory that does not fit in what is left is held back.",
+    default=1000,
+    field=number(100, 20_000),
+    per_agent=True,
+)
+RECALL_COOLDOWN = Option(
+    key="SOUL_RECALL_COOLDOWN_SEC",
+    section="recall",
+    label="Seconds that a shown memory steps aside",
+    help="In the same chat, and only for other relevant memories. 0 means never.",
+    default=900,
+    field=number(0, 604_800),
+    per_agent=True,
+)
+SEMANTIC_PERCENT = Option(
+    key="SOUL_RECALL_SEMANTIC_PERCENT",
+    section="recall",
+    label="Weight of meaning, in per cent",
+    help="The rest goes to matching words.",
+    default=58,
+    field=number(0, 100),
+    per_agent=True,
+)
+RECEIPT_DAYS = Option(
+    key="SOUL_RECEIPT_DAYS",
+    section="general",
+    label="Days to keep receipts",
+    help="A receipt holds the exact text of one prompt.",
+    default=30,
+    field=number(1, 3650),
+)

@@ -32,6 +32,7 @@ INSTALLED_APPS = [
     "memory",
     "brain",
     "soulsite.transfer",
+    "soulsite.connect",
     "soulsite.dashboard",
 ]
 
@@ -72,6 +73,8 @@ TEMPLATES = [
     }
 ]
 
+# Routes under this take a token in place of a login.
+TOKEN_PATH = "/api/"
 LOGIN_URL = "sign-in"
 LOGIN_REDIRECT_URL = "home"
 LOGOUT_REDIRECT_URL = "sign-in"

@@ -13,6 +13,7 @@ agent_pages = [
 urlpatterns = [
     path("", agents.home, name="home"),
     path("", include("soulsite.core.urls")),
+    path("", include("soulsite.connect.urls")),
     # AgentMiddleware turns the `agent` part into `request.agent`.
     path("agents/<slug:agent>/", include(agent_pages)),
 ]

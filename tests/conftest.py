@@ -1,10 +1,16 @@
+import json
 import os
 
 import pytest
+from filelock import FileLock
 from hypothesis import settings as hypothesis_settings
 
+from memory.recall import cache
+from soulsite.core.errors import Refusal
 from soulsite.core.models import Agent
-from soulsite.engines import dialect
+from soulsite.core.tokens import create_token
+from soulsite.engines import dialect, onnx_model
+from soulsite.engines.embeddings import EMBEDDING_MODEL
 from tests.support.model_server import ModelServer
 from tests.support.site import PASSWORD, USERNAME, Site
 
@@ -24,6 +30,7 @@ def pytest_runtest_makereport():
 def _own_folders(settings, tmp_path, monkeypatch):
     settings.DATA_DIR = tmp_path / "data"
     settings.DATA_DIR.mkdir()
+    cache.clear()  # Each test's database starts again from nothing.
     monkeypatch.setenv("SOUL_USER_SOUL_PATH", str(tmp_path / "user" / "SOUL.md"))
 
 
@@ -61,3 +68,37 @@ def site(tmp_path):
     site = Site(tmp_path / "site")
     yield site
     site.close()
+
+
+@pytest.fixture(scope="session")
+def embedding_folder(request):
+    """The real default model, downloaded once into pytest's cache."""
+    folder = request.config.cache.mkdir("embedding-model")
+    with FileLock(folder / "lock"):
+        if not onnx_model.weights_in(folder):
+            try:
+                onnx_model.download(EMBEDDING_MODEL.default, folder, lambda done, total: None)
+            except Refusal as refusal:
+                pytest.skip(str(refusal))
+    return folder
+
+
+@pytest.fixture
+def api(client, agent):
+    """Calls a route of the default agent with a token, and returns the JSON."""
+    token = create_token("test")
+
+    def call(route, body=None, *, method=None, status=200, token=token):
+        url = f"/api/v1{route}" if route.startswith("/") else f"/api/v1/agents/default/{route}"
+        content = body if isinstance(body, str) else json.dumps(body)
+        response = client.generic(
+            method or ("GET" if body is None else "POST"),
+            url,
+            content,
+            "application/json",
+            headers={"Authorization": f"Bearer {token}"},
+        )
+        assert response.status_code == status, response.text
+        return response.json()
+
+    return call

@@ -14,6 +14,7 @@ for name in list(os.environ):
         del os.environ[name]
 os.environ["SOUL_DATA_DIR"] = str(ROOT / "data")
 os.environ["SOUL_USER_SOUL_PATH"] = str(ROOT / "user" / "SOUL.md")
+os.environ["SOUL_EMBEDDING_MODEL"] = "off"  # The tests that need one choose it.
 if dsn := os.environ.get("TEST_POSTGRES_DSN"):
     os.environ["SOUL_POSTGRES_DSN"] = dsn
 

@@ -1,4 +1,4 @@
-"""The brain: its state, its log, its timeline, and the prompt that it ends up in."""
+"""The brain: its state, its log and its timeline."""
 
 from itertools import islice
 
@@ -6,11 +6,9 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_POST
 
-from brain import prompt
 from brain.commits import chain, log
 from brain.commits.timeline import timeline
 from brain.models import BrainFolder, Commit
-from brain.soul.sources import active_soul
 from soulsite.core.errors import Refusal
 from soulsite.core.http import (
     AgentRequest,
@@ -89,16 +87,3 @@ def check_chain(request: AgentRequest) -> HttpResponse:
         "damage": list(islice(chain.damage(request.agent), MAX_DAMAGE_LISTED)),
     }
     return render(request, "brain/_chain_check.html", context)
-
-
-def show_prompt(request: AgentRequest) -> HttpResponse:
-    task, subtask = request.GET.get("task", ""), request.GET.get("kind") == "subtask"
-    parts = prompt.assemble(request.agent, task=unix_newlines(task), subtask=subtask)
-    context = {
-        "parts": parts,
-        "text": prompt.as_text(parts),
-        "tokens": sum(part.tokens for part in parts),
-        "soul": active_soul(request.agent),
-        "subtask": subtask,
-    }
-    return render(request, "brain/prompt.html", context)

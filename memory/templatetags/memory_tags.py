@@ -5,8 +5,8 @@ from django import template
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
-from memory.text.words import fold, sentences
-from memory.text.words import terms as terms_of
+from memory.text.excerpts import best_part
+from memory.text.words import fold
 from soulsite.core.text import shorten
 
 register = template.Library()
@@ -42,8 +42,5 @@ def fact_parts(fact: str) -> list[str]:
 
 
 @register.filter
-def nearest_sentence(text: str, topic: str) -> str:
-    """The sentence that shares most words with the topic, or else the text's opening."""
-    wanted = set(terms_of(topic))
-    best = max(sentences(text), key=lambda s: len(wanted.intersection(terms_of(s))), default="")
-    return shorten(best if wanted.intersection(terms_of(best)) else text, 220)
+def about(text: str, topic: str) -> str:
+    return best_part(text, topic, 160)

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from django.core.paginator import Page
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_POST
@@ -10,6 +11,7 @@ from memory import changes, queries
 from memory.forms import FilterForm
 from memory.lines import LineReader
 from memory.models import Memory
+from memory.recall.search import Hit, search
 from soulsite.core.http import (
     AgentRequest,
     account,
@@ -27,6 +29,17 @@ def _memory(request: AgentRequest, memory_id: int) -> Memory:
     return get_object_or_404(request.agent.memories.select_related("chat", "person"), pk=memory_id)
 
 
+def _related(request: AgentRequest, wanted: queries.Filter, page: Page[Memory]) -> list[Hit]:
+    """When few memories hold every word: what recall would find, by meaning and in chat history."""
+    if page.has_other_pages():
+        return []
+    people = request.agent.people.order_by("pk")
+    person = people.filter(pk=wanted.person).first() if wanted.person else people.first()
+    hits = search(request.agent, wanted.q, person=person.name, limit=15) if person else []
+    listed = {memory.pk for memory in page}
+    return [hit for hit in hits if hit.is_relevant and hit.id not in listed][:8]
+
+
 def memories(request: AgentRequest) -> HttpResponse:
     form = FilterForm(request.GET)
     wanted = form.wanted()
@@ -38,6 +51,8 @@ def memories(request: AgentRequest) -> HttpResponse:
         "is_filtered": wanted != queries.Filter(),
         "exclusions": queries.exclusions(request.agent),
     }
+    if wanted == queries.Filter(q=wanted.q, person=wanted.person) and wanted.q:
+        context["related"] = _related(request, wanted, context["page"])
     if request.htmx.target == "results":
         return render(request, "memory/_results.html", context)
     form.offer_choices(request.agent)

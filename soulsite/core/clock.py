@@ -6,7 +6,7 @@ from django import forms
 from django.conf import settings
 from django.core.exceptions import ValidationError
 
-from soulsite.core.options import Option
+from soulsite.core.options import Option, Snapshot
 
 
 def _validate_zone(name: str) -> None:
@@ -27,4 +27,8 @@ TIME_ZONE = Option(
 
 
 def user_zone() -> ZoneInfo:
-    return ZoneInfo(TIME_ZONE.get() or settings.TIME_ZONE)
+    return zone_in(Snapshot())
+
+
+def zone_in(chosen: Snapshot) -> ZoneInfo:
+    return ZoneInfo(chosen[TIME_ZONE] or settings.TIME_ZONE)

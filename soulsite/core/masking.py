@@ -29,6 +29,7 @@ _RULES = [
         (
             "_ sk- glpat- xox akia asia aiza eyj",
             r"(?<![\w-])(?P<secret>gh[pousr]_[A-Za-z0-9]{20,}|github_pat_\w{20,}|glpat-[\w-]{16,}"
+            r"|soul_[\w-]{43}"
             r"|sk-[\w-]{20,}|[sr]k_(?:live|test)_\w{10,}|xox[abeprs]-[\w-]{10,}"
             r"|(?:hf|npm|gsk)_[A-Za-z0-9]{25,}|(?:AKIA|ASIA)[A-Z0-9]{16}|AIza[\w-]{30,}"
             r"|eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,})",

@@ -1,6 +1,7 @@
 from collections.abc import Callable
 from typing import Any, cast
 
+from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth.middleware import LoginRequiredMiddleware
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
@@ -24,6 +25,10 @@ def _plain(text: str, status: int) -> HttpResponse:
     return HttpResponse(text, status=status, content_type="text/plain; charset=utf-8")
 
 
+def _takes_token(request: HttpRequest) -> bool:
+    return request.path_info.startswith(settings.TOKEN_PATH)
+
+
 class PrivatePagesMiddleware(MiddlewareMixin):
     """Pages load nothing from outside, and no cache keeps the conversations on them."""
 
@@ -36,6 +41,9 @@ class PrivatePagesMiddleware(MiddlewareMixin):
 
 
 class SignInRequiredMiddleware(LoginRequiredMiddleware):
+    def process_view(self, request: HttpRequest, *view: Any) -> Any:
+        return None if _takes_token(request) else super().process_view(request, *view)
+
     def handle_no_permission(self, request: HttpRequest, view_func: Callable[..., Any]) -> Any:
         if cast(AgentRequest, request).htmx:
             return _plain("You are signed out. Sign in from another tab, then try again.", 401)
@@ -48,7 +56,7 @@ class AgentMiddleware(MiddlewareMixin):
     def process_view(
         self, request: AgentRequest, view: Callable[..., Any], args: Any, kwargs: dict[str, Any]
     ) -> None:
-        if "agent" in kwargs:
+        if "agent" in kwargs and not _takes_token(request):
             request.agent = get_object_or_404(Agent, name=kwargs.pop("agent"))
             timezone.activate(user_zone())
 

@@ -60,3 +60,17 @@ class SignInAttempt(models.Model):
 
     def __str__(self) -> str:
         return f"{self.address} at {self.at}"
+
+
+class Token(models.Model):
+    name = models.CharField(max_length=100)
+    digest = models.CharField(max_length=64, unique=True)
+    # Each of these three narrows what the token reaches.
+    agent = models.ForeignKey(Agent, models.CASCADE, null=True, related_name="+")
+    person = models.CharField(max_length=200, blank=True)
+    read_only = models.BooleanField(default=False)
+    created_at = models.DateTimeField(default=timezone.now)
+    used_at = models.DateTimeField(null=True)
+
+    def __str__(self) -> str:
+        return self.name

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from soulsite.dashboard.views import agents, settings
+from soulsite.dashboard.views import agents, settings, tokens
 
 app_name = "dashboard"
 urlpatterns = [
@@ -15,6 +15,9 @@ urlpatterns = [
     path("settings/models/", settings.list_models, name="list-models"),
     path("settings/test/", settings.test_model, name="test-model"),
     path("settings/memory/", settings.section, {"name": "memory"}, name="memory-settings"),
+    path("settings/recall/", settings.recall, name="recall-settings"),
+    path("settings/tokens/", tokens.tokens, name="tokens"),
+    path("settings/tokens/<int:token_id>/revoke/", tokens.revoke, name="revoke-token"),
     path("settings/soul/", settings.section, {"name": "soul"}, name="soul-settings"),
     path("settings/general/", settings.section, {"name": "general"}, name="general-settings"),
 ]

@@ -4,7 +4,7 @@ import asyncio
 import json
 import random
 import ssl
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from threading import Event
@@ -42,7 +42,7 @@ def _tls() -> ssl.SSLContext:
 
 
 class ModelClient:
-    """Belongs to one thread. Pass `run` a call of `ask`, `ask_json` or `list_models`.
+    """Belongs to one thread. Pass `run` a call of one of the async methods.
 
     The calls are async because only cancelling can cut off a server that drips its answer.
     """
@@ -82,6 +82,21 @@ class ModelClient:
         if not isinstance(models, list):
             raise ModelError(Fault.INVALID, "The server's reply is not a list of models.")
         return sorted({str(m["id"]) for m in models if isinstance(m, dict) and m.get("id")})
+
+    async def embed(self, texts: Sequence[str]) -> list[list[float]]:
+        body = {"model": self.endpoint.model, "input": list(texts), "encoding_format": "float"}
+        payload = await self._send("POST", "embeddings", body)
+        if isinstance(payload, Failure):
+            raise explain(payload, self.endpoint)
+        try:
+            # Some servers answer out of order, and some leave out an index of 0.
+            rows = {
+                row.get("index", place): row["embedding"]
+                for place, row in enumerate(payload["data"])
+            }
+            return [rows[place] for place in range(len(texts))]
+        except (LookupError, TypeError, AttributeError):
+            raise ModelError(Fault.INVALID, "Its reply is not a vector for each text.") from None
 
     async def ask(self, question: Question) -> str:
         try:

@@ -2,13 +2,9 @@
 
 from django.utils import timezone
 
-from soulsite.jobs.broker import app
+from soulsite.jobs.broker import app, every
 from soulsite.jobs.lanes import lanes_wanted, run_lane
 from soulsite.jobs.models import Job
-
-SWEEP_SECONDS = 1
-
-app.conf.beat_schedule = {"sweep": {"task": "soulsite.jobs.tasks.sweep", "schedule": SWEEP_SECONDS}}
 
 
 @app.task
@@ -17,6 +13,7 @@ def lane(job_id: int) -> None:
         lane.delay(job_id)
 
 
+@every(seconds=1)
 @app.task
 def sweep() -> None:
     live = Job.objects.filter(state__in=Job.LIVE).exclude(held_until__gt=timezone.now())

@@ -72,5 +72,5 @@ def test_the_prompt_page_names_a_soul_that_is_too_long(agent, owner, soul_file):
     put(soul_file, "x" * 20_480 + "Never book flights.")
     page = owner.get("/agents/default/brain/prompt/")
     assert "SOUL.md was passed over: it has 20,499 characters, which is 500" in page.text
-    assert "I have started five companies" in page.context["text"]
-    assert [part.name for part in page.context["parts"]] == ["Identity", "Brain"]
+    assert "I have started five companies" in page.context["receipt"].prompt
+    assert [part["name"] for part in page.context["receipt"].parts] == ["Identity", "Brain"]

@@ -118,7 +118,7 @@ def test_the_demo_can_be_previewed_paused_searched_and_corrected(site, page, mod
     click(page, "Pinned")
     expect(page.get_by_role("button", name="Pin", exact=True)).to_be_visible()
     click(page, "Forget")
-    expect(page.get_by_text("No memory matches")).to_be_visible()
+    expect(page.locator(".memories > li")).to_have_count(0)
     click(page, "Undo")
     page.locator(".memories a.text").click()
     page.get_by_text("Edit", exact=True).click()

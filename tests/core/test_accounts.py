@@ -26,7 +26,9 @@ def every_path(patterns, prefix="/"):
 
 
 def test_every_page_turns_a_stranger_away(client):
-    paths = set(every_path(get_resolver().url_patterns)) - PUBLIC
+    paths = {
+        p for p in every_path(get_resolver().url_patterns) if not p.startswith("/api/")
+    } - PUBLIC
     assert len(paths) > 40
     for path in paths:
         for send in (client.get, client.post):

@@ -148,3 +148,16 @@ def test_a_restart_keeps_the_soul_and_shows_what_changed_while_it_was_down(site)
     site.start("--demo")
     edited = "SELECT text FROM brain_revision WHERE kind = 'outside'"
     assert wait_for(lambda: site.query(edited)) == [("I am Finch.",)]
+
+
+def test_the_server_indexes_and_recalls_what_another_process_stores(site, embedding_folder):
+    site.env["SOUL_EMBEDDING_MODEL"] = str(embedding_folder)
+    site.start()
+    headers = {"Authorization": f"Bearer {site.run('token', 'test').stdout.strip()}"}
+    base_url = f"{site.url}/api/v1/agents/default/"
+    with httpx2.Client(base_url=base_url, headers=headers, trust_env=False, timeout=60) as api:
+        assert api.post("recall", json={"query": "honey"}).json() == {"results": []}
+        site.json("import", write_json(site.folder / "export.json", many_chats(6)))
+        wait_for(lambda: api.get("status").json()["unindexed"] == 0)
+        best = api.post("recall", json={"query": "honey and hives"}).json()["results"][0]
+    assert "beekeeping" in best["text"]

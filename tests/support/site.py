@@ -44,6 +44,7 @@ class Site:
         ours = ("SOUL_", "DSP_", "PLUGIN_", "DATABASE_URL", "REDIS_URL")
         self.env = {name: value for name, value in os.environ.items() if not name.startswith(ours)}
         self.env |= {"SOUL_DATA_DIR": str(self.data), "SOUL_USER_SOUL_PATH": str(self.user_soul)}
+        self.env["SOUL_EMBEDDING_MODEL"] = "off"
         self._admin_dsn, self._database = (
             os.environ.get("TEST_POSTGRES_DSN"),
             f"s{uuid.uuid4().hex}",

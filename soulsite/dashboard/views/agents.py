@@ -9,12 +9,13 @@ from django_htmx.http import trigger_client_event
 from brain.models import Document
 from brain.review import outside
 from brain.soul.sources import active_soul
+from brain.status import agent_status
+from memory.recall import health
 from soulsite.core.agents import attach_home, create_agent
 from soulsite.core.errors import Refusal
 from soulsite.core.http import AgentRequest, announce, go, go_to
 from soulsite.core.models import Agent
 from soulsite.dashboard import demo, inbox
-from soulsite.dashboard.status import agent_status
 
 
 def home(request: HttpRequest) -> HttpResponse:
@@ -29,6 +30,7 @@ def overview(request: AgentRequest) -> HttpResponse:
     status = agent_status(agent)
     context = {
         "status": status,
+        "shortfall": health.shortfall(agent),
         "is_empty": not (status["messages"] or agent.attached_home or agent.memories.exists()),
         "edits": outside.unreviewed(agent),
         "proposals": inbox.pending_proposals(agent)[:5],

@@ -4,6 +4,8 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_POST
 
+from memory.recall import health
+from memory.recall.embedding import Embedding
 from soulsite.core.errors import Refusal
 from soulsite.core.forms import OptionsForm
 from soulsite.core.http import AgentRequest, announce, go
@@ -11,14 +13,18 @@ from soulsite.dashboard.forms import ModelForm
 from soulsite.engines import probe
 from soulsite.engines.endpoint import PRESETS, Endpoint
 from soulsite.engines.errors import ModelError
+from soulsite.jobs import control
+from soulsite.jobs.panel import panel
 
 
-def _page(request: AgentRequest, section: str, form: OptionsForm) -> HttpResponse:
+def _page(
+    request: AgentRequest, section: str, form: OptionsForm, **context: object
+) -> HttpResponse:
     if form.is_valid():
         form.save()
         announce(request, "Settings saved.")
         return go(request, request.path)
-    return render(request, f"dashboard/settings/{section}.html", {"form": form, "presets": PRESETS})
+    return render(request, f"dashboard/settings/{section}.html", {"form": form, **context})
 
 
 def section(request: AgentRequest, name: str) -> HttpResponse:
@@ -26,7 +32,16 @@ def section(request: AgentRequest, name: str) -> HttpResponse:
 
 
 def model(request: AgentRequest) -> HttpResponse:
-    return _page(request, "model", ModelForm(request.agent, request.POST or None))
+    return _page(request, "model", ModelForm(request.agent, request.POST or None), presets=PRESETS)
+
+
+def recall(request: AgentRequest) -> HttpResponse:
+    agent = request.agent
+    form, indexing = (
+        OptionsForm("recall", agent, request.POST or None),
+        control.latest(Embedding, agent),
+    )
+    return _page(request, "recall", form, panel=panel(indexing), shortfall=health.shortfall(agent))
 
 
 def _typed_endpoint(request: AgentRequest) -> Endpoint:

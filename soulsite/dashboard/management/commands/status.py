@@ -1,8 +1,9 @@
 from typing import Any
 
+from brain.status import agent_status
 from soulsite.core.agents import get_agent
 from soulsite.core.commands import AgentCommand
-from soulsite.dashboard.status import agent_status
+from soulsite.dashboard import inbox
 
 TEXT = """\
 Agent: {agent}
@@ -12,6 +13,7 @@ Source: {soul_origin}
 Model: {model}
 Messages: {messages:,}
 Memories: {memories:,} ({unstamped:,} unstamped; a press would distil {distillable:,})
+Not indexed by meaning: {unindexed:,}
 Awaiting review: {awaiting_review:,}"""
 
 
@@ -19,6 +21,8 @@ class Command(AgentCommand):
     help = "Show the active soul, and how many memories there are."
 
     def handle(self, *args: Any, **options: Any) -> None:
-        status = agent_status(get_agent(options["agent"]))
+        agent = get_agent(options["agent"])
+        status = agent_status(agent)
+        status["awaiting_review"] = inbox.count(agent)
         text = TEXT.format_map(status | {"model": status["model"] or "none (built-in rules)"})
         self.report(options, status, "\n".join([text, *status["passed_over"]]))

@@ -1,10 +1,10 @@
 from typing import Any
 
 from brain.soul.sources import active_soul
-from memory.models import Memory, Message
+from memory.models import Memory
+from memory.recall.embedding import unindexed
 from memory.redistil.plan import Plan
 from soulsite.core.models import Agent
-from soulsite.dashboard import inbox
 
 
 def agent_status(agent: Agent) -> dict[str, Any]:
@@ -18,9 +18,9 @@ def agent_status(agent: Agent) -> dict[str, Any]:
         "passed_over": [str(source) for source in soul.passed_over],
         "model": plan.endpoint.model if plan.endpoint else None,
         "chats": agent.chats.count(),
-        "messages": Message.objects.filter(chat__agent=agent).count(),
+        "messages": agent.messages.count(),
         "memories": agent.memories.filter(state=Memory.State.ACTIVE).count(),
         "unstamped": plan.unstamped_count,
         "distillable": plan.distillable_count,
-        "awaiting_review": inbox.count(agent),
+        "unindexed": unindexed(agent),
     }

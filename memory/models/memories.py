@@ -4,72 +4,11 @@ from django.db import models
 from django.urls import reverse
 from django.utils import timezone
 
+from memory.models.chats import Chat, Message, Person
+from memory.models.indexing import Indexed
 from memory.text.words import fold
 from soulsite.core.models import Agent
 from soulsite.jobs.models import Job
-
-
-class Person(models.Model):
-    DEFAULT_NAME = "me"
-
-    agent = models.ForeignKey(Agent, models.CASCADE, related_name="people")
-    name = models.CharField(max_length=200)
-
-    class Meta:
-        constraints = [models.UniqueConstraint(fields=["agent", "name"], name="one_person_a_name")]
-
-    def __str__(self) -> str:
-        return self.name
-
-
-class Chat(models.Model):
-    """One person's conversation. Two people who use the same path do not share a chat."""
-
-    agent = models.ForeignKey(Agent, models.CASCADE, related_name="chats")
-    person = models.ForeignKey(Person, models.CASCADE, related_name="chats")
-    path = models.CharField(max_length=300)
-    title = models.CharField(max_length=300, blank=True)
-    # A person said that this chat counts as memory, whatever it looks like.
-    overruled = models.BooleanField(default=False)
-
-    class Meta:
-        constraints = [models.UniqueConstraint(fields=["person", "path"], name="one_chat_a_path")]
-
-    def __str__(self) -> str:
-        return self.title or self.path
-
-
-class Message(models.Model):
-    """What was said, as it came in. Only `is_current` ever changes."""
-
-    class Role(models.TextChoices):
-        USER = "user"
-        ASSISTANT = "assistant"
-
-    chat = models.ForeignKey(Chat, models.CASCADE, related_name="messages", db_index=False)
-    source_id = models.CharField(max_length=200)
-    version = models.PositiveIntegerField(default=1)
-    # False once a regenerated or changed message has taken its place.
-    is_current = models.BooleanField(default=True)
-    # Order within the chat. Real exports have times that tie or run backwards.
-    position = models.PositiveIntegerField()
-    role = models.CharField(max_length=10, choices=Role)
-    speaker = models.CharField(max_length=200, blank=True)
-    text = models.TextField()
-    said_at = models.DateTimeField(null=True)
-    stored_at = models.DateTimeField(default=timezone.now)
-    job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+")
-
-    class Meta:
-        constraints = [
-            models.UniqueConstraint(
-                fields=["chat", "source_id", "version"], name="one_message_a_source_id"
-            )
-        ]
-        indexes = [models.Index(fields=["chat", "position"], name="message_order")]
-
-    def __str__(self) -> str:
-        return f"message {self.pk}"
 
 
 class Author(models.TextChoices):
@@ -106,7 +45,7 @@ class Unusable(models.TextChoices):
     HOUSEKEEPING = "housekeeping", "Housekeeping, not conversation"
 
 
-class Memory(Content):
+class Memory(Content, Indexed):
     class Tier(models.TextChoices):
         CELL = "cell"
         DIARY = "diary"
@@ -124,6 +63,10 @@ class Memory(Content):
     tier = models.CharField(max_length=10, choices=Tier, default=Tier.CELL)
     state = models.CharField(max_length=10, choices=State, default=State.ACTIVE)
     pinned = models.BooleanField(default=False)
+    # Recalled for every person, and in group chats.
+    is_shared = models.BooleanField(default=False)
+    # Message ids as a client gave them, whether or not those messages are stored.
+    source_ids = models.JSONField(default=list)
     # False if the source gave no time. `event_at` is then the time of storing, and anchors nothing.
     is_dated = models.BooleanField(default=True)
     unusable = models.CharField(max_length=12, choices=Unusable, blank=True)
@@ -141,6 +84,8 @@ class Memory(Content):
         verbose_name_plural = "memories"
         indexes = [
             models.Index(fields=["agent", "state", "event_at", "id"], name="memory_timeline"),
+            models.Index(fields=["agent", "change"], name="memory_changes"),
+            models.Index(fields=["agent", "embedded_with"], name="memory_vectors"),
             # Holds all that the counters read, so they never touch the long rows.
             models.Index(
                 fields=[
@@ -210,47 +155,3 @@ class Revision(Content):
 
     def __str__(self) -> str:
         return f"version {self.version} of memory {self.memory_id}"
-
-
-class Learning(models.Model):
-    """A lesson about how the agent should work. Its confidence comes from its sightings."""
-
-    class Kind(models.TextChoices):
-        HEURISTIC = "heuristic"
-        ANTI_PATTERN = "anti_pattern", "Anti-pattern"
-        PREFERENCE = "preference"
-
-    agent = models.ForeignKey(Agent, models.CASCADE, related_name="learnings")
-    kind = models.CharField(max_length=12, choices=Kind)
-    text = models.TextField()
-    # Kept, so that a later sighting joins it instead of bringing it back.
-    is_rejected = models.BooleanField(default=False)
-    created_at = models.DateTimeField(default=timezone.now)
-
-    def __str__(self) -> str:
-        return f"learning {self.pk}"
-
-
-class Sighting(models.Model):
-    """One time that a learning was seen: in a memory, or else by the source that is named."""
-
-    learning = models.ForeignKey(Learning, models.CASCADE, related_name="sightings")
-    memory = models.ForeignKey(Memory, models.CASCADE, null=True, related_name="sightings")
-    source = models.CharField(max_length=300, blank=True)
-    weight = models.FloatField()
-    is_imported = models.BooleanField(default=False)
-    seen_at = models.DateTimeField(default=timezone.now)
-
-    def __str__(self) -> str:
-        return f"sighting {self.pk}"
-
-
-class Task(models.Model):
-    """A piece of work that the agent finished. Evolution is paced by how many there are."""
-
-    agent = models.ForeignKey(Agent, models.CASCADE, related_name="tasks")
-    chat = models.ForeignKey(Chat, models.SET_NULL, null=True, related_name="+")
-    finished_at = models.DateTimeField(default=timezone.now)
-
-    def __str__(self) -> str:
-        return f"task {self.pk}"

@@ -1,0 +1,26 @@
+"""Numbers an agent's changes, so that a search index can load only what is new to it."""
+
+from django.db import connection
+
+from memory.models import IndexState
+
+
+def advance(agent_id: int) -> int:
+    """The next number. Other writers wait until the transaction ends, so numbers commit in order.
+
+    Call it before locking any memory, so that two writers cannot deadlock.
+    """
+    table = IndexState._meta.db_table
+    # One statement, where the ORM needs three, on the path of every write.
+    with connection.cursor() as cursor:
+        cursor.execute(
+            f"INSERT INTO {table} (agent_id, change, embedded_up_to, embedded_with, fault) "
+            f"VALUES (%s, 1, 0, '', '') "
+            f"ON CONFLICT (agent_id) DO UPDATE SET change = {table}.change + 1 RETURNING change",
+            [agent_id],
+        )
+        return int(cursor.fetchone()[0])
+
+
+def state(agent_id: int) -> IndexState:
+    return IndexState.objects.filter(pk=agent_id).first() or IndexState(agent_id=agent_id)

@@ -1,0 +1,41 @@
+from typing import Any
+
+from django.db import models
+from django.utils import timezone
+
+from soulsite.core.models import Agent
+
+
+class Receipt(models.Model):
+    """The exact prompt of one turn, and why each memory was shown or held back."""
+
+    agent = models.ForeignKey(Agent, models.CASCADE, related_name="receipts", db_index=False)
+    person = models.CharField(max_length=200)
+    chat = models.CharField(max_length=300)
+    created_at = models.DateTimeField(default=timezone.now)
+    shown = models.JSONField(default=list)  # Ids, which is all that rotation reads.
+    message = models.TextField(blank=True)
+    parts = models.JSONField(default=list)
+    memories = models.JSONField(default=list)
+    prompt = models.TextField()
+
+    class Meta:
+        indexes = [models.Index(fields=["agent", "created_at"], name="receipt_timeline")]
+
+    def __str__(self) -> str:
+        return f"receipt {self.pk}"
+
+    @property
+    def tokens(self) -> int:
+        return sum(part["tokens"] for part in self.parts)
+
+    def parts_with_text(self) -> list[dict[str, Any]]:
+        found, start = [], 0
+        for part in self.parts:
+            found.append({**part, "text": self.prompt[start : start + part["chars"]]})
+            start += part["chars"] + len("\n\n")
+        return found
+
+    def as_json(self) -> dict[str, Any]:
+        receipt = {"id": self.pk, "tokens": self.tokens, "parts": self.parts}
+        return {"prompt": self.prompt, "receipt": {**receipt, "memories": self.memories}}

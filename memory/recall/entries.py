@@ -1,0 +1,88 @@
+"""Messages and memories as the search index sees them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date, datetime
+from enum import IntFlag, auto
+
+from memory.models import Memory, Message, Unusable, Withheld
+from soulsite.core.masking import mask
+
+CHAT_HISTORY = "chat_history"
+TIERS = (*Memory.Tier.values, CHAT_HISTORY)
+
+# Whether it is a message, and its id.
+Key = tuple[bool, int]
+
+
+class Mark(IntFlag):
+    WITHDRAWN = auto()  # Never recalled.
+    STORY = auto()
+    UNSTAMPED = auto()
+    SHARED = auto()
+
+
+@dataclass(slots=True)
+class Entry:
+    key: Key
+    tier: str
+    text: str
+    speaker: str
+    person: int
+    chat: int
+    at: datetime | None
+    marks: int
+    vector: bytes | None
+    salience: float = 0
+    looks_ahead_to: date | None = None
+
+
+def changed_since(agent_id: int, change: int, model_key: str) -> Iterator[Entry]:
+    """Plain rows, not model instances: there can be hundreds of thousands."""
+    memories = Memory.objects.filter(agent=agent_id, change__gt=change).order_by("pk")
+    for row in memories.values_list(
+        *("pk", "tier", "text", "facts", "person", "chat", "event_at", "is_dated", "state"),
+        *("distilled_at", "unusable", "overruled", "is_shared", "pinned", "intensity"),
+        *("foresight", "vector", "embedded_with"),
+        named=True,
+    ).iterator(2000):
+        unusable = "" if row.overruled else row.unusable
+        is_out = row.state != Memory.State.ACTIVE or unusable == Unusable.HOUSEKEEPING
+        is_unstamped = row.tier == Memory.Tier.CELL and not row.distilled_at
+        ahead = (date.fromisoformat(coming["until"]) for coming in row.foresight)
+        yield Entry(
+            key=(False, row.pk),
+            tier=row.tier,
+            text="\n".join([row.text, *row.facts]),
+            speaker="",
+            person=row.person,
+            chat=row.chat or 0,
+            at=row.event_at if row.is_dated else None,
+            marks=_marks(is_out, bool(unusable), is_unstamped, row.is_shared),
+            vector=row.vector if row.embedded_with == model_key else None,
+            salience=1 if row.pinned else row.intensity / 2,
+            looks_ahead_to=max(ahead, default=None),
+        )
+    messages = Message.objects.filter(agent=agent_id, change__gt=change).order_by("pk")
+    for line in messages.values_list(
+        *("pk", "text", "speaker", "chat__person", "chat", "said_at", "is_current", "withheld"),
+        *("vector", "embedded_with"),
+        named=True,
+    ).iterator(2000):
+        is_out = not line.is_current or line.withheld == Withheld.ALWAYS
+        yield Entry(
+            key=(True, line.pk),
+            tier=CHAT_HISTORY,
+            text=mask(line.text),
+            speaker=line.speaker,
+            person=line.chat__person,
+            chat=line.chat,
+            at=line.said_at,
+            marks=_marks(is_out, line.withheld == Withheld.AS_STORY, False, False),
+            vector=line.vector if line.embedded_with == model_key else None,
+        )
+
+
+def _marks(*held: bool) -> int:
+    """One truth for each Mark, in order."""
+    return sum(1 << place for place, is_held in enumerate(held) if is_held)

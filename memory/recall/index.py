@@ -1,0 +1,165 @@
+"""One agent's entries in arrays, a row for each, so that a query scores them all at once."""
+
+import re
+from array import array
+from collections import Counter, defaultdict
+from datetime import tzinfo
+from math import log
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from memory.recall.entries import TIERS, Entry, Key, Mark
+from memory.text import dates
+from memory.text.words import STOP_WORDS, terms, words
+
+Floats = NDArray[np.float32]
+
+NO_ROW = -1
+_COLUMNS: dict[str, Any] = {
+    **dict.fromkeys(("person", "chat", "text_hash"), np.int64),
+    **dict.fromkeys(("occasion", "speaker", "month", "previous", "next", "ahead"), np.int32),
+    **dict.fromkeys(("length", "log_length", "salience", "spread"), np.float32),
+    **dict.fromkeys(("tier", "marks"), np.uint8),
+    **dict.fromkeys(("asks", "ends_asking", "says_when", "opens", "has_vector"), np.bool_),
+}
+_SAYS_WHEN = re.compile(
+    r"\b(?:yesterday|today|tonight|tomorrow|ago|recently|last|next|since|(?:19|20)\d\d"
+    rf"|this (?:week|month|year)\w*|{'|'.join(dates.WEEKDAYS)})\b"
+)
+_TRAILING_NOTE = re.compile(r"\s*\[[^\[\]]*\]$")
+# Pulls the mean of a small store towards zero, where it would say more about chance than habit.
+_CENTRE_PRIOR = 30
+
+
+class Index:
+    def __init__(self, zone: tzinfo) -> None:
+        self.zone = zone
+        self.keys: list[Key] = []
+        self.rows: dict[Key, int] = {}
+        # For each term, the rows that hold it, and how often each does.
+        self.postings: dict[str, tuple[array[int], array[int]]] = {}
+        self.speakers: dict[str, int] = {}
+        self.rows_by_speaker: Counter[int] = Counter()
+        self.occasions: dict[object, int] = {}
+        self.centre: Floats = np.zeros(0, np.float32)
+        self._columns = {name: np.zeros(0, kind) for name, kind in _COLUMNS.items()}
+        self._vectors: Floats = np.zeros((0, 0), np.float32)
+        self._last_message: dict[int, int] = defaultdict(lambda: NO_ROW)
+        self._vectors_added = self._vectors_at_centring = 0
+        self._uncentred: list[int] = []
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    def __getitem__(self, column: str) -> NDArray[Any]:
+        return self._columns[column][: len(self)]
+
+    @property
+    def vectors(self) -> Floats:
+        return self._vectors[: len(self)]
+
+    @property
+    def is_mostly_replaced(self) -> bool:
+        return len(self) > 2 * len(self.rows) + 1000
+
+    def put(self, entry: Entry) -> None:
+        """Add or update an entry. New text takes a new row, and the old row is withdrawn."""
+        columns, row = self._columns, self.rows.get(entry.key)
+        text_hash = hash((entry.text, entry.at))
+        if row is not None and columns["text_hash"][row] != text_hash:
+            columns["marks"][row], row = Mark.WITHDRAWN, None
+        if row is None:
+            row = self._append(entry)
+            columns["text_hash"][row] = text_hash
+        columns["marks"][row] = entry.marks
+        columns["salience"][row] = entry.salience
+        columns["ahead"][row] = entry.looks_ahead_to.toordinal() if entry.looks_ahead_to else 0
+        if entry.vector and not columns["has_vector"][row]:
+            self._set_vector(row, np.frombuffer(entry.vector, np.float16))
+
+    def reserve(self, rows: int) -> None:
+        if rows <= len(self._columns["tier"]):
+            return
+        size = int(rows * 1.25) + 256
+        for name, column in self._columns.items():
+            self._columns[name] = _grown(column, size)
+        self._vectors = _grown(self._vectors, size)
+
+    def settle(self) -> None:
+        """After a run of `put`: measure new vectors from the centre, which moves only rarely.
+
+        Texts of one store are all somewhat alike. Comparing them from their mean removes that.
+        """
+        if not self._uncentred:
+            return
+        rows: Any = self._uncentred
+        if self._vectors_added > self._vectors_at_centring * 1.1:
+            self.centre = self.vectors.sum(axis=0) / np.float32(self._vectors_added + _CENTRE_PRIOR)
+            self._vectors_at_centring, rows = self._vectors_added, slice(None)
+        squared = 1 - 2 * (self.vectors[rows] @ self.centre) + self.centre @ self.centre
+        self["spread"][rows] = np.sqrt(np.maximum(squared, 0.01))
+        self._uncentred = []
+
+    def _append(self, entry: Entry) -> int:
+        row = self.rows[entry.key] = len(self)
+        self.reserve(row + 1)
+        self.keys.append(entry.key)
+        day = entry.at.astimezone(self.zone).date() if entry.at else None
+        when = f"{dates.MONTHS[day.month - 1]} {day.year} {day.day}" if day else ""
+        found = terms(f"{entry.text} {entry.speaker} {when}")
+        for term, count in Counter(found).items():
+            if (posting := self.postings.get(term)) is None:
+                posting = self.postings[term] = (array("i"), array("B"))
+            posting[0].append(row)
+            posting[1].append(min(count, 255))
+        occasion = self.occasions.setdefault((entry.person, entry.chat, day), len(self.occasions))
+        previous, is_message = NO_ROW, entry.key[0]
+        if is_message:
+            previous, self._last_message[occasion] = self._last_message[occasion], row
+        if previous != NO_ROW:
+            self._columns["next"][previous] = row
+        values = {
+            "tier": TIERS.index(entry.tier),
+            "person": entry.person,
+            "chat": entry.chat,
+            "occasion": occasion,
+            "speaker": self._speaker_of(entry),
+            "month": day.year * 12 + day.month - 1 if day else 0,
+            "previous": previous,
+            "next": NO_ROW,
+            "opens": is_message and previous == NO_ROW,
+            "length": len(found),
+            "log_length": log(min(len(found), 60) + 1),
+            "asks": is_message and "?" in entry.text,
+            "ends_asking": is_message and _TRAILING_NOTE.sub("", entry.text[-500:]).endswith("?"),
+            "says_when": bool(_SAYS_WHEN.search(entry.text[:2000].lower())),
+        }
+        for name, value in values.items():
+            self._columns[name][row] = value
+        return row
+
+    def _speaker_of(self, entry: Entry) -> int:
+        """Who said a message, or whom a memory is about, which is its first word. 0 for nobody."""
+        lead = entry.speaker if entry.key[0] else entry.text[:40] * entry.text[:1].isupper()
+        name = next(iter(words(lead)), "")
+        if not name or name in STOP_WORDS:
+            return 0
+        speaker = self.speakers.setdefault(name, len(self.speakers) + 1)
+        self.rows_by_speaker[speaker] += 1
+        return speaker
+
+    def _set_vector(self, row: int, vector: NDArray[Any]) -> None:
+        if not self._vectors.shape[1]:
+            self._vectors = np.zeros((len(self._columns["tier"]), len(vector)), np.float32)
+        if len(vector) == self._vectors.shape[1]:
+            self._vectors[row], self._columns["has_vector"][row] = vector, True
+            self._vectors_added += 1
+            self._uncentred.append(row)
+
+
+def _grown(old: NDArray[Any], size: int) -> NDArray[Any]:
+    new = np.zeros((size, *old.shape[1:]), old.dtype)
+    new[: len(old)] = old
+    return new

@@ -1,0 +1,172 @@
+"""Recall: filter first, rank what is left, and label the best."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+from zoneinfo import ZoneInfo
+
+import numpy as np
+from django.db.models import Prefetch
+from django.utils import timezone
+
+from memory import options
+from memory.lines import LineReader
+from memory.models import Chat, IndexState, Memory, Message, Person, Source
+from memory.recall import cache
+from memory.recall.entries import CHAT_HISTORY, TIERS, Key, Mark
+from memory.recall.index import Floats, Index
+from memory.recall.ranking import Mask, Query, Ranked, rank, topic_of
+from memory.text.excerpts import best_part
+from memory.text.speakers import Speakers
+from soulsite.core.clock import zone_in
+from soulsite.core.errors import Refusal
+from soulsite.core.masking import mask
+from soulsite.core.models import Agent
+from soulsite.core.options import Snapshot
+from soulsite.core.text import storable
+from soulsite.engines.embeddings import Embedder, active_embedder
+from soulsite.engines.endpoint import distilling_endpoint
+
+MAX_LIMIT = 200
+MAX_QUERY_CHARS = 4000
+MAX_TEXT_CHARS = 1000
+# A chat must not wait on a stalled embedding server. Past this, words alone answer.
+EMBEDDING_SECONDS = 2
+# With no word in common, a row is relevant from this cosine up.
+MIN_SIMILARITY = 0.3
+
+
+@dataclass(frozen=True)
+class Hit:
+    id: int | str  # A message's is "message-N", so that it cannot be taken for a memory's.
+    tier: str
+    text: str
+    label: str
+    sources: list[str]
+    parts: dict[str, float]
+    is_relevant: bool
+    chat_id: int | None
+
+    @property
+    def score(self) -> float:
+        return round(sum(self.parts.values()), 2)
+
+    def as_json(self) -> dict[str, Any]:
+        names = ("id", "tier", "text", "label", "score", "sources", "parts")
+        return {name: getattr(self, name) for name in names}
+
+
+def search(
+    agent: Agent,
+    text: str,
+    *,
+    person: str = Person.DEFAULT_NAME,
+    chat: str = Chat.DEFAULT_PATH,
+    limit: int = 10,
+    tiers: Collection[str] = TIERS,
+) -> list[Hit]:
+    """A plain search: it starts no cooldown, and obeys none."""
+    if not 1 <= limit <= MAX_LIMIT:
+        raise Refusal(f"The limit must be from 1 to {MAX_LIMIT}.")
+    if unknown := set(tiers) - set(TIERS):
+        raise Refusal(f"There is no tier {min(unknown)!r}. The tiers are: {', '.join(TIERS)}.")
+    if len(text) > MAX_QUERY_CHARS:
+        text = f"{text[: MAX_QUERY_CHARS // 2]} {text[-MAX_QUERY_CHARS // 2 :]}"
+    if not (text := mask(storable(text)).strip()):
+        return []
+    chosen = Snapshot(agent)
+    zone, embedder = zone_in(chosen), active_embedder(chosen)
+    person_id = agent.people.filter(name=storable(person)).values_list("pk", flat=True).first() or 0
+    same_path = dict(agent.chats.filter(path=storable(chat)).values_list("person", "pk"))
+    is_group = agent.chats.filter(pk__in=same_path.values(), is_group=True).exists()
+    model_key = embedder.key if embedder else "off"
+    with cache.current(agent, model_key, zone) as index:
+        topic = topic_of(index, text)
+    # The index is not held meanwhile, as an embedding server can be slow.
+    query = Query(
+        text=text,
+        vector=_embed(agent, embedder, topic),
+        semantic_weight=chosen[options.SEMANTIC_PERCENT] / 100,
+        chat=same_path.get(person_id, 0),
+        today=timezone.localdate(timezone=zone),
+    )
+    with cache.current(agent, model_key, zone) as index:
+        eligible = _eligible(index, chosen, 0 if is_group else person_id, tiers)
+        ranked = {index.keys[found.row]: found for found in rank(index, eligible, query, limit)}
+    reader = LineReader(Speakers.parse(chosen[options.SPEAKER_IDENTITIES]), zone)
+    return _hits(ranked, query, reader, person)
+
+
+def _embed(agent: Agent, embedder: Embedder | None, text: str) -> Floats | None:
+    if embedder is None or not embedder.is_ready:
+        return None
+    state = IndexState.objects.filter(pk=agent.pk)
+    try:
+        vector: Floats = embedder.embed([text], EMBEDDING_SECONDS)[0]
+    except Refusal as fault:
+        state.exclude(fault=str(fault)).update(fault=str(fault))
+        return None
+    if embedder.endpoint and state.exclude(fault="").exists():
+        state.update(fault="")
+    return vector
+
+
+def _eligible(index: Index, chosen: Snapshot, person_id: int, tiers: Collection[str]) -> Mask:
+    hidden = Mark.WITHDRAWN
+    if not chosen[options.ROLEPLAY_IS_MEMORY]:
+        hidden |= Mark.STORY
+    if chosen[options.LLM_ENABLED] and distilling_endpoint(chosen):
+        hidden |= Mark.UNSTAMPED
+    marks, in_tiers = index["marks"], np.array([tier in tiers for tier in TIERS])
+    is_theirs = (index["person"] == person_id) | (marks & Mark.SHARED.value > 0)
+    eligible: Mask = (marks & hidden.value == 0) & is_theirs & in_tiers[index["tier"]]
+    return eligible
+
+
+def _hits(ranked: dict[Key, Ranked], query: Query, reader: LineReader, person: str) -> list[Hit]:
+    cited = Source.objects.filter(is_cited=True).select_related("message")
+    cited = cited.only("memory", "message__source_id").order_by("message__position")
+    memories = Memory.objects.select_related("chat").prefetch_related(Prefetch("sources", cited))
+    stored: dict[Key, Memory | Message] = {}
+    for is_message, rows in ((False, memories), (True, Message.objects.select_related("chat"))):
+        ids = [pk for kind, pk in ranked if kind == is_message]
+        stored |= {(is_message, row.pk): row for row in rows.filter(pk__in=ids)}
+    return [
+        _hit(stored[key], found, query, reader, person)
+        for key, found in ranked.items()
+        if key in stored
+    ]
+
+
+def _hit(
+    row: Memory | Message, found: Ranked, query: Query, reader: LineReader, person: str
+) -> Hit:
+    identity: int | str
+    if isinstance(row, Message):
+        line = reader.excerpt(row, person, 0, None)
+        text = f"{line.speaker}: {best_part(line.text, query.text, MAX_TEXT_CHARS)}"
+        identity, tier, sources = f"message-{row.pk}", CHAT_HISTORY, [row.source_id]
+        place = f"{row.chat.path}, chat history" + ", story" * bool(row.withheld)
+        label = _label(row.said_at or row.stored_at, place, reader.zone)
+    else:
+        text = best_part(row.text, query.text, MAX_TEXT_CHARS)
+        identity, tier = row.pk, row.tier
+        sources = row.source_ids or [source.message.source_id for source in row.sources.all()]
+        label = _label(
+            row.event_at, _place(row, query.chat) + ", story" * row.is_story, reader.zone
+        )
+    is_relevant = found.has_words or found.similarity >= MIN_SIMILARITY
+    return Hit(identity, tier, text, label, sources, found.parts, is_relevant, row.chat_id)
+
+
+def _place(memory: Memory, chat_id: int) -> str:
+    if memory.tier != Memory.Tier.CELL:
+        return "diary" if memory.tier == Memory.Tier.DIARY else "long-term memory"
+    if memory.chat_id == chat_id:
+        return "same chat"
+    return f"other chat: {memory.chat.path if memory.chat else 'none'}"
+
+
+def _label(at: datetime, place: str, zone: ZoneInfo) -> str:
+    return f"Recalled memory from {at.astimezone(zone).date()} ({place})"

@@ -1,0 +1,86 @@
+"""The bodies that the API takes."""
+
+from datetime import datetime
+from typing import Annotated, Literal
+
+from django.utils import timezone
+from ninja import Schema
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from memory.models import Chat, Person
+from memory.recall.entries import TIERS
+from soulsite.core.clock import user_zone
+
+MAX_MESSAGE_BYTES = 1024**2
+MAX_BATCH = 1000
+
+
+def _within_size(text: str) -> str:
+    if len(text.encode(errors="replace")) > MAX_MESSAGE_BYTES:
+        raise ValueError("a message can be at most 1 MB")
+    return text
+
+
+def _with_zone(moment: datetime) -> datetime:
+    if not 1900 <= moment.year < 2200:
+        raise ValueError("the year must be from 1900 to 2199")
+    return moment if timezone.is_aware(moment) else moment.replace(tzinfo=user_zone())
+
+
+Text = Annotated[str, AfterValidator(_within_size)]
+Time = Annotated[datetime, AfterValidator(_with_zone)]
+Name = Annotated[str, Field(min_length=1, max_length=200)]
+Path = Annotated[str, Field(min_length=1, max_length=300)]
+SourceId = Annotated[
+    str, BeforeValidator(lambda given: str(given) if type(given) is int else given)
+]
+
+
+class NewAgent(Schema):
+    name: str
+
+
+class InChat(Schema):
+    chat: Path = Chat.DEFAULT_PATH
+    person: Name = Person.DEFAULT_NAME
+
+
+class NewMessage(Schema):
+    id: SourceId | None = None
+    role: Literal["user", "assistant"]
+    name: str | None = None
+    text: Text
+    at: Time | None = None
+
+
+class Messages(InChat):
+    messages: list[NewMessage] = Field(max_length=MAX_BATCH)
+    group: bool = False
+
+
+class NewMemory(InChat):
+    text: str
+    at: Time | None = None
+    sources: list[SourceId] = Field([], max_length=200)
+    raw: bool = False
+    shared: bool = False
+
+
+class Memories(Schema):
+    memories: list[NewMemory] = Field(max_length=MAX_BATCH)
+
+
+class MemoryEdit(Schema):
+    text: str
+
+
+class Recall(InChat):
+    query: str
+    limit: int = 10
+    tiers: list[str] = list(TIERS)
+
+
+class Prompt(InChat):
+    message: Text
+    task: Text | None = None
+    subtask: bool = False

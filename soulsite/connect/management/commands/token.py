@@ -1,0 +1,28 @@
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from memory.intake import check_person_name
+from soulsite.core.agents import get_agent
+from soulsite.core.commands import ReportingCommand
+from soulsite.core.tokens import create_token
+
+
+class Command(ReportingCommand):
+    help = "Print a new API token. It is good for all agents unless narrowed, and is shown once."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        super().add_arguments(parser)
+        parser.add_argument("name")
+        parser.add_argument("--agent", metavar="NAME", help="only for this agent")
+        parser.add_argument("--person", metavar="NAME", help="only for this person's memories")
+        parser.add_argument("--read-only", action="store_true")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        secret = create_token(
+            options["name"],
+            agent=get_agent(options["agent"]) if options["agent"] else None,
+            person=check_person_name(options["person"]) if options["person"] else "",
+            read_only=options["read_only"],
+        )
+        self.report(options, secret, secret)

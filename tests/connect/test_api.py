@@ -1,0 +1,125 @@
+import re
+
+import pytest
+
+from soulsite.connect.api.routes import router
+from soulsite.core.agents import create_agent
+from soulsite.core.models import Token
+from soulsite.core.tokens import create_token
+from tests.support.factories import command
+
+BEES = {
+    "memories": [{"text": "Tamsin keeps bees.", "sources": ["m1", 2], "at": "2025-03-03T10:00Z"}]
+}
+HELLO = {"id": "m1", "role": "user", "text": "Hello"}
+
+
+def test_every_route_needs_a_token_and_a_login_is_none(owner, api):
+    routes = [
+        (method, re.sub(r"\{.*?\}", "1", path))
+        for path, view in router.path_operations.items()
+        for operation in view.operations
+        for method in operation.methods
+    ]
+    assert len(routes) == 11
+    for method, path in routes:
+        assert (
+            "Bearer TOKEN"
+            in api(path, {}, method=method, token="wrong", status=401)["error"]["message"]
+        )
+        assert owner.generic(method, f"/api/v1{path}").status_code == 401
+
+
+def test_a_token_opens_no_page_is_stored_hashed_and_can_be_revoked(client, api, owner):
+    secret = command("token", "script")
+    assert (
+        secret
+        not in str(list(Token.objects.values()))
+        + owner.get("/agents/default/settings/tokens/").text
+    )
+    api("status", token=secret)
+    owner.post(f"/agents/default/settings/tokens/{Token.objects.get(name='script').pk}/revoke/")
+    api("status", token=secret, status=401)
+    client.logout()
+    headers = {"Authorization": f"Bearer {create_token('x')}"}
+    assert client.get("/agents/default/soul/", headers=headers).status_code == 302
+
+
+def test_a_memory_is_stored_stamped_edited_and_forgotten(api):
+    (memory_id,) = api("memories", BEES)["ids"]
+    route = f"memories/{memory_id}"
+    stored = api(route)
+    assert (stored["sources"], stored["at"], bool(stored["distilled_at"])) == (
+        ["m1", "2"],
+        "2025-03-03T10:00:00Z",
+        True,
+    )
+    assert (
+        api(route, {"text": "Tamsin keeps wasps."}, method="PATCH")["text"] == "Tamsin keeps wasps."
+    )
+    assert api(route, method="DELETE")["state"] == "forgotten"
+
+
+def test_a_raw_memory_waits_for_a_pass_that_the_api_can_start(api):
+    api("memories", {"memories": [{"text": "user: I keep bees", "raw": True}]})
+    status = api("status")
+    assert [status[key] for key in ("unstamped", "distillable", "unindexed", "soul_source")] == [
+        1,
+        1,
+        1,
+        "built-in",
+    ]
+    job = api("redistil", {})
+    assert api(f"/jobs/{job['id']}")["counters"]["total"] == 1
+
+
+def test_a_message_is_stored_once_and_a_changed_one_replaces_it(api):
+    assert api("messages", {"messages": [HELLO]}) == {"messages": 1, "duplicates": 0}
+    assert api("messages", {"messages": [HELLO]}) == {"messages": 0, "duplicates": 1}
+    api("messages", {"messages": [HELLO | {"text": "Hello again"}]})
+    assert [found["text"] for found in api("recall", {"query": "hello"})["results"]] == [
+        "User: Hello again"
+    ]
+
+
+def test_a_narrowed_token_reaches_only_its_own(api, agent):
+    (tamsins,) = api("memories", BEES)["ids"]
+    odo = create_token("odo", person="Odo")
+    assert api("recall", {"query": "bees", "person": "me"}, token=odo)["results"] == []
+    assert "bees." not in api("prompt", {"message": "bees", "person": "me"}, token=odo)["prompt"]
+    api(f"memories/{tamsins}", token=odo, status=404)
+    api("memories", {"memories": [{"text": "x", "shared": True}]}, token=odo, status=403)
+    api("status", token=create_token("finch", agent=create_agent("finch")), status=404)
+    reader = create_token("reader", read_only=True)
+    api(f"memories/{tamsins}", token=reader)
+    for route, method in (
+        (f"memories/{tamsins}", "DELETE"),
+        ("redistil", "POST"),
+        ("/agents", "POST"),
+    ):
+        api(route, {"name": "x"}, method=method, token=reader, status=403)
+
+
+@pytest.mark.parametrize(
+    ("route", "body", "status", "words"),
+    [
+        (
+            "messages",
+            {"messages": [HELLO | {"text": "é" * 600_000}]},
+            422,
+            "messages.0.text: .*1 MB",
+        ),
+        ("messages", {"messages": [HELLO] * 1001}, 422, "at most 1000"),
+        ("messages", {"messages": [HELLO | {"role": "tool"}]}, 422, "messages.0.role"),
+        ("messages", {"messages": [HELLO | {"at": "0001-01-01T00:00:00+05:00"}]}, 422, "1900"),
+        ("messages", "{", 400, "parse"),
+        ("memories", {"memories": [{"text": "Fine."}, {"text": " "}]}, 400, "cannot be empty"),
+        ("recall", {"query": "x", "tiers": ["dreams"]}, 400, "no tier 'dreams'"),
+        ("recall", {"query": "x", "limit": 0}, 400, "from 1 to 200"),
+        ("/agents", {"name": "../x"}, 400, "1 to 64"),
+    ],
+    ids=range(9),
+)
+def test_a_bad_body_is_refused_by_name_and_stores_nothing(api, agent, route, body, status, words):
+    assert re.search(words, api(route, body, status=status)["error"]["message"])
+    assert agent.messages.count() == agent.memories.count() == 0
