@@ -59,9 +59,10 @@ def main():
         del site.env["SOUL_EMBEDDING_MODEL"]
         site.start()
         api, pages, stored = api_client(site), site.signed_in_client().thing, 0
-        post = lambda route, **body: api.post(
-            f"agents/default/{route}", json=body
-        ).raise_for_status()
+
+        def post(route, **body):
+            return api.post(f"agents/default/{route}", json=body).raise_for_status()
+
         actions = {
             "recall": lambda query: post("recall", query=query),
             "prompt": lambda query: post("prompt", message=query),
