@@ -20,6 +20,7 @@ class Turn:
     chat: str = Chat.DEFAULT_PATH
     task: str = ""
     subtask: bool = False
+    is_group: bool = False
 
 
 def static_inject(agent: Agent, turn: Turn) -> Receipt:
@@ -37,7 +38,7 @@ def preview(agent: Agent, turn: Turn) -> Receipt:
     if PLUGIN_ENABLED.get(agent):
         request = f"{prompt.as_text(parts)}\n{turn.message}"
         candidates = injection.choose(
-            agent, turn.message, person=person, chat=chat, request=request
+            agent, turn.message, person=person, chat=chat, is_group=turn.is_group, request=request
         )
     if shown := [candidate.hit.id for candidate in candidates if not candidate.held_back]:
         origin = count(len(shown), "memory", "memories")

@@ -48,6 +48,8 @@ def revise(
         memory.embedded_with = ""
     memory.save(update_fields=[*changes, "version", "search_text", "change", "embedded_with"])
     if action != Revision.Action.DISTIL:
+        if memory.source_ids and memory.chat:
+            withholding.link_sources(memory.chat, [memory])  # Its messages may have come later.
         withholding.refresh(memory.agent_id, Memory.objects.filter(pk=memory.pk))
     return revision
 

@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from memory import changes, counter, withholding
 from memory.intake import get_chat, get_person
-from memory.models import Author, Chat, Memory, Source
+from memory.models import Author, Memory, Revision
 from memory.text.usability import why_unusable
 from soulsite.core.models import Agent
 from soulsite.core.text import storable
@@ -32,9 +32,12 @@ def remember(agent: Agent, given: Sequence[Given], *, by: str) -> list[Memory]:
     change, now = counter.advance(agent.pk), timezone.now()
     places = dict.fromkeys((one.person, one.chat) for one in given)
     chats = {place: get_chat(get_person(agent, place[0]), place[1])[0] for place in places}
-    memories = []
+    corrected, memories, results = _corrected(agent), [], []
     for one in given:
         chat, text = chats[one.person, one.chat], changes.clean_text(one.text)
+        if earlier := corrected.get((chat.pk, text)):
+            results.append(earlier)
+            continue
         memory = Memory(
             agent=agent,
             person_id=chat.person_id,
@@ -52,22 +55,19 @@ def remember(agent: Agent, given: Sequence[Given], *, by: str) -> list[Memory]:
         )
         memory.refresh_search_text()
         memories.append(memory)
+        results.append(memory)
     Memory.objects.bulk_create(memories, batch_size=500)
     for chat in set(chats.values()):
-        _link_sources(chat, [m for m in memories if m.chat_id == chat.pk and m.source_ids])
+        withholding.link_sources(
+            chat, [m for m in memories if m.chat_id == chat.pk and m.source_ids]
+        )
     if unusable := [memory.pk for memory in memories if memory.unusable]:
         withholding.refresh(agent.pk, Memory.objects.filter(pk__in=unusable))
-    return memories
+    return results
 
 
-def _link_sources(chat: Chat, memories: list[Memory]) -> None:
-    """Ids are kept as given. Those that name a stored message also lead to it."""
-    wanted = {source for memory in memories for source in memory.source_ids}
-    stored = chat.messages.filter(source_id__in=wanted, is_current=True)
-    found = dict(stored.values_list("source_id", "pk"))
-    Source.objects.bulk_create(
-        Source(memory=memory, message_id=found[source])
-        for memory in memories
-        for source in dict.fromkeys(memory.source_ids)
-        if source in found
-    )
+def _corrected(agent: Agent) -> dict[tuple[int | None, str], Memory]:
+    """By chat and former text: what was forgotten or edited, and must not come back."""
+    actions = [Revision.Action.FORGET, Revision.Action.EDIT]
+    revisions = Revision.objects.filter(memory__agent=agent, action__in=actions)
+    return {(r.memory.chat_id, r.text): r.memory for r in revisions.select_related("memory")}

@@ -68,10 +68,13 @@ def get_chat(person: Person, path: str, title: str = "") -> tuple[Chat, bool]:
 
 
 class Intake:
-    """Takes in one person's conversations, and counts what was new."""
+    """Takes in one person's conversations, and counts what was new.
 
-    def __init__(self, person: Person, job: Job | None = None, *, makes_cells: bool = True) -> None:
-        self.person, self.job, self.makes_cells = person, job, makes_cells
+    Live turns arrive as they are said: they get no raw cells, and the latest version always wins.
+    """
+
+    def __init__(self, person: Person, job: Job | None = None, *, is_live: bool = False) -> None:
+        self.person, self.job, self.is_live = person, job, is_live
         self.change = 0
         self.reader = LineReader.for_agent(person.agent)
         self.tally = Tally()
@@ -92,7 +95,7 @@ class Intake:
         self.tally.chats += is_new
         self.tally.messages += len(messages)
         self.tally.duplicates += len(turns) - len(messages)
-        if self.makes_cells:
+        if not self.is_live:
             self.tally.memories += len(self._store_raw_cells(chat, messages))
 
     def _path_for(self, conversation: Conversation, turns: Sequence[Turn]) -> str:
@@ -120,7 +123,10 @@ class Intake:
         new, replaced = [], []
         for turn in turns:
             earlier = versions[turn.source_id]
-            if any(message.text == turn.text for message in earlier):
+            # An older export must not bring back the version that a newer one replaced.
+            if any(
+                known.text == turn.text for known in (earlier[-1:] if self.is_live else earlier)
+            ):
                 continue
             position += 1
             message = Message(
@@ -140,6 +146,7 @@ class Intake:
             earlier.append(message)
             new.append(message)
         Message.objects.bulk_create(new, batch_size=1000)
+        withholding.pass_on([m for m in replaced if m.withheld], new)
         self._retire(replaced)
         return new
 

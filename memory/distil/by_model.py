@@ -9,7 +9,7 @@ from memory.distil.draft import Draft
 from memory.text import dates, transcript
 from memory.text.speakers import Speakers
 from memory.text.transcript import Line
-from memory.text.words import words
+from memory.text.words import terms
 from soulsite.engines.client import ModelClient
 
 
@@ -31,7 +31,7 @@ async def distil(
         answer = await client.ask_json(prompt.question(piece, speakers), prompt.read_answer)
         evidence = Evidence(piece, speakers.declaration)
         for draft in answer:
-            if (wording := tuple(words(draft.text))) in seen:
+            if (wording := frozenset(terms(draft.text, keep_negation=True))) in seen:
                 continue
             seen.add(wording)
             others = [other.text for other in answer if other.text != draft.text]

@@ -6,12 +6,13 @@ from dataclasses import replace
 from datetime import date
 from enum import Enum
 
+from memory.distil.attribution import is_misattributed
 from memory.distil.details import Details, names_in
 from memory.distil.draft import Draft
 from memory.distil.prompt import EXAMPLE_WORDS
 from memory.text import dates
 from memory.text.transcript import Line
-from memory.text.words import FOREIGN_STOP_WORDS, is_english, is_unspaced, sentences, terms, words
+from memory.text.words import FOREIGN_STOP_WORDS, is_english, is_unspaced, terms, words
 
 
 class Flaw(Enum):
@@ -52,18 +53,22 @@ _NOT_A_MEMORY = re.compile(
     re.IGNORECASE,
 )
 _PLEASANTRY = re.compile(
-    r"\w+ (?:also )?(?:(?:thank|congratulat|encourag|appreciat|admir|prais|greet)(?:e?s|ed)"
-    r"|(?:is|was) (?:supportive|impressed|grateful|proud of)"
-    r"|express(?:es|ed) (?:\w+ )?(?:admiration|gratitude|support|appreciation))\b"
+    r"^\w+ (?:also )?(?:(?:thank|congratulat|encourag|appreciat|admir|prais|greet)(?:e?s|ed)"
+    r"|(?:is|was) (?:supportive|impressed|grateful|proud of))\b"
+    r"|(?:express(?:es|ed)|moment of) (?:\w+ )?"
+    r"(?:admiration|gratitude|support|appreciation|confidence|encouragement)\b"
 )
+# Models like to give a story the ending that it does not have yet.
+_OUTCOMES = {
+    "selected": set(terms("selected chose chosen choose picked accepted")),
+    "won": set(terms("won win winner beat prize champion")),
+    "passed": set(terms("passed aced exam test")),
+    "rejected": set(terms("rejected declined refused turned")),
+}
+_OUTCOME = re.compile(rf"\b({'|'.join(_OUTCOMES)})\b(?! away|['’]t)")
 _BREAKS_OFF = re.compile(
     r"(?:[,:;(\-–]|\.\.\.|…|\b(?:and|or|but|the|a|an|because|of|to|with|that|is|was|in|for))$"
 )
-_ABOUT_SELF = re.compile(
-    r"\b(?:I\b(?!['’](?:d|ll)| (?:also )?(?:recommend|suggest|think|would|can|will|hope))"
-    r"|[Mm]y\b(?! (?:advice|recommendation|suggestion)))"
-)
-_WAS_TOLD = re.compile(r"\b(?:asked|advised|told|learn(?:t|ed)|recommended)\b")
 # "Type I diabetes" and "My Neighbor Totoro" are not the speaker's voice.
 _SPEAKS = re.compile(
     r"(?:^|[.!?,] |\b[a-z]+ )I['’ ]|\b(?:my|your?)\b(?![./-]\w)|^(?:My|Your?) [a-z]"
@@ -103,7 +108,7 @@ class Evidence:
             return Flaw.EXAMPLE
         if _NOT_A_MEMORY.search(text[:500]) or len(set(found)) < max(2, min(len(found), 30) / 2):
             return Flaw.NOT_A_MEMORY
-        if _PLEASANTRY.match(text) and sum(name in text for name in self.speakers) > 1:
+        if _PLEASANTRY.search(text) and sum(map(text.count, self.speakers)) > 1:
             return Flaw.SMALL_TALK
         if self._is_copied(text, is_alone=not others):
             return Flaw.COPIED
@@ -111,7 +116,7 @@ class Evidence:
             return Flaw.UNGROUNDED
         if self._breaks_off(text, others):
             return Flaw.CUT_OFF
-        return Flaw.WRONG_SPEAKER if self._names_wrong_speaker(text) else None
+        return Flaw.WRONG_SPEAKER if is_misattributed(text, self.lines, self._claims) else None
 
     def complete(self, draft: Draft) -> Draft:
         """The draft with only its sound facts, the lines behind it, and how far it looks ahead."""
@@ -161,6 +166,7 @@ class Evidence:
         details = self.details
         return (
             details.lacks_a_number_in(text)
+            or any(not _OUTCOMES[word] & self.terms for word in _OUTCOME.findall(text))
             or not all(
                 details.could_mean(d, is_english=self.is_english) for d in dates.mentioned(text)
             )
@@ -187,30 +193,6 @@ class Evidence:
             return True
         last, vocabulary = words(text)[-1], self.details.vocabulary
         return bool(self._claims(last) - self.terms) and any(w.startswith(last) for w in vocabulary)
-
-    def _names_wrong_speaker(self, text: str) -> bool:
-        """Does it give one speaker what only another said about themselves?"""
-        if _WAS_TOLD.search(text):
-            return False
-        names = "|".join(map(re.escape, self.speakers))
-        # What follows a speaker's name, up to the next one, is about that speaker.
-        _, *parts = re.split(rf"(?:^|(?<=, and )|(?<=[a-z] )(?=\w+['’]s))({names})\b", text)
-        pairs = zip(parts[::2], parts[1::2], strict=True)
-        return any(self._belongs_to_another(name, said) for name, said in pairs)
-
-    def _belongs_to_another(self, subject: str, text: str) -> bool:
-        if len(claims := self._claims(text)) < 2 or text.startswith(" and "):
-            return False
-        own: set[str] = set()
-        best_of_others = 0
-        for line, line_terms in zip(self.lines, self.terms_by_line, strict=True):
-            if line.name == subject:
-                own |= line_terms
-            elif len(claims & line_terms) > best_of_others:
-                about_self = (s for s in sentences(line.text) if _ABOUT_SELF.search(s))
-                shared = claims.intersection(terms(" ".join(about_self)))
-                best_of_others = max(best_of_others, len(shared))
-        return best_of_others >= len(claims) / 2 and best_of_others > len(claims & own)
 
     def _supports_fact(self, fact: str, memory_text: str) -> bool:
         subject, _, thing = fact.split("|")

@@ -33,6 +33,11 @@ _TRAILING_NOTE = re.compile(r"\s*\[[^\[\]]*\]$")
 _CENTRE_PRIOR = 30
 
 
+def date_terms(*parts: object) -> list[str]:
+    """Apart from other terms, so that "1 question" does not find all that happened on the 1st."""
+    return [f"@{part}" for part in parts]
+
+
 class Index:
     def __init__(self, zone: tzinfo) -> None:
         self.zone = zone
@@ -107,8 +112,8 @@ class Index:
         self.reserve(row + 1)
         self.keys.append(entry.key)
         day = entry.at.astimezone(self.zone).date() if entry.at else None
-        when = f"{dates.MONTHS[day.month - 1]} {day.year} {day.day}" if day else ""
-        found = terms(f"{entry.text} {entry.speaker} {when}")
+        found = terms(f"{entry.text} {entry.speaker}")
+        found += date_terms(dates.MONTHS[day.month - 1], day.year, day.day) if day else []
         for term, count in Counter(found).items():
             if (posting := self.postings.get(term)) is None:
                 posting = self.postings[term] = (array("i"), array("B"))

@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from memory import options
 from memory.models import Receipt
+from memory.recall.entries import CHAT_HISTORY
 from memory.recall.search import Hit, search
 from memory.text.words import words
 from soulsite.core.models import Agent
@@ -39,11 +40,20 @@ class Candidate:
         return _MARKER.sub("(", " ".join(f"- {self.hit.label}: {self.hit.text}".split()))
 
 
-def choose(agent: Agent, message: str, *, person: str, chat: str, request: str) -> list[Candidate]:
+def choose(
+    agent: Agent, message: str, *, person: str, chat: str, is_group: bool, request: str
+) -> list[Candidate]:
     """`request` is all the text that the model is getting anyway."""
     chosen = Snapshot(agent)
     places, budget = chosen[options.RECALL_LIMIT], chosen[options.RECALL_TOKENS]
-    hits = search(agent, message, person=person, chat=chat, limit=places * CANDIDATES_PER_PLACE)
+    hits = search(
+        agent,
+        message,
+        person=person,
+        chat=chat,
+        is_group=is_group,
+        limit=places * CANDIDATES_PER_PLACE,
+    )
     cooling = _shown_lately(agent, person, chat, chosen[options.RECALL_COOLDOWN])
     candidates, held = [Candidate(hit) for hit in hits], _wording(request)
     shown: list[Hit] = []
@@ -76,15 +86,14 @@ def _wording(text: str) -> str:
 
 
 def _said(hit: Hit) -> str:
-    return _wording(hit.text.partition(": ")[2] if isinstance(hit.id, str) else hit.text)
+    return _wording(hit.text.partition(": ")[2] if hit.tier == CHAT_HISTORY else hit.text)
 
 
 def _repeats(hit: Hit, other: Hit) -> bool:
-    """Is it within the other's text, or a message that the other was distilled from?"""
-    is_its_source = (
-        isinstance(hit.id, str) and hit.chat_id == other.chat_id and hit.sources == other.sources
-    )
-    return is_its_source or _said(hit) in _wording(other.text)
+    """Is it within the other's text, or are they a memory and the one message behind it?"""
+    is_pair = (hit.tier == CHAT_HISTORY) != (other.tier == CHAT_HISTORY)
+    has_same_source = hit.chat_id == other.chat_id and hit.sources == other.sources
+    return (is_pair and has_same_source) or _said(hit) in _wording(other.text)
 
 
 def _shown_lately(agent: Agent, person: str, chat: str, seconds: int) -> set[int | str]:

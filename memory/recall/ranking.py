@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memory.recall.entries import CHAT_HISTORY, TIERS
-from memory.recall.index import NO_ROW, Floats, Index
+from memory.recall.index import NO_ROW, Floats, Index, date_terms
 from memory.text import dates
 from memory.text.words import fold, stem, terms, words
 from soulsite.engines.embeddings import unit
@@ -44,12 +44,14 @@ WEIGHTS = {
     "length": 0.75,
     "opens": 1.7,
     "only_asks": -0.9,
+    "echoes": -5.0,
     "salience": 1.0,
     "same_chat": 0.5,
     "foresight": 1.0,
 }
 
 _ASKS_WHEN = re.compile(r"\b(?:when|how long|what (?:date|day|month|year))\b", re.IGNORECASE)
+_MERE_NUMBER = re.compile(r"@\d+|\d")
 _MONTH = re.compile(rf"\b({'|'.join(dates.MONTHS).title()})\b(?! (?:I|we|you)\b)")
 
 
@@ -89,6 +91,10 @@ def rank(index: Index, eligible: Mask, query: Query, limit: int) -> list[Ranked]
     # The remaining parts are bounded, so only rows near the top can gain a place by them.
     rows = _best(sum(parts.values()), related, max(3000, limit * 10))
     parts = {name: part[rows] for name, part in parts.items()} | _priors(index, rows, query, named)
+    # The same question, asked before, is the closest match of all and no answer.
+    parts["substance"] += (index["ends_asking"][rows] & (similarity[rows] > 0.8)) * WEIGHTS[
+        "echoes"
+    ]
     everyone = np.ones(len(rows), np.bool_)
     if share:
         leading = _best(sum(parts.values()), everyone, max(60, limit))
@@ -101,7 +107,7 @@ def rank(index: Index, eligible: Mask, query: Query, limit: int) -> list[Ranked]
             row=int(rows[place]),
             parts={name: round(float(part[place]), 2) for name, part in parts.items()},
             similarity=float(similarity[rows[place]]),
-            has_words=bool(matched.has_topic[rows[place]]),
+            has_words=matched.concerns(index, int(rows[place])),
         )
         for place in order
     ]
@@ -138,7 +144,13 @@ def topic_of(index: Index, text: str) -> str:
 def _speakers_named(index: Index, text: str) -> dict[str, int]:
     least = max(MIN_SPEAKER_ROWS, len(index) / 100)
     found = ((word, index.speakers.get(word, 0)) for word in words(text))
-    return {word: speaker for word, speaker in found if index.rows_by_speaker[speaker] >= least}
+    named = {word: speaker for word, speaker in found if index.rows_by_speaker[speaker] >= least}
+    # With one speaker there is nobody to tell apart, and the name is a word like any other.
+    return named if named and _runner_up(index) >= least else {}
+
+
+def _runner_up(index: Index) -> int:
+    return sum(rows for _, rows in index.rows_by_speaker.most_common(2)[1:])
 
 
 class _Words:
@@ -150,7 +162,7 @@ class _Words:
         per_occasion = np.zeros(len(index.occasions), np.float32)
         count, names = int(eligible.sum()), set(map(stem, named))
         mean_length = max(float(index["length"][eligible].mean()), 1)
-        known = {term for term in terms(text) if term in index.postings}
+        known = {term for term in (*terms(text), *_date_terms_in(text)) if term in index.postings}
         for term in sorted(known, key=lambda t: (len(index.postings[t][0]), t))[:MAX_QUERY_TERMS]:
             rows, times = (np.array(part) for part in index.postings[term])
             rows, times = rows[keep := eligible[rows]], times[keep].astype(np.float32)
@@ -159,12 +171,24 @@ class _Words:
             self.bm25[rows] += rarity * times * (BM25_K1 + 1) / (times + damping)
             if term in names and len(known) > len(names):
                 continue
-            self.has_topic[rows] = True
+            self.has_topic[rows] |= not _MERE_NUMBER.fullmatch(term)
             self.coverage[_with_neighbours(index, rows)] += rarity
             seen = np.zeros(len(per_occasion), np.bool_)
             seen[index["occasion"][rows]] = True
             per_occasion[seen] += _rarity(int(seen.sum()), len(seen))
         self.by_occasion = per_occasion[index["occasion"]]
+
+    def concerns(self, index: Index, row: int) -> bool:
+        """Does the row have a word of the query, or answer a question that has?"""
+        before = index["previous"][row]
+        answers = before != NO_ROW and index["asks"][before] and self.has_topic[before]
+        return bool(self.has_topic[row] or answers)
+
+
+def _date_terms_in(text: str) -> list[str]:
+    months = [name.lower() for name in _MONTH.findall(text)]
+    months += [dates.MONTHS[day.month - 1] for day in dates.mentioned(text)]
+    return date_terms(*months, *map(int, re.findall(r"\b[0-9]{1,4}", text))) if months else []
 
 
 def _rarity(holding: int, total: int) -> float:
@@ -231,7 +255,7 @@ def _priors(
         + ~is_message * WEIGHTS["memory"]
         + column("ends_asking") * WEIGHTS["only_asks"],
         "salience": column("salience") * WEIGHTS["salience"],
-        "same chat": (column("chat") == (query.chat or -1)) * WEIGHTS["same_chat"],
+        "same_chat": (column("chat") == (query.chat or -1)) * WEIGHTS["same_chat"],
         "foresight": (column("ahead") >= query.today.toordinal()) * WEIGHTS["foresight"],
     }
 

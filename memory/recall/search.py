@@ -54,7 +54,7 @@ class Hit:
 
     def as_json(self) -> dict[str, Any]:
         names = ("id", "tier", "text", "label", "score", "sources", "parts")
-        return {name: getattr(self, name) for name in names}
+        return {name: getattr(self, name) for name in names} | {"relevant": self.is_relevant}
 
 
 def search(
@@ -63,6 +63,7 @@ def search(
     *,
     person: str = Person.DEFAULT_NAME,
     chat: str = Chat.DEFAULT_PATH,
+    is_group: bool = False,
     limit: int = 10,
     tiers: Collection[str] = TIERS,
 ) -> list[Hit]:
@@ -78,8 +79,8 @@ def search(
     chosen = Snapshot(agent)
     zone, embedder = zone_in(chosen), active_embedder(chosen)
     person_id = agent.people.filter(name=storable(person)).values_list("pk", flat=True).first() or 0
-    same_path = dict(agent.chats.filter(path=storable(chat)).values_list("person", "pk"))
-    is_group = agent.chats.filter(pk__in=same_path.values(), is_group=True).exists()
+    same_path = list(agent.chats.filter(path=storable(chat)).only("person", "is_group"))
+    asker = 0 if is_group or any(one.is_group for one in same_path) else person_id
     model_key = embedder.key if embedder else "off"
     with cache.current(agent, model_key, zone) as index:
         topic = topic_of(index, text)
@@ -88,14 +89,16 @@ def search(
         text=text,
         vector=_embed(agent, embedder, topic),
         semantic_weight=chosen[options.SEMANTIC_PERCENT] / 100,
-        chat=same_path.get(person_id, 0),
+        chat=next((one.pk for one in same_path if one.person_id == person_id), 0),
         today=timezone.localdate(timezone=zone),
     )
     with cache.current(agent, model_key, zone) as index:
-        eligible = _eligible(index, chosen, 0 if is_group else person_id, tiers)
+        eligible = _eligible(index, chosen, asker, tiers)
         ranked = {index.keys[found.row]: found for found in rank(index, eligible, query, limit)}
     reader = LineReader(Speakers.parse(chosen[options.SPEAKER_IDENTITIES]), zone)
-    return _hits(ranked, query, reader, person)
+    stored = _load(ranked.keys())
+    found = ((stored[key], scored) for key, scored in ranked.items() if key in stored)
+    return [_hit(row, scored, query, reader, person, asker) for row, scored in found]
 
 
 def _embed(agent: Agent, embedder: Embedder | None, text: str) -> Floats | None:
@@ -124,23 +127,19 @@ def _eligible(index: Index, chosen: Snapshot, person_id: int, tiers: Collection[
     return eligible
 
 
-def _hits(ranked: dict[Key, Ranked], query: Query, reader: LineReader, person: str) -> list[Hit]:
+def _load(keys: Collection[Key]) -> dict[Key, Memory | Message]:
     cited = Source.objects.filter(is_cited=True).select_related("message")
     cited = cited.only("memory", "message__source_id").order_by("message__position")
     memories = Memory.objects.select_related("chat").prefetch_related(Prefetch("sources", cited))
     stored: dict[Key, Memory | Message] = {}
     for is_message, rows in ((False, memories), (True, Message.objects.select_related("chat"))):
-        ids = [pk for kind, pk in ranked if kind == is_message]
+        ids = [pk for kind, pk in keys if kind == is_message]
         stored |= {(is_message, row.pk): row for row in rows.filter(pk__in=ids)}
-    return [
-        _hit(stored[key], found, query, reader, person)
-        for key, found in ranked.items()
-        if key in stored
-    ]
+    return stored
 
 
 def _hit(
-    row: Memory | Message, found: Ranked, query: Query, reader: LineReader, person: str
+    row: Memory | Message, found: Ranked, query: Query, reader: LineReader, person: str, asker: int
 ) -> Hit:
     identity: int | str
     if isinstance(row, Message):
@@ -156,6 +155,9 @@ def _hit(
         label = _label(
             row.event_at, _place(row, query.chat) + ", story" * row.is_story, reader.zone
         )
+        if row.person_id != asker:
+            # The text is shared. Where its owner said it is not.
+            label, sources = _label(row.event_at, "shared", reader.zone), []
     is_relevant = found.has_words or found.similarity >= MIN_SIMILARITY
     return Hit(identity, tier, text, label, sources, found.parts, is_relevant, row.chat_id)
 

@@ -2,6 +2,7 @@
 
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.urls import path
+from django.views.decorators.csrf import csrf_exempt
 from ninja import NinjaAPI
 from ninja.errors import AuthenticationError, HttpError, ValidationError
 
@@ -40,4 +41,10 @@ def _respond(request: HttpRequest, error: Exception | type[Exception]) -> HttpRe
 for kind in (AuthenticationError, HttpError, ValidationError, Http404, Refusal):
     api.add_exception_handler(kind, _respond)
 
-urlpatterns = [path("api/v1/", api.urls)]
+
+@csrf_exempt
+def _no_such_route(request: HttpRequest, rest: str) -> HttpResponse:
+    return _respond(request, HttpError(404, "There is no such route. Routes end without a slash."))
+
+
+urlpatterns = [path("api/v1/", api.urls), path("api/<path:rest>", _no_such_route)]

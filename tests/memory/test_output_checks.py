@@ -96,3 +96,25 @@ def test_a_sentence_without_the_stop_that_the_others_have_was_cut_off():
 def test_advice_belongs_to_the_person_who_got_it():
     lines = [Line("User", "How to start?"), Line("Kit", "I suggest we begin with intervals.", True)]
     assert Evidence(lines).flaw_in("User's plan begins with intervals.") is None
+
+
+@pytest.mark.parametrize(
+    ("text", "flaw"),
+    [
+        ("Odo asked about the pottery studio's kiln.", Flaw.WRONG_SPEAKER),
+        ("Ines asked about the pottery studio's kiln.", None),
+        ("Ines expressed her wish for a gas kiln in the studio.", Flaw.WRONG_SPEAKER),
+        ("Odo's vase was selected for the spring fair.", Flaw.UNGROUNDED),
+        ("Odo entered a vase for the spring fair.", None),
+    ],
+)
+def test_two_people_on_one_topic_are_kept_apart(text, flaw):
+    lines = [
+        Line("Ines", "Does your pottery studio have a kiln yet?"),
+        Line(
+            "Odo",
+            "I want a gas kiln for my pottery studio. I sent a vase to the spring fair.",
+            True,
+        ),
+    ]
+    assert Evidence(lines).flaw_in(text) is flaw

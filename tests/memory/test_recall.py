@@ -126,6 +126,7 @@ def test_an_answer_gets_credit_from_its_question(api):
     turns = [{"role": ("user", "assistant")[n % 2], "text": text} for n, text in enumerate(said)]
     api("messages", {"messages": turns})
     assert "Assistant: The cello." in found(api, "instrument", limit=2)
+    assert "The cello." in api("prompt", {"message": "My instrument?"})["prompt"]
 
 
 def test_the_label_has_the_day_in_the_users_zone_and_secrets_are_masked(api, monkeypatch):
@@ -171,7 +172,7 @@ def test_the_playground_shows_scores_and_starts_no_cooldown(api, owner):
     page = owner.get("/agents/default/brain/prompt/", {"message": "bees"}).text
     assert all(
         words in page
-        for words in ("Better ones filled the places", "&lt;b&gt;calm", "same chat +0.5")
+        for words in ("Better ones filled the places", "&lt;b&gt;calm", "same_chat +0.5")
     )
     assert not Receipt.objects.exists()
     reply = api("prompt", {"message": "bees"})
@@ -279,3 +280,43 @@ def test_a_missing_model_folder_is_named(agent, api, tmp_path, monkeypatch):
     assert index(agent).state == "failed"
     assert "is not a folder with a tokenizer.json" in health.shortfall(agent)
     assert found(api, "bees") == ["Bees."]
+
+
+def test_what_was_forgotten_does_not_return_by_any_route(api):
+    line = {"id": "m1", "role": "user", "text": "I have eczema"}
+    (memory_id,) = remember(api, "Tamsin has eczema.", sources=["m1"])
+    api("messages", {"messages": [line]})
+    api(f"memories/{memory_id}", method="DELETE")
+    assert remember(api, "Tamsin has eczema.", sources=["m1"]) == [memory_id]
+    api("messages", {"messages": [line | {"text": "I have eczema!"}]})
+    assert found(api, "eczema") == []
+
+
+def test_a_groups_first_prompt_has_only_what_is_shared_and_not_where_it_was_said(api):
+    remember(api, "Tamsin is leaving her job.")
+    remember(api, "The job fair is on Friday.", chat="lawyer", shared=True)
+    prompt = api("prompt", {"message": "job", "chat": "new", "group": True})["prompt"]
+    assert "(shared): The job fair" in prompt
+    assert not {"leaving", "lawyer"} & set(prompt.replace(")", " ").split())
+    api("messages", {"group": True, "messages": []}, status=400)
+
+
+def test_a_number_is_no_date_but_a_month_is(api):
+    ids = remember(api, "Tamsin keeps bees.", at="2026-06-01T12:00Z")
+    assert shown(api, "I have 1 question about 2026") == []
+    assert shown(api, "What happened in June?") == ids
+
+
+def test_swiping_back_to_an_earlier_reply_makes_it_current(api):
+    for colour in ("teal", "mauve", "teal"):
+        api(
+            "messages", {"messages": [{"id": 1, "role": "assistant", "text": f"Paint it {colour}"}]}
+        )
+    assert found(api, "paint") == ["Assistant: Paint it teal"]
+
+
+def test_a_name_alone_does_not_outrank_the_answer(api):
+    remember(
+        api, *(f"Tamsin keeps {n} hens." for n in range(10)), key := "The spare key is outside."
+    )
+    assert found(api, "Where does Tamsin keep the spare key?")[0] == key

@@ -1,6 +1,7 @@
 """The routes of /api/v1. Each calls the same function as the matching page or command."""
 
 from typing import Any
+from uuid import uuid4
 
 from django.shortcuts import get_object_or_404
 from django.utils import timezone
@@ -11,13 +12,15 @@ from brain import inject
 from brain.status import agent_status
 from memory import changes, facts
 from memory.intake import Conversation, Intake, Turn, check_person_name, get_person
-from memory.models import Memory
+from memory.models import Chat, Memory
 from memory.recall.search import search
 from memory.redistil.job import press
 from soulsite.connect.api import schemas
 from soulsite.connect.api.access import ApiRequest, agent_for, person_for, require_everyone
 from soulsite.core.agents import create_agent
+from soulsite.core.errors import Refusal
 from soulsite.core.models import Agent
+from soulsite.core.text import storable
 from soulsite.jobs.control import describe
 from soulsite.jobs.models import Job
 
@@ -35,7 +38,7 @@ def add_agent(request: ApiRequest, body: schemas.NewAgent) -> Json:
     """Create an agent, unless it exists."""
     if request.auth.agent_id or request.auth.person or request.auth.read_only:
         raise HttpError(403, "A narrowed token cannot create agents.")
-    existing = Agent.objects.filter(name__iexact=body.name.replace("\0", " ")).first()
+    existing = Agent.objects.filter(name__iexact=storable(body.name.replace("\0", " "))).first()
     return {"name": (existing or create_agent(body.name)).name, "created": not existing}
 
 
@@ -50,13 +53,15 @@ def status(request: ApiRequest, agent: str) -> Json:
 @router.post("/agents/{agent}/messages")
 def add_messages(request: ApiRequest, agent: str, body: schemas.Messages) -> Json:
     person = get_person(agent_for(request, agent, writes=True), person_for(request, body.person))
+    if body.group and body.chat == Chat.DEFAULT_PATH:
+        raise Refusal("A group needs a chat of its own: everyone shares the name “default”.")
     now = timezone.now()
     turns = [
-        Turn(given.role, given.text, given.id or "", given.name or "", given.at or now)
+        Turn(given.role, given.text, given.id or uuid4().hex, given.name or "", given.at or now)
         for given in body.messages
         if given.text.strip()
     ]
-    intake = Intake(person, makes_cells=False)
+    intake = Intake(person, is_live=True)
     intake.add(Conversation(body.chat, turns, is_group=body.group))
     return {"messages": intake.tally.messages, "duplicates": intake.tally.duplicates}
 
@@ -126,6 +131,7 @@ def recall(request: ApiRequest, agent: str, body: schemas.Recall) -> Json:
         body.query,
         person=check_person_name(person_for(request, body.person)),
         chat=body.chat,
+        is_group=body.group,
         limit=body.limit,
         tiers=body.tiers,
     )
@@ -135,8 +141,9 @@ def recall(request: ApiRequest, agent: str, body: schemas.Recall) -> Json:
 @router.post("/agents/{agent}/prompt")
 def prompt(request: ApiRequest, agent: str, body: schemas.Prompt) -> Json:
     person = person_for(request, body.person)
-    turn = inject.Turn(body.message, person, body.chat, body.task or "", body.subtask)
-    return inject.static_inject(agent_for(request, agent), turn).as_json()
+    turn = inject.Turn(body.message, person, body.chat, body.task or "", body.subtask, body.group)
+    assemble = inject.preview if request.auth.read_only else inject.static_inject
+    return assemble(agent_for(request, agent), turn).as_json()
 
 
 @router.post("/agents/{agent}/redistil")

@@ -53,9 +53,12 @@ class NewMessage(Schema):
     at: Time | None = None
 
 
-class Messages(InChat):
-    messages: list[NewMessage] = Field(max_length=MAX_BATCH)
+class MaybeInGroup(InChat):
     group: bool = False
+
+
+class Messages(MaybeInGroup):
+    messages: list[NewMessage] = Field(max_length=MAX_BATCH)
 
 
 class NewMemory(InChat):
@@ -74,13 +77,13 @@ class MemoryEdit(Schema):
     text: str
 
 
-class Recall(InChat):
+class Recall(MaybeInGroup):
     query: str
     limit: int = 10
     tiers: list[str] = list(TIERS)
 
 
-class Prompt(InChat):
+class Prompt(MaybeInGroup):
     message: Text
     task: Text | None = None
     subtask: bool = False
