@@ -13,7 +13,6 @@ _ABOUT_SELF = re.compile(
 _ADDRESSES = re.compile(r"\b[Yy]our?\b|\?$")
 _WAS_TOLD = re.compile(r"\b(?:advised|told|learn(?:t|ed)|recommended)\b")
 _ASKED = re.compile(r" (?:asked|asks|inquire[sd])\b")
-_WANTS = re.compile(r"\b(?:want|need|how|what|like to|wonder)", re.IGNORECASE)
 _STATED = re.compile(r" (?:mention(?:ed|s)|express(?:ed|es)|said|says) (?:his|her|their) ")
 
 
@@ -44,13 +43,16 @@ def _is_anothers(name: str, said: str, claims: set[str], lines: Sequence[Line]) 
     others = [line for line in lines if line.name != name]
     if _ASKED.match(said):
         theirs = best(others, lambda sentence: sentence.endswith("?"))
-        # A request need not be a question, but then it is no statement about oneself either.
-        return theirs >= 2 and theirs > best(
-            own, lambda s: "?" in s or not _ABOUT_SELF.search(s) or _WANTS.search(s)
-        )
+        # What a person tells their assistant is a request, question mark or not.
+        is_request = not own[0].is_persona and not any(_ABOUT_SELF.search(o.text) for o in others)
+        return not is_request and theirs >= 2 and theirs > best(own, _could_ask)
     if (theirs := best(others, _ABOUT_SELF.search)) < (
         2 if _STATED.match(said) else max(2, len(claims) / 2)
     ):
         return False
     # Echoing the other person, or asking them, does not make it one's own.
     return theirs > best(own, lambda s: _ABOUT_SELF.search(s) or not _ADDRESSES.search(s))
+
+
+def _could_ask(sentence: str) -> bool:
+    return "?" in sentence or not _ABOUT_SELF.search(sentence)
