@@ -1,8 +1,11 @@
 """Runs a command's job in the command's own process, beside a server or without one."""
 
+import signal
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from threading import Event, current_thread, main_thread
 
 from django.db import connection, transaction
 
@@ -22,20 +25,38 @@ def run_here(start: Callable[[], Job], report: Callable[[str], None] = lambda li
         job = start()
         _hold(job)
     kind = kind_of(job)
-    with ThreadPoolExecutor(kind.concurrency()) as pool:
+    with ThreadPoolExecutor(kind.concurrency()) as pool, _noting_ctrl_c() as interrupted:
         try:
-            _drive(job, pool, report)
-        except KeyboardInterrupt:
-            (states.pause if kind.can_pause else states.cancel)(job)
+            _drive(job, pool, report, interrupted)
+        finally:
+            # Also after an error, or the pool would wait for calls that nothing ends.
+            if job.is_live:
+                (states.pause if kind.can_pause else states.cancel)(job)
     Job.objects.filter(pk=job.pk).update(held_until=None)
     job.refresh_from_db()
     return job
 
 
-def _drive(job: Job, pool: ThreadPoolExecutor, report: Callable[[str], None]) -> None:
+@contextmanager
+def _noting_ctrl_c() -> Iterator[Event]:
+    """KeyboardInterrupt could land inside a query, and leave no way to pause the job."""
+    pressed = Event()
+    if current_thread() is not main_thread():
+        yield pressed
+        return
+    usual = signal.signal(signal.SIGINT, lambda number, frame: pressed.set())
+    try:
+        yield pressed
+    finally:
+        signal.signal(signal.SIGINT, usual)
+
+
+def _drive(
+    job: Job, pool: ThreadPoolExecutor, report: Callable[[str], None], interrupted: Event
+) -> None:
     lanes: set[Future[None]] = set()
     last_line, next_report = "", 0.0
-    while job.is_live:
+    while job.is_live and not interrupted.is_set():
         room = kind_of(job).concurrency() - len(lanes)
         lanes |= {pool.submit(_lane, job.pk) for _ in range(min(room, lanes_wanted(job)))}
         if not lanes:

@@ -130,7 +130,10 @@ def test_ctrl_c_pauses_a_commands_pass(site, model_server):
     with site.spawn("redistil", stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         wait_for(lambda: model_server.requests)
         process.send_signal(signal.SIGINT)
-        assert "The pass is paused" in process.communicate(timeout=60)[1]
+        try:
+            assert "The pass is paused" in process.communicate(timeout=60)[1]
+        finally:
+            process.kill()
     assert site.query(f"SELECT state {PASS}") == [("paused",)]
 
 
