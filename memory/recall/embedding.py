@@ -99,6 +99,7 @@ def _work(lease: Lease) -> Commit:
 
     def report(done: int, total: int, is_downloading: bool = True) -> None:
         nonlocal last_report
+        lease.check()
         if not is_downloading or time.monotonic() - last_report > 0.3:
             last_report = time.monotonic()
             progress = {"inspected": done, "total": total, "is_downloading": is_downloading}

@@ -32,13 +32,13 @@ WEIGHTS = {
     "answers": 0.7,  # The turn before it asked about the query.
     "is_answered": 0.22,
     "two_before": 0.3,
-    "memory_context": 0.45,  # A memory leans less on its surroundings than a turn does,
+    "memory_context": 0.35,  # A memory leans less on its surroundings than a turn does,
     "memory": 2.5,  # and gets this in place of their credit.
     "company": 2.0,  # Likeness to the best few, which tend to share the answer's topic.
     "occasion": 0.9,
     "coverage": 0.45,
     "speaker": 3.8,
-    "date": 3.2,
+    "date": 2.6,
     "says_when": 2.6,
     "memory_says_when": 1.2,
     "length": 0.75,

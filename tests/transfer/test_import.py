@@ -267,3 +267,9 @@ class TestWithoutTheDatabase:
             format.recognises(value)
             for found in format.read([Record("here", value)], UTC):
                 assert isinstance(found, Conversation | Skip)
+
+
+def test_messages_by_an_unknown_role_are_reported(tmp_path):
+    mapping = node("a", None, "user.", "Lost?") | node("b", "a", "assistant", "Kept")
+    (skip,) = command("import", write_json(tmp_path / "x", {"mapping": mapping}))["skipped"]
+    assert (said(), "“user.”" in skip["reason"]) == (["Kept"], True)

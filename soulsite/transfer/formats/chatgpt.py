@@ -16,6 +16,8 @@ _CITATION = re.compile(
     "\ue200[^\ue200\ue201]*\ue201|[\ue200-\ue206]|【[^【】\n]{0,40}†[^【】\n]{0,200}】"
 )
 
+_KNOWN_ROLES = {"", "user", "assistant", "system", "tool"}
+
 Nodes = dict[str, dict[str, Any]]
 
 
@@ -32,6 +34,19 @@ def read(records: Iterable[Record | Skip], zone: tzinfo) -> Iterator[Conversatio
             yield _conversation(lowered(record.value), zone)
         except ValueError as reason:
             yield Skip(record.where, str(reason))
+        else:
+            for role in sorted(_roles_in(lowered(record.value)["mapping"]) - _KNOWN_ROLES):
+                yield Skip(
+                    record.where, f"Messages by the unknown role “{role[:40]}” are left out."
+                )
+
+
+def _roles_in(mapping: dict[str, Any]) -> set[str]:
+    return {_role(lowered(lowered(node).get("message"))) for node in mapping.values()}
+
+
+def _role(message: dict[str, Any]) -> str:
+    return word(lowered(message.get("author")).get("role"))
 
 
 def _conversation(fields: dict[str, Any], zone: tzinfo) -> Conversation:
@@ -44,7 +59,7 @@ def _conversation(fields: dict[str, Any], zone: tzinfo) -> Conversation:
     turns, said_at = [], parse_time(fields.get("create_time"), zone)
     for key in branch:
         message = lowered(nodes[key].get("message"))
-        role = word(lowered(message.get("author")).get("role"))
+        role = _role(message)
         if role in {"user", "assistant"} and (text := _speech(message)):
             said_at = _time_of(message, zone, otherwise=said_at)
             turns.append(Turn(role, text, key, said_at=said_at))
