@@ -4,22 +4,30 @@ from django.db import connection
 
 from memory.models import IndexState
 
+TABLE = IndexState._meta.db_table
+
 
 def advance(agent_id: int) -> int:
     """The next number. Other writers wait until the transaction ends, so numbers commit in order.
 
     Call it before locking any memory, so that two writers cannot deadlock.
     """
-    table = IndexState._meta.db_table
     # One statement, where the ORM needs three, on the path of every write.
     with connection.cursor() as cursor:
         cursor.execute(
-            f"INSERT INTO {table} (agent_id, change, embedded_up_to, embedded_with, fault) "
+            f"INSERT INTO {TABLE} (agent_id, change, embedded_up_to, embedded_with, fault) "
             f"VALUES (%s, 1, 0, '', '') "
-            f"ON CONFLICT (agent_id) DO UPDATE SET change = {table}.change + 1 RETURNING change",
+            f"ON CONFLICT (agent_id) DO UPDATE SET change = {TABLE}.change + 1 RETURNING change",
             [agent_id],
         )
         return int(cursor.fetchone()[0])
+
+
+def latest(agent_id: int) -> int:
+    # Building this query with the ORM would be a tenth of a recall's time.
+    with connection.cursor() as cursor:
+        cursor.execute(f"SELECT change FROM {TABLE} WHERE agent_id = %s", [agent_id])
+        return int((cursor.fetchone() or [0])[0])
 
 
 def state(agent_id: int) -> IndexState:

@@ -7,7 +7,6 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 import numpy as np
-from django.db.models import Prefetch
 from django.utils import timezone
 
 from memory import options
@@ -128,13 +127,20 @@ def _eligible(index: Index, chosen: Snapshot, person_id: int, tiers: Collection[
 
 
 def _load(keys: Collection[Key]) -> dict[Key, Memory | Message]:
-    cited = Source.objects.filter(is_cited=True).select_related("message")
-    cited = cited.only("memory", "message__source_id").order_by("message__position")
-    memories = Memory.objects.select_related("chat").prefetch_related(Prefetch("sources", cited))
     stored: dict[Key, Memory | Message] = {}
-    for is_message, rows in ((False, memories), (True, Message.objects.select_related("chat"))):
-        ids = [pk for kind, pk in keys if kind == is_message]
-        stored |= {(is_message, row.pk): row for row in rows.filter(pk__in=ids)}
+    if ids := [pk for is_message, pk in keys if is_message]:
+        messages = Message.objects.filter(pk__in=ids).select_related("chat")
+        stored |= {(True, message.pk): message for message in messages}
+    if ids := [pk for is_message, pk in keys if not is_message]:
+        memories = {row.pk: row for row in Memory.objects.filter(pk__in=ids).select_related("chat")}
+        # Given ids are kept as given. The others are those of the cited messages.
+        if unnamed := [pk for pk, row in memories.items() if not row.source_ids]:
+            cited = Source.objects.filter(memory__in=unnamed, is_cited=True).order_by(
+                "message__position"
+            )
+            for pk, source_id in cited.values_list("memory", "message__source_id"):
+                memories[pk].source_ids.append(source_id)
+        stored |= {(False, pk): row for pk, row in memories.items()}
     return stored
 
 
@@ -151,7 +157,7 @@ def _hit(
     else:
         text = best_part(row.text, query.text, MAX_TEXT_CHARS)
         identity, tier = row.pk, row.tier
-        sources = row.source_ids or [source.message.source_id for source in row.sources.all()]
+        sources = row.source_ids
         label = _label(
             row.event_at, _place(row, query.chat) + ", story" * row.is_story, reader.zone
         )
