@@ -9,9 +9,10 @@ from memory.options import SPEAKER_IDENTITIES
 from memory.text import transcript
 from memory.text.speakers import Speakers
 from memory.text.transcript import Line
-from soulsite.core.clock import user_zone
+from soulsite.core.clock import zone_in
 from soulsite.core.masking import mask
 from soulsite.core.models import Agent
+from soulsite.core.options import Snapshot
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,11 @@ class LineReader:
 
     @classmethod
     def for_agent(cls, agent: Agent) -> Self:
-        return cls(Speakers.parse(SPEAKER_IDENTITIES.get(agent)), user_zone())
+        return cls.following(Snapshot(agent))
+
+    @classmethod
+    def following(cls, chosen: Snapshot) -> Self:
+        return cls(Speakers.parse(chosen[SPEAKER_IDENTITIES]), zone_in(chosen))
 
     def unmasked(self, message: Message, person: str) -> Line:
         """The whole message as it was written. Only for measuring and cutting."""

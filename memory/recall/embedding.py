@@ -18,7 +18,7 @@ from soulsite.core.masking import mask
 from soulsite.core.models import Agent
 from soulsite.core.options import Snapshot
 from soulsite.core.text import count, file_size
-from soulsite.engines.embeddings import Embedder, active_embedder, unit
+from soulsite.engines.embeddings import Embedder, active_embedder, key_of, unit
 from soulsite.jobs import control
 from soulsite.jobs.kinds import Commit, JobKind, SetUpAgain, Work, register
 from soulsite.jobs.leases import Lease, Result
@@ -32,7 +32,7 @@ PIECE_CHARS, MAX_PIECES = 1000, 6
 
 
 def _waiting(agent: Agent, embedder: Embedder | None) -> list[QuerySet[Any]]:
-    key = embedder.key if embedder else "off"
+    key = key_of(embedder)
     # Two ranges, because "not equal" cannot use the index.
     is_other = Q(embedded_with__lt=key) | Q(embedded_with__gt=key)
     return [model.objects.filter(is_other, agent=agent) for model in (Memory, Message)]

@@ -185,9 +185,13 @@ class _Words:
         return bool(self.has_topic[row] or answers)
 
 
+def _months_named(text: str) -> list[str]:
+    in_words = [name.lower() for name in _MONTH.findall(text)]
+    return in_words + [dates.MONTHS[day.month - 1] for day in dates.mentioned(text)]
+
+
 def _date_terms_in(text: str) -> list[str]:
-    months = [name.lower() for name in _MONTH.findall(text)]
-    months += [dates.MONTHS[day.month - 1] for day in dates.mentioned(text)]
+    months = _months_named(text)
     return date_terms(*months, *map(int, re.findall(r"\b[0-9]{1,4}", text))) if months else []
 
 
@@ -261,8 +265,7 @@ def _priors(
 
 
 def _in_month_named(months: NDArray[Any], text: str) -> Mask:
-    wanted = [dates.MONTHS.index(name.lower()) for name in _MONTH.findall(text)]
-    wanted += [day.month - 1 for day in dates.mentioned(text)]
+    wanted = [dates.MONTHS.index(name) for name in _months_named(text)]
     years = [int(year) for year in re.findall(r"\b(?:19|20)[0-9]{2}\b", text)]
     matches: Mask = np.isin(months % 12, wanted) & (months > 0)
     return matches & np.isin(months // 12, years) if years else matches

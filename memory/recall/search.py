@@ -10,6 +10,7 @@ import numpy as np
 from django.utils import timezone
 
 from memory import options
+from memory.distil.engine import active_endpoint
 from memory.lines import LineReader
 from memory.models import Chat, IndexState, Memory, Message, Person, Source
 from memory.recall import cache
@@ -17,15 +18,13 @@ from memory.recall.entries import CHAT_HISTORY, TIERS, Key, Mark
 from memory.recall.index import Floats, Index
 from memory.recall.ranking import Mask, Query, Ranked, rank, topic_of
 from memory.text.excerpts import best_part
-from memory.text.speakers import Speakers
 from soulsite.core.clock import zone_in
 from soulsite.core.errors import Refusal
 from soulsite.core.masking import mask
 from soulsite.core.models import Agent
 from soulsite.core.options import Snapshot
 from soulsite.core.text import storable
-from soulsite.engines.embeddings import Embedder, active_embedder
-from soulsite.engines.endpoint import distilling_endpoint
+from soulsite.engines.embeddings import Embedder, active_embedder, key_of
 
 MAX_LIMIT = 200
 MAX_QUERY_CHARS = 4000
@@ -80,7 +79,7 @@ def search(
     person_id = agent.people.filter(name=storable(person)).values_list("pk", flat=True).first() or 0
     same_path = list(agent.chats.filter(path=storable(chat)).only("person", "is_group"))
     asker = 0 if is_group or any(one.is_group for one in same_path) else person_id
-    model_key = embedder.key if embedder else "off"
+    model_key = key_of(embedder)
     with cache.current(agent, model_key, zone) as index:
         topic = topic_of(index, text)
     # The index is not held meanwhile, as an embedding server can be slow.
@@ -94,7 +93,7 @@ def search(
     with cache.current(agent, model_key, zone) as index:
         eligible = _eligible(index, chosen, asker, tiers)
         ranked = {index.keys[found.row]: found for found in rank(index, eligible, query, limit)}
-    reader = LineReader(Speakers.parse(chosen[options.SPEAKER_IDENTITIES]), zone)
+    reader = LineReader.following(chosen)
     stored = _load(ranked.keys())
     found = ((stored[key], scored) for key, scored in ranked.items() if key in stored)
     return [_hit(row, scored, query, reader, person, asker) for row, scored in found]
@@ -118,7 +117,7 @@ def _eligible(index: Index, chosen: Snapshot, person_id: int, tiers: Collection[
     hidden = Mark.WITHDRAWN
     if not chosen[options.ROLEPLAY_IS_MEMORY]:
         hidden |= Mark.STORY
-    if chosen[options.LLM_ENABLED] and distilling_endpoint(chosen):
+    if active_endpoint(chosen):
         hidden |= Mark.UNSTAMPED
     marks, in_tiers = index["marks"], np.array([tier in tiers for tier in TIERS])
     is_theirs = (index["person"] == person_id) | (marks & Mark.SHARED.value > 0)

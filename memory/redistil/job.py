@@ -10,12 +10,14 @@ from django.db import transaction
 from django.utils import timezone
 
 from memory import changes, options, queries
+from memory.distil.engine import active_endpoint
 from memory.models import Memory, Unusable
 from memory.redistil import undo
 from memory.redistil.attempt import Attempt, Outcome, distiller
-from memory.redistil.plan import Plan, active_endpoint
+from memory.redistil.plan import Plan
 from memory.redistil.rewrite import rewrite
 from soulsite.core.models import Agent
+from soulsite.core.options import Snapshot
 from soulsite.core.text import count
 from soulsite.jobs import control, states
 from soulsite.jobs.kinds import Commit, JobKind, Pause, SetUpAgain, Work, register
@@ -63,7 +65,7 @@ class Redistil(JobKind):
 
     @contextmanager
     def worker(self, job: Job) -> Iterator[Work]:
-        endpoint = active_endpoint(job.agent) if job.params["model"] else None
+        endpoint = active_endpoint(Snapshot(job.agent)) if job.params["model"] else None
         if job.params["model"] and not endpoint:
             raise Pause("This pass needs a model, and none is set now.")
         model, exclusions = endpoint.model if endpoint else "", queries.exclusions(job.agent)
@@ -73,7 +75,7 @@ class Redistil(JobKind):
 
         def work(lease: Lease) -> Commit:
             # Nothing more may go to a model that the user has just changed or switched off.
-            if endpoint and active_endpoint(job.agent) != endpoint:
+            if endpoint and active_endpoint(Snapshot(job.agent)) != endpoint:
                 raise SetUpAgain
             cell = Memory.objects.select_related("person").filter(pk=lease.subject_id).first()
             if cell is None or cell.state != Memory.State.ACTIVE or cell.distilled_at:

@@ -9,11 +9,11 @@ from django.db.models.functions import Length
 
 from memory import options, queries
 from memory.distil import prompt
+from memory.distil.engine import active_endpoint
 from memory.models import Author, Memory, Source
 from memory.text.speakers import Speakers
 from soulsite.core.models import Agent
 from soulsite.core.options import Snapshot
-from soulsite.engines.endpoint import Endpoint, distilling_endpoint
 from soulsite.engines.tokens import estimate_tokens
 from soulsite.jobs.models import JobItem
 
@@ -22,12 +22,6 @@ ANSWER_TOKENS = 200
 # Until a model has been timed here: tokens read and written in a second, by a typical one.
 LOCAL_SPEED, HOSTED_SPEED = (200, 20), (4000, 70)
 RULES_SECONDS_PER_CELL = 0.01
-
-
-def active_endpoint(agent: Agent) -> Endpoint | None:
-    """The model that distils for this agent. None means the built-in engine."""
-    chosen = Snapshot(agent)
-    return distilling_endpoint(chosen) if chosen[options.LLM_ENABLED] else None
 
 
 @dataclass(frozen=True)
@@ -40,7 +34,7 @@ class Estimate:
 class Plan:
     def __init__(self, agent: Agent, within: queries.Filter | None = None) -> None:
         self.agent = agent
-        self.endpoint = active_endpoint(agent)
+        self.endpoint = active_endpoint(Snapshot(agent))
         self.limit = options.REDISTIL_LIMIT.get() if self.endpoint else None
         self.cells = queries.unstamped(agent)
         if within:

@@ -2,10 +2,12 @@
 
 from threading import Event
 
+from memory.distil.engine import active_endpoint
 from memory.models import Memory
 from memory.redistil.attempt import Attempt, distiller
-from memory.redistil.plan import Plan, active_endpoint
+from memory.redistil.plan import Plan
 from soulsite.core.errors import Refusal
+from soulsite.core.options import Snapshot
 from soulsite.jobs.kinds import Pause, Wait
 
 PREVIEW_CELLS = 5
@@ -16,7 +18,7 @@ def cells_to_preview(plan: Plan) -> list[Memory]:
 
 
 def preview(cell: Memory, abandon: Event) -> Attempt:
-    with distiller(cell.agent, active_endpoint(cell.agent)) as attempt:
+    with distiller(cell.agent, active_endpoint(Snapshot(cell.agent))) as attempt:
         try:
             return attempt(cell, abandon)
         except (Wait, Pause) as cause:

@@ -99,6 +99,11 @@ class Embedder:
         return unit(vectors)
 
 
+def key_of(embedder: Embedder | None) -> str:
+    """With embeddings off, a key that no stored vector has."""
+    return embedder.key if embedder else OFF
+
+
 def unit(vectors: Vectors) -> Vectors:
     lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
     return np.asarray(vectors / np.maximum(lengths, 1e-9), np.float32)
