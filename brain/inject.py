@@ -7,9 +7,11 @@ from brain.prompt import Part
 from memory.intake import check_person_name
 from memory.models import Chat, Person, Receipt
 from memory.options import PLUGIN_ENABLED
-from memory.recall import injection
+from memory.recall import injection, present
+from memory.recall.audience import Audience
 from soulsite.core.masking import mask
 from soulsite.core.models import Agent
+from soulsite.core.options import Snapshot
 from soulsite.core.text import count, shorten, storable
 
 
@@ -27,6 +29,8 @@ def static_inject(agent: Agent, turn: Turn) -> Receipt:
     """Storing the receipt is what makes its memories step aside in this chat for a while."""
     receipt = preview(agent, turn)
     receipt.save()
+    if not turn.subtask:
+        injection.count_uses(receipt.shown)
     return receipt
 
 
@@ -34,9 +38,11 @@ def preview(agent: Agent, turn: Turn) -> Receipt:
     """The receipt that a turn would leave, unsaved."""
     person, chat = check_person_name(turn.person), storable(turn.chat)[:300]
     parts = prompt.assemble(agent, task=storable(turn.task), subtask=turn.subtask)
-    candidates = []
-    if PLUGIN_ENABLED.get(agent):
+    candidates, chosen = [], Snapshot(agent)
+    if chosen[PLUGIN_ENABLED]:
         request = f"{prompt.as_text(parts)}\n{turn.message}"
+        known = present.of(agent, Audience.find(agent, person, chat, turn.is_group), chosen)
+        parts += [Part(name, f"about {person}", text) for name, text in known.sections().items()]
         candidates = injection.choose(
             agent, turn.message, person=person, chat=chat, is_group=turn.is_group, request=request
         )

@@ -1,6 +1,7 @@
 from typing import Any
 
 from brain.soul.sources import active_soul
+from memory.compiling import backlog
 from memory.models import Memory
 from memory.recall.embedding import unindexed
 from memory.redistil.plan import Plan
@@ -22,5 +23,6 @@ def agent_status(agent: Agent) -> dict[str, Any]:
         "memories": agent.memories.filter(state=Memory.State.ACTIVE).count(),
         "unstamped": plan.unstamped_count,
         "distillable": plan.distillable_count,
+        "uncompiled": backlog.waiting().filter(agent=agent).count(),
         "unindexed": unindexed(agent),
     }

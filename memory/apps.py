@@ -7,6 +7,9 @@ class MemoryConfig(AppConfig):
     name = "memory"
 
     def ready(self) -> None:
-        # Importing these registers their job kinds and options.
-        for module in ("recall.embedding", "redistil.job", "redistil.undo"):
+        # Importing these registers their job kinds, options and signal receivers.
+        for module in (
+            *("recall.embedding", "redistil.job", "redistil.undo", "bulk", "erasing.erase"),
+            *("compiling.job", "compiling.catch_up", "upkeep.nightly", "upkeep.dependents"),
+        ):
             import_module(f"memory.{module}")

@@ -1,13 +1,16 @@
 """Changing a memory. Every change to its text or state keeps what it replaced as a revision."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from django.db import transaction
 from django.db.models import QuerySet
+from django.dispatch import Signal
 from django.utils import timezone
 
-from memory import counter, withholding
-from memory.models import Author, Chat, Memory, Revision
+from memory import counter, elsewhere, withholding
+from memory.models import Author, Chat, Memory, Message, Revision, Source
+from memory.text.claims import Claims
 from memory.text.usability import why_unusable
 from soulsite.core.errors import Refusal
 from soulsite.core.masking import mask
@@ -15,6 +18,16 @@ from soulsite.core.text import storable, unix_newlines
 from soulsite.jobs.models import Job
 
 MAX_TEXT_CHARS = 100_000
+
+# Sent with `memory` and `action` after each revision, inside its transaction.
+revised = Signal()
+
+_ACTIONS = {
+    Memory.State.ACTIVE: Revision.Action.RESTORE,
+    Memory.State.SUPERSEDED: Revision.Action.SUPERSEDE,
+    Memory.State.ARCHIVED: Revision.Action.ARCHIVE,
+    Memory.State.FORGOTTEN: Revision.Action.FORGET,
+}
 
 
 class StaleEdit(Refusal):
@@ -51,6 +64,7 @@ def revise(
         if memory.source_ids and memory.chat:
             withholding.link_sources(memory.chat, [memory])  # Its messages may have come later.
         withholding.refresh(memory.agent_id, Memory.objects.filter(pk=memory.pk))
+    revised.send(Memory, memory=memory, action=action)
     return revision
 
 
@@ -62,14 +76,23 @@ def clean_text(text: str) -> str:
     return text
 
 
-@transaction.atomic
 def edit(memory: Memory, text: str, *, by: str, version: int | None = None) -> Revision | None:
     """Replace the text. That stamps the memory, so no job rewrites it."""
-    text, memory = clean_text(text), locked(memory)
+    text = clean_text(text)
+    taken_back = Claims([] if memory.author == Author.RAW else [memory.text], unless_in=text)
+    return _edit(memory, text, by, version, elsewhere.find(memory, taken_back).messages)
+
+
+@transaction.atomic
+def _edit(
+    memory: Memory, text: str, by: str, version: int | None, restated_in: Iterable[Message]
+) -> Revision | None:
+    memory = locked(memory)
     if text == memory.text:
         return None
     if version not in {None, memory.version}:
         raise StaleEdit("This memory changed while you were editing it.")
+    withholding.link_restatements(memory, restated_in)
     return revise(
         memory,
         Revision.Action.EDIT,
@@ -110,50 +133,109 @@ def revert(
         elif split.state == Memory.State.ACTIVE:
             revise(split, action, by=by, job=job, state=Memory.State.SUPERSEDED)
     if not revision.distilled_at:
-        memory.sources.update(is_cited=True)
+        memory.sources.filter(restates=False).update(is_cited=True)
     if memory.author == Author.PERSON and revision.author != Author.PERSON:
         lines = memory.revisions.filter(author=Author.RAW).values_list("text", flat=True).first()
-        content["unusable"] = why_unusable(memory.chat.path if memory.chat else "", lines or "")
+        path = memory.chat.path if memory.chat else ""
+        content["unusable"] = why_unusable(path, lines or revision.text)
     return revise(memory, action, by=by, job=job, **content)
 
 
 def withdraw(memory: Memory) -> None:
     """Supersede a memory whose messages were all edited away or regenerated."""
-    _move(memory, Memory.State.SUPERSEDED, Revision.Action.SUPERSEDE, "a later version of the chat")
+    move(memory, Memory.State.SUPERSEDED, by="a later version of the chat")
 
 
 def forget(memory: Memory, *, by: str) -> None:
-    _move(memory, Memory.State.FORGOTTEN, Revision.Action.FORGET, by)
-
-
-def restore(memory: Memory, *, by: str) -> None:
-    _move(memory, Memory.State.ACTIVE, Revision.Action.RESTORE, by)
+    move(memory, Memory.State.FORGOTTEN, by=by, restated_in=elsewhere.find(memory).messages)
 
 
 @transaction.atomic
-def _move(memory: Memory, state: Memory.State, action: Revision.Action, by: str) -> None:
+def forget_message(message: Message, *, by: str) -> Memory:
+    """A message is forgotten through a memory of it, which can be found and restored."""
+    change = counter.advance(message.agent_id)
+    memory, is_new = Memory.objects.get_or_create(
+        person_id=message.chat.person_id,
+        origin_key=f"message:{message.pk}",
+        defaults={
+            "agent_id": message.agent_id,
+            "chat_id": message.chat_id,
+            "text": mask(message.text, 0, MAX_TEXT_CHARS),
+            "event_at": message.said_at or message.stored_at,
+            "author": Author.RAW,
+            "change": change,
+        },
+    )
+    if is_new:
+        Source.objects.create(memory=memory, message=message)
+    move(memory, Memory.State.FORGOTTEN, by=by)
+    return memory
+
+
+def restore(memory: Memory, *, by: str) -> None:
+    move(memory, Memory.State.ACTIVE, by=by)
+
+
+def supersede(memory: Memory, successor: Memory, restated_in: Iterable[Message]) -> None:
     memory = locked(memory)
-    if memory.state != state:
-        revise(memory, action, by=by, state=state)
+    withholding.link_restatements(memory, restated_in)
+    revise(
+        memory,
+        Revision.Action.SUPERSEDE,
+        by=f"memory {successor.pk}",
+        state=Memory.State.SUPERSEDED,
+        superseded_by=successor,
+    )
+
+
+def remainder_key(memory: Memory) -> str:
+    """Of the memory that carries on the rest, when a part of this one is corrected."""
+    return f"rest:{memory.pk}"
+
+
+@transaction.atomic
+def move(
+    memory: Memory,
+    state: Memory.State,
+    *,
+    by: str,
+    job: Job | None = None,
+    restated_in: Iterable[Message] = (),
+) -> None:
+    """`restated_in` are other messages that say the same, to be withheld along with its own."""
+    memory = locked(memory)
+    if memory.state == state:
+        return
+    withholding.link_restatements(memory, restated_in)
+    revise(memory, _ACTIONS[state], by=by, job=job, state=state)
+    if memory.superseded_by_id and state == Memory.State.ACTIVE:
+        remainders = memory.person.memories.filter(origin_key=remainder_key(memory), state=state)
+        for remainder in remainders.exclude(author=Author.PERSON):
+            move(remainder, Memory.State.SUPERSEDED, by=by, job=job)
+
+
+@transaction.atomic
+def mark(memory: Memory, **marks: bool) -> None:
+    """Set marks, such as `pinned`, which unlike text and state are not kept as revisions."""
+    Memory.objects.filter(pk=memory.pk).update(change=counter.advance(memory.agent_id), **marks)
 
 
 def pin(memory: Memory, pinned: bool) -> None:
-    _mark(memory.agent_id, Memory.objects.filter(pk=memory.pk), pinned=pinned)
+    mark(memory, pinned=pinned)
 
 
 def overrule(memory: Memory, overruled: bool) -> None:
     """Count a cell as ordinary memory, although it looks like roleplay or housekeeping."""
-    _mark(memory.agent_id, Memory.objects.filter(pk=memory.pk), overruled=overruled)
+    _overrule(memory.agent_id, Memory.objects.filter(pk=memory.pk), overruled)
 
 
 @transaction.atomic
 def overrule_chat(chat: Chat, overruled: bool) -> None:
-    _mark(chat.agent_id, chat.memories.all(), overruled=overruled)
+    _overrule(chat.agent_id, chat.memories.all(), overruled)
     Chat.objects.filter(pk=chat.pk).update(overruled=overruled)
 
 
 @transaction.atomic
-def _mark(agent_id: int, memories: QuerySet[Memory], **marks: bool) -> None:
-    """Set marks, which unlike text and state are not kept as revisions."""
-    memories.update(change=counter.advance(agent_id), **marks)
+def _overrule(agent_id: int, memories: QuerySet[Memory], overruled: bool) -> None:
+    memories.update(change=counter.advance(agent_id), overruled=overruled)
     withholding.refresh(agent_id, memories)

@@ -1,6 +1,7 @@
 """Numbers an agent's changes, so that a search index can load only what is new to it."""
 
 from django.db import connection
+from django.db.models import F
 
 from memory.models import IndexState
 
@@ -23,11 +24,19 @@ def advance(agent_id: int) -> int:
         return int(cursor.fetchone()[0])
 
 
-def latest(agent_id: int) -> int:
+def start_again(agent_id: int) -> None:
+    """Have every index of the agent load afresh. Needed whenever rows are deleted."""
+    advance(agent_id)
+    IndexState.objects.filter(pk=agent_id).update(epoch=F("epoch") + 1)
+
+
+def latest(agent_id: int) -> tuple[int, int]:
+    """The change and the epoch."""
     # Building this query with the ORM would be a tenth of a recall's time.
     with connection.cursor() as cursor:
-        cursor.execute(f"SELECT change FROM {TABLE} WHERE agent_id = %s", [agent_id])
-        return int((cursor.fetchone() or [0])[0])
+        cursor.execute(f"SELECT change, epoch FROM {TABLE} WHERE agent_id = %s", [agent_id])
+        change, epoch = cursor.fetchone() or (0, 0)
+        return change, epoch
 
 
 def state(agent_id: int) -> IndexState:

@@ -8,6 +8,7 @@ from django.utils.safestring import SafeString
 
 from memory.models import Memory
 from memory.queries import Filter
+from soulsite.core.errors import Refusal
 from soulsite.core.models import Agent
 
 STAMPS = [
@@ -57,6 +58,12 @@ class FilterForm(forms.Form):
         """The filter from the fields that are valid. The page names the ones that are not."""
         self.is_valid()
         return Filter(**{name: value for name, value in self.cleaned_data.items() if value})
+
+    def wanted_exactly(self) -> Filter:
+        """For an action. Ignoring a broken field would reach more memories than were chosen."""
+        if not self.is_valid():
+            raise Refusal(f"The filter's “{next(iter(self.errors))}” is not valid.")
+        return self.wanted()
 
     def offer_choices(self, agent: Agent) -> None:
         """The latest chats, and always the chosen one: an import can bring thousands."""

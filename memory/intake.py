@@ -1,19 +1,21 @@
 """Stores conversations: each message once, however often it arrives, and raw cells for the new."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from hashlib import sha256
+from itertools import chain
 
 from django.db import transaction
 from django.db.models import Max
 from django.utils import timezone
 
 from memory import changes, counter, withholding
+from memory.erasing import markers
 from memory.lines import LineReader
 from memory.models import Author, Chat, Memory, Message, Person, Source
-from memory.text import transcript
+from memory.text import machinery, transcript
 from memory.text.usability import why_unusable
 from soulsite.core.errors import Refusal
 from soulsite.core.masking import mask
@@ -29,6 +31,7 @@ class Turn:
     source_id: str = ""
     speaker: str = ""
     said_at: datetime | None = None
+    is_machine: bool = False
 
 
 @dataclass(frozen=True)
@@ -70,7 +73,7 @@ def get_chat(person: Person, path: str, title: str = "") -> tuple[Chat, bool]:
 class Intake:
     """Takes in one person's conversations, and counts what was new.
 
-    Live turns arrive as they are said: they get no raw cells, and the latest version always wins.
+    Live turns arrive as they are said: they wait to be compiled, and the latest version wins.
     """
 
     def __init__(self, person: Person, job: Job | None = None, *, is_live: bool = False) -> None:
@@ -82,7 +85,14 @@ class Intake:
     @transaction.atomic(savepoint=False)
     def add(self, conversation: Conversation) -> None:
         turns = _with_ids(conversation.turns)
-        path = conversation.path if conversation.has_id else self._path_for(conversation, turns)
+        erased, arrived = self._erased(turns), len(turns)
+        if len(erased) == arrived > 0:
+            self.tally.duplicates += arrived
+            return
+        path = conversation.path
+        if not conversation.has_id:
+            path = self._path_for(conversation, turns, erased)
+        turns = [turn for turn in turns if turn not in erased]
         self.change = counter.advance(self.person.agent_id)
         chat, is_new = get_chat(self.person, path, conversation.title)
         if conversation.is_group and not chat.is_group:
@@ -94,22 +104,37 @@ class Intake:
         self._retire([message for message in stored if message.source_id in abandoned])
         self.tally.chats += is_new
         self.tally.messages += len(messages)
-        self.tally.duplicates += len(turns) - len(messages)
+        self.tally.duplicates += arrived - len(messages)
         if not self.is_live:
-            self.tally.memories += len(self._store_raw_cells(chat, messages))
+            self.tally.memories += len(
+                self._store_raw_cells(chat, [m for m in messages if not m.is_machine])
+            )
 
-    def _path_for(self, conversation: Conversation, turns: Sequence[Turn]) -> str:
+    def _erased(self, turns: Sequence[Turn]) -> set[Turn]:
+        def signs(turn: Turn) -> Iterator[str]:
+            yield markers.of_message(self.person.name, turn.source_id, turn.text)
+            # A person may say a thing again. An import only tells of the time that was erased.
+            if not self.is_live and len(turn.text) >= markers.MIN_TELLING_CHARS:
+                yield markers.of_wording(turn.text)
+
+        left = markers.among(self.person.agent_id, chain.from_iterable(map(signs, turns)))
+        return {turn for turn in turns if left.intersection(signs(turn))} if left else set()
+
+    def _path_for(
+        self, conversation: Conversation, turns: Sequence[Turn], erased: set[Turn]
+    ) -> str:
         """The stored chat that these turns repeat or continue, or else a free path.
 
         A chat is named after its first turn. Another that begins alike is named after the turn at
         which it goes its own way.
         """
         ids, fork = [turn.source_id for turn in turns], 0
+        kept = [index for index, turn in enumerate(turns) if turn not in erased]
         while True:
             path = f"{conversation.path}/{ids[fork]}"
             stored = Message.objects.filter(chat__person=self.person, chat__path=path)
-            pairs = zip(ids, stored.order_by("position").values_list("source_id"), strict=False)
-            differs = [index for index, (new, (old,)) in enumerate(pairs) if new != old]
+            pairs = zip(kept, stored.order_by("position").values_list("source_id"), strict=False)
+            differs = [index for index, (old,) in pairs if ids[index] != old]
             if not differs or differs[0] <= fork:
                 return path
             fork = differs[0]
@@ -121,7 +146,14 @@ class Intake:
         for message in stored:
             versions[message.source_id].append(message)
         new, replaced = [], []
+        # A reply is as mechanical as what it answers, which may have arrived by itself.
+        asked = chat.messages.filter(position=position, role=Message.Role.USER, is_machine=True)
+        answers_machine = bool(position) and asked.exists()
         for turn in turns:
+            is_machine = turn.is_machine or machinery.is_machine_turn(turn.text)
+            if turn.role == Message.Role.USER:
+                answers_machine = is_machine
+            is_machine |= answers_machine
             earlier = versions[turn.source_id]
             # An older export must not bring back the version that a newer one replaced.
             if any(
@@ -140,6 +172,8 @@ class Intake:
                 speaker=turn.speaker,
                 text=turn.text,
                 said_at=turn.said_at,
+                is_machine=is_machine,
+                uncompiled_from=0 if self.is_live and not is_machine else None,
                 job=self.job,
             )
             replaced += earlier
@@ -200,11 +234,21 @@ def _with_ids(turns: Sequence[Turn]) -> list[Turn]:
     history, cleaned = sha256(), []
     for turn in turns:
         text = unix_newlines(storable(turn.text)).strip()
+        said = machinery.without_injected(text)
         when = round(turn.said_at.timestamp()) if turn.said_at else ""
         history.update(f"{turn.role}\0{when}\0{text}\0".encode())
         source_id = _fitted(turn.source_id, 200) or history.hexdigest()[:16]
         speaker = shorten(storable(turn.speaker), 200)
-        cleaned.append(Turn(turn.role, text, source_id, speaker, turn.said_at))
+        cleaned.append(
+            Turn(
+                turn.role,
+                said or text,
+                source_id,
+                speaker,
+                turn.said_at,
+                turn.is_machine or not said,
+            )
+        )
     return cleaned
 
 

@@ -6,6 +6,7 @@ from math import prod
 from django.db import transaction
 from django.db.models import Prefetch
 
+from memory import counter
 from memory.models import Learning, Memory, Sighting
 from memory.text.words import overlap, terms
 from soulsite.core.errors import Refusal
@@ -46,11 +47,16 @@ def report(
         raise Refusal(
             f"A learning has 1 to {MAX_TEXT_CHARS} characters, and a confidence of 0 to 1."
         )
-    agent.lock()
+    counter.advance(agent.pk)  # As a lock, so that two reports cannot both create it.
     learning = _worded_alike(agent, kind, text) or agent.learnings.create(kind=kind, text=text)
     weight = {"weight": min(confidence, MAX_WEIGHT), "is_imported": is_imported}
     learning.sightings.get_or_create(memory=memory, source=source[:300], defaults=weight)
     return learning
+
+
+def witness(chat_id: int | None) -> str:
+    """A chat, as a sighting's source."""
+    return f"chat {chat_id}"
 
 
 def _worded_alike(agent: Agent, kind: str, text: str) -> Learning | None:
@@ -81,8 +87,8 @@ def _confidence(sightings: list[Sighting]) -> float:
     """Each chat or other source is one independent witness, however often it says so."""
     witnesses: dict[object, float] = {}
     for sighting in sightings:
-        witness = sighting.memory.chat_id if sighting.memory else sighting.source
-        witnesses[witness] = max(witnesses.get(witness, 0), sighting.weight)
+        seen_by = witness(sighting.memory.chat_id) if sighting.memory else sighting.source
+        witnesses[seen_by] = max(witnesses.get(seen_by, 0), sighting.weight)
     return round(1 - prod(1 - weight for weight in witnesses.values()), 3)
 
 

@@ -49,7 +49,8 @@ class LineReader:
     def of_cell(self, cell: Memory) -> list[Line]:
         """The cell's source messages where there are any, else its own text."""
         person = cell.person.name
-        sources = cell.sources.select_related("message").order_by("message__position", "start")
+        read = cell.sources.filter(restates=False).select_related("message")
+        sources = read.order_by("message__position", "start")
         # A restored cell may have only messages that were since replaced.
         if current := [s for s in sources if s.message.is_current] or list(sources):
             return [self.excerpt(s.message, person, s.start, s.end) for s in current]

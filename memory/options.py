@@ -56,10 +56,55 @@ SPEAKER_IDENTITIES = Option(
 PLUGIN_ENABLED = Option(
     key="PLUGIN_ENABLED__soul_plugin",
     section="memory",
-    label="Put memories in the prompt",
-    help="When off, prompts hold only the soul and the brain. Nothing stored is lost.",
+    label="Remember and recall",
+    help="When off, no conversation is compiled, and prompts hold only the soul and the brain. "
+    "Nothing stored is lost.",
     default=True,
     field=Switch(),
+    per_agent=True,
+)
+COMPILE_IDLE = Option(
+    key="SOUL_COMPILE_IDLE_SECONDS",
+    section="memory",
+    label="Seconds of quiet before a chat is compiled",
+    help="Its messages can be recalled as chat history from the moment they arrive.",
+    default=300,
+    field=number(0, 86_400),
+    per_agent=True,
+)
+CURATOR_KEEP = Option(
+    key="SOUL_CURATOR_KEEP",
+    section="memory",
+    label="Cells that the curator always leaves",
+    help="It archives nothing until there are more. 0 means that salience alone decides.",
+    default=5000,
+    field=number(0, 100_000_000),
+    per_agent=True,
+)
+CURATOR_MIN_AGE = Option(
+    key="SOUL_CURATOR_MIN_AGE_HOURS",
+    section="memory",
+    label="Hours for which the curator spares a new cell",
+    help="Counted from when it was stored. 0 means none.",
+    default=168,
+    field=number(0, 1_000_000),
+    per_agent=True,
+)
+SCHEDULER_INTERVAL = Option(
+    key="SOUL_SCHEDULER_INTERVAL_SECONDS",
+    section="general",
+    label="Seconds between looks for work that is due",
+    help="Such as a chat that has gone quiet, or a new day.",
+    default=60,
+    field=number(1, 86_400),
+)
+NOTES_LIMIT = Option(
+    key="SOUL_TEMPORAL_INJECT_LIMIT",
+    section="recall",
+    label="Situational notes in a prompt",
+    help="The most that one prompt gets.",
+    default=8,
+    field=number(0, 100),
     per_agent=True,
 )
 RECALL_LIMIT = Option(

@@ -1,6 +1,7 @@
 from django.urls import path
 
-from memory.views import browser, redistil
+from memory.models import Chat, Memory, Person
+from memory.views import browser, bulk, erasing, overviews, people, redistil, upkeep
 
 app_name = "memory"
 urlpatterns = [
@@ -12,6 +13,42 @@ urlpatterns = [
     path("memory/<int:memory_id>/restore/", browser.restore, name="restore"),
     path("memory/<int:memory_id>/pin/", browser.pin, name="pin"),
     path("memory/<int:memory_id>/overrule/", browser.overrule, name="overrule"),
+    path("memory/<int:memory_id>/share/", browser.share, name="share"),
+    path("memory/<int:pk>/erase/", erasing.confirm, {"kind": Memory}, name="erase"),
+    path("memory/bulk/", bulk.apply, name="bulk"),
+    path("memory/bulk/<int:job_id>/undo/", bulk.undo, name="undo-bulk"),
+    path("memory/timeline/", overviews.timeline, name="timeline"),
+    path("memory/facts/", overviews.facts, name="facts"),
+    path("memory/people/", people.people, name="people"),
+    path("memory/people/<int:person_id>/", people.person, name="person"),
+    path("memory/people/<int:person_id>/profile/", people.edit_profile, name="edit-profile"),
+    path("memory/people/<int:pk>/erase/", erasing.confirm, {"kind": Person}, name="erase-person"),
+    path(
+        "memory/profiles/<int:version_id>/restore/", people.restore_profile, name="restore-profile"
+    ),
+    path(
+        "memory/notes/<int:note_id>/dismiss/",
+        people.dismiss_note,
+        {"is_dismissed": True},
+        name="dismiss-note",
+    ),
+    path(
+        "memory/notes/<int:note_id>/restore/",
+        people.dismiss_note,
+        {"is_dismissed": False},
+        name="restore-note",
+    ),
+    path("memory/chats/", people.chats, name="chats"),
+    path("memory/chats/<int:chat_id>/", people.chat, name="chat"),
+    path("memory/chats/<int:chat_id>/group/", people.set_group, name="set-group"),
+    path("memory/chats/<int:pk>/erase/", erasing.confirm, {"kind": Chat}, name="erase-chat"),
+    path("memory/messages/<int:message_id>/forget/", people.forget_message, name="forget-message"),
+    path("memory/upkeep/", upkeep.upkeep, name="upkeep"),
+    path("memory/upkeep/compile/", upkeep.run_now, {"what": "compile"}, name="compile-now"),
+    path("memory/upkeep/roll-up/", upkeep.run_now, {"what": "nightly"}, name="roll-up-now"),
+    path("review/curator/", upkeep.curation, name="curation"),
+    path("review/curator/approve/", upkeep.approve_curation, name="approve-curation"),
+    path("review/curator/dismiss/", upkeep.dismiss_curation, name="dismiss-curation"),
     path("settings/redistil/", redistil.settings, name="redistil"),
     path("redistil/start/", redistil.start, name="press"),
     path("redistil/preview/", redistil.preview, name="preview"),

@@ -1,11 +1,17 @@
-"""Keeps a message out of recall while a memory resting on it is forgotten, edited or unusable."""
+"""Keeps a message out of recall while a memory of it is forgotten, corrected or unusable."""
+
+from collections.abc import Iterable
 
 from django.db.models import Case, Exists, OuterRef, Q, QuerySet, Value, When
 
 from memory import counter
 from memory.models import Author, Chat, Memory, Message, Source, Unusable, Withheld
 
-_CORRECTED = Q(memory__state=Memory.State.FORGOTTEN) | Q(memory__author=Author.PERSON)
+_CORRECTED = (Q(is_cited=True) | Q(restates=True)) & (
+    Q(memory__state=Memory.State.FORGOTTEN)
+    | Q(memory__author=Author.PERSON)
+    | Q(memory__state=Memory.State.SUPERSEDED, memory__superseded_by__isnull=False)
+)
 
 
 def refresh(agent_id: int, memories: QuerySet[Memory]) -> None:
@@ -16,7 +22,7 @@ def refresh(agent_id: int, memories: QuerySet[Memory]) -> None:
     Message.objects.filter(pk__in=sources).update(
         change=counter.advance(agent_id),
         withheld=Case(
-            When(Exists(uses.filter(_CORRECTED, is_cited=True)), Value(Withheld.ALWAYS)),
+            When(Exists(uses.filter(_CORRECTED)), Value(Withheld.ALWAYS)),
             When(
                 Exists(excluded.filter(memory__unusable=Unusable.HOUSEKEEPING)),
                 Value(Withheld.ALWAYS),
@@ -41,11 +47,22 @@ def link_sources(chat: Chat, memories: list[Memory]) -> None:
     )
 
 
+def link_restatements(memory: Memory, messages: Iterable[Message]) -> None:
+    """Such as the agent's echo of it in another chat."""
+    if ids := {message.pk for message in messages}:
+        memory.sources.filter(message__in=ids, is_cited=False).delete()
+        ids -= set(memory.sources.values_list("message", flat=True))
+        Source.objects.bulk_create(
+            Source(memory=memory, message_id=pk, is_cited=False, restates=True)
+            for pk in Message.objects.filter(pk__in=ids).values_list("pk", flat=True)
+        )
+
+
 def pass_on(withheld: list[Message], new: list[Message]) -> None:
     """Rewording a message does not bring back what was forgotten in it."""
     successors = {message.source_id: message for message in new}
     for old in withheld:
-        corrected = old.uses.filter(_CORRECTED, is_cited=True)
+        corrected = old.uses.filter(_CORRECTED)
         if memories := list(corrected.values_list("memory", flat=True)):
             heir = successors[old.source_id]
             Source.objects.bulk_create(Source(memory_id=pk, message=heir) for pk in memories)

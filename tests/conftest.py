@@ -42,7 +42,8 @@ def agent(db):
 @pytest.fixture
 def owner(client, django_user_model):
     """A client that is signed in."""
-    client.force_login(django_user_model.objects.create_user(USERNAME, password=PASSWORD))
+    client.user = django_user_model.objects.create_user(USERNAME, password=PASSWORD)
+    client.force_login(client.user)
     return client
 
 

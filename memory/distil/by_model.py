@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from memory.distil import prompt
 from memory.distil.checks import Evidence, Flaw
 from memory.distil.draft import Draft
+from memory.distil.lessons import Lesson, grounded
 from memory.text import dates, transcript
 from memory.text.speakers import Speakers
 from memory.text.transcript import Line
@@ -15,10 +16,11 @@ from soulsite.engines.client import ModelClient
 
 @dataclass
 class Distillation:
-    """With nothing in either list, the model found nothing worth keeping."""
+    """With no drafts and none rejected, the model found nothing worth keeping."""
 
     drafts: list[Draft] = field(default_factory=list)
     rejected: list[tuple[str, Flaw]] = field(default_factory=list)
+    lessons: list[Lesson] = field(default_factory=list)
 
 
 async def distil(
@@ -28,7 +30,8 @@ async def distil(
     seen = set()
     for run in transcript.runs(lines, budget, by_occasion=False):
         piece = [with_dates(line) for line in run]
-        answer = await client.ask_json(prompt.question(piece, speakers), prompt.read_answer)
+        answer, learnt = await client.ask_json(prompt.question(piece, speakers), prompt.read_answer)
+        result.lessons += grounded(learnt, piece)
         evidence = Evidence(piece, speakers.declaration)
         for draft in answer:
             if (wording := frozenset(terms(draft.text, keep_negation=True))) in seen:

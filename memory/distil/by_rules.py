@@ -1,13 +1,12 @@
 """The built-in engine: keeps the informative sentences, says who said them, and resolves dates."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import groupby
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 
 from memory.distil.by_model import with_dates
 from memory.distil.draft import Draft
-from memory.text import dates
+from memory.text import claims, dates
 from memory.text.transcript import Line
 from memory.text.words import sentences, terms
 from soulsite.core.text import shorten
@@ -40,9 +39,11 @@ _FEELING = re.compile(
     re.IGNORECASE,
 )
 _STATEMENT = re.compile(
-    r"\bI(?:['’]m| am)? (?:really |also |still )?"
-    r"(live in|work at|work as|work for|moved to|allergic to|love|like|prefer|hate|own|study|teach)"
-    r" (?!(?:it|that|this|you|your|how|what|to|the way)\b)([^.,;!?(]{2,50})(?=[.,;!(]|$)"
+    r"\bI(?:['’]m|['’]ve| am| have)? (?:really |also |still |now |just |recently )?"
+    r"(live in|work at|work as|work for|moved to|allergic to|love|like|prefer|hate|own|study|teach"
+    r"|keep(?! \w+ing)|speak|coach)"
+    r" (?!(?:it|that|this|you|your|how|what|to|the way)\b)([^.,;!?(]{2,50}?)"
+    r"(?=[.,;!(]|$| (?:and I|but|because|now|last|yesterday|recently)\b)"
 )
 _RELATION = re.compile(
     r"\b[Mm]y (sister|brother|mother|father|wife|husband|partner|son|daughter|niece|nephew|friend"
@@ -73,21 +74,40 @@ def condense(lines: Sequence[Line]) -> Draft | None:
     by_people = [sentence for sentence in kept if not sentence.line.is_persona]
     feeling = _FEELING.search(" ".join(sentence.text for sentence in by_people))
     ahead = [
-        day
+        (day, sentence)
         for sentence in kept
         for day in dates.mentioned(sentence.text)
         if sentence.line.said_at and day > sentence.line.said_at.date()
     ]
     return Draft(
-        text=" ".join(
-            f"{speaker} said: “{' '.join(sentence.text for sentence in said)}”"
-            for speaker, said in groupby(kept, lambda sentence: sentence.line.speaker)
-        ),
+        text=_quoted(kept),
         facts=list(dict.fromkeys(fact for sentence in by_people for fact in _facts(sentence))),
         emotion=(feeling.lastgroup or "") if feeling else "",
-        upcoming_until=max(ahead, default=None),
+        upcoming_until=max((day for day, _ in ahead), default=None),
+        upcoming=_quoted(dict.fromkeys(sentence for _, sentence in ahead)),
         cites=list(dict.fromkeys(sentence.line for sentence in kept)),
     )
+
+
+def is_small_talk(lines: Sequence[Line]) -> bool:
+    """Nothing but greetings and thanks, which is not worth a model's time."""
+    return not {term for line in lines for term in terms(line.text)} - _PLEASANTRIES
+
+
+def tells_something(lines: Sequence[Line]) -> bool:
+    """A question with no answer does not."""
+    return any(s.score >= 1 and not s.text.endswith("?") for s in _sentences(lines))
+
+
+def gist(lines: Sequence[Line]) -> str:
+    """The one or two most informative sentences that people said, quoted."""
+    spoken = [replace(line, text=line.text[:600]) for line in lines if not line.is_persona]
+    best = sorted(_sentences(spoken[:12]), key=lambda sentence: -sentence.score)[:2]
+    return _quoted(sorted((s for s in best if s.score >= 1), key=lambda s: s.order))
+
+
+def _quoted(kept: Iterable[_Sentence]) -> str:
+    return claims.write(claims.Sentence(sentence.text, sentence.line.speaker) for sentence in kept)
 
 
 def _sentences(lines: Sequence[Line]) -> list[_Sentence]:
@@ -131,5 +151,6 @@ def _third_person(phrase: str) -> str:
         "allergic": "is allergic",
         "study": "studies",
         "teach": "teaches",
+        "coach": "coaches",
     }
     return " ".join([irregular.get(verb, verb + "s"), *rest])

@@ -118,9 +118,13 @@ class Evidence:
             return Flaw.CUT_OFF
         return Flaw.WRONG_SPEAKER if is_misattributed(text, self.lines, self._claims) else None
 
+    def supports(self, text: str) -> bool:
+        """For a summary, which may well use the same words as what it sums up."""
+        return not _NOT_A_MEMORY.search(text[:500]) and self._is_grounded(text)
+
     def complete(self, draft: Draft) -> Draft:
         """The draft with only its sound facts, the lines behind it, and how far it looks ahead."""
-        cites = self._lines_behind(draft.text)
+        cites = self.lines_behind(draft.text)
         said_on = max((line.said_at.date() for line in cites if line.said_at), default=date.max)
         ahead = [day for day in dates.mentioned(draft.text) if day > said_on]
         facts = [fact for fact in draft.facts if self._supports_fact(fact, draft.text)]
@@ -206,7 +210,7 @@ class Evidence:
             and bool(in_memory.intersection(terms(subject)))
         )
 
-    def _lines_behind(self, text: str) -> list[Line]:
+    def lines_behind(self, text: str) -> list[Line]:
         """The fewest lines that hold the text's claims, taken greedily."""
         left = self._claims(text)
         chosen: list[int] = []

@@ -16,6 +16,10 @@ class Draft:
     facts: list[str] = field(default_factory=list)
     emotion: str = ""
     upcoming_until: date | None = None
+    # What is coming, where the text says more than that.
+    upcoming: str = ""
+    # The earlier belief that the model says this corrects.
+    replaces: str = ""
     cites: list[Line] = field(default_factory=list)
 
     def content(self) -> dict[str, Any]:
@@ -25,5 +29,7 @@ class Draft:
             "facts": self.facts,
             "emotion": self.emotion,
             "intensity": INTENSITY.get(self.emotion, 0),
-            "foresight": [{"text": self.text, "until": until.isoformat()}] if until else [],
+            "foresight": [{"text": self.upcoming or self.text, "until": str(until)}]
+            if until
+            else [],
         }

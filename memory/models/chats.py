@@ -60,6 +60,10 @@ class Message(Indexed):
     # False once a regenerated or changed message has taken its place.
     is_current = models.BooleanField(default=True)
     withheld = models.CharField(max_length=6, choices=Withheld, blank=True)
+    # A heartbeat or the like. It is stored, but neither compiled nor recalled.
+    is_machine = models.BooleanField(default=False)
+    # The first character that is not compiled into cells yet. Null once there is none.
+    uncompiled_from = models.PositiveIntegerField(null=True)
     # Order within the chat. Real exports have times that tie or run backwards.
     position = models.PositiveIntegerField()
     role = models.CharField(max_length=10, choices=Role)
@@ -79,6 +83,11 @@ class Message(Indexed):
             models.Index(fields=["chat", "position"], name="message_order"),
             models.Index(fields=["agent", "change"], name="message_changes"),
             models.Index(fields=["agent", "embedded_with"], name="message_vectors"),
+            models.Index(
+                fields=["agent", "chat"],
+                condition=models.Q(uncompiled_from__isnull=False),
+                name="message_backlog",
+            ),
         ]
 
     def __str__(self) -> str:

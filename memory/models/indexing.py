@@ -20,6 +20,8 @@ class IndexState(models.Model):
     change = models.BigIntegerField(default=0)
     embedded_up_to = models.BigIntegerField(default=0)
     embedded_with = models.CharField(max_length=12, blank=True)
+    # Rises when rows are deleted, which an index cannot see in the changes. It then starts again.
+    epoch = models.PositiveIntegerField(default=0, db_default=0)
     # Why the latest query could not be embedded.
     fault = models.TextField(blank=True)
 

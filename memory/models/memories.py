@@ -74,6 +74,16 @@ class Memory(Content, Indexed):
     # Rises with each revision, so that a slow writer can tell that it has been overtaken.
     version = models.PositiveIntegerField(default=1)
     tried_at = models.DateTimeField(null=True)
+    # The rules wrote it during an outage, and the model gets it once that is over.
+    awaits_model = models.BooleanField(default=False)
+    importance = models.FloatField(default=0)
+    repeats = models.PositiveIntegerField(default=0)  # How often the person has said it again.
+    uses = models.PositiveIntegerField(default=0)  # On how many days a prompt has held it.
+    last_used_on = models.DateField(null=True)
+    # What it stands for, such as one day's diary, so that writing that again finds it.
+    origin_key = models.CharField(max_length=200, blank=True)
+    rests_on = models.ManyToManyField("self", symmetrical=False, related_name="supports")
+    superseded_by = models.ForeignKey("self", models.SET_NULL, null=True, related_name="corrects")
     # The cell whose distillation also gave this one.
     split_from = models.ForeignKey("self", models.SET_NULL, null=True, related_name="splits")
     job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+")
@@ -86,6 +96,11 @@ class Memory(Content, Indexed):
             models.Index(fields=["agent", "state", "event_at", "id"], name="memory_timeline"),
             models.Index(fields=["agent", "change"], name="memory_changes"),
             models.Index(fields=["agent", "embedded_with"], name="memory_vectors"),
+            models.Index(fields=["person", "origin_key"], name="memory_origins"),
+            models.Index(fields=["person", "event_at"], name="memory_days"),
+            models.Index(
+                fields=["agent"], condition=models.Q(awaits_model=True), name="memory_catch_up"
+            ),
             # Holds all that the counters read, so they never touch the long rows.
             models.Index(
                 fields=[
@@ -123,6 +138,8 @@ class Source(models.Model):
     end = models.PositiveIntegerField(null=True)
     # False for a message that was read along with the others, but that the text does not rest on.
     is_cited = models.BooleanField(default=True)
+    # True for one from anywhere that says the same, and so is withheld when the memory is.
+    restates = models.BooleanField(default=False)
 
     def __str__(self) -> str:
         return f"message {self.message_id} of memory {self.memory_id}"
@@ -138,6 +155,8 @@ class Revision(Content):
         RESTORE = "restore", "Restored"
         REVERT = "revert", "Earlier text put back"
         SUPERSEDE = "supersede", "Superseded"
+        ARCHIVE = "archive", "Archived"
+        REBUILD = "rebuild", "Rolled up again"
         UNDO = "undo", "Re-distillation undone"
 
     memory = models.ForeignKey(Memory, models.CASCADE, related_name="revisions", db_index=False)

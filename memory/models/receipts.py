@@ -1,3 +1,4 @@
+import re
 from typing import Any
 
 from django.db import models
@@ -34,6 +35,18 @@ class Receipt(models.Model):
         for part in self.parts:
             found.append({**part, "text": self.prompt[start : start + part["chars"]]})
             start += part["chars"] + len("\n\n")
+        return found
+
+    def records(self) -> list[str]:
+        """What the prompt told the agent from memory, without the labels."""
+        found = [one["text"] for one in self.memories if not one["held_back"]]
+        for part in self.parts_with_text():
+            if part["name"] in {"Profile", "Notes", "Foresight"}:
+                lines = part["text"].split("\n")[1:]
+                found += [
+                    re.sub(r"^- | on [\d-]{10}(?=: )| \([\w ]*until [\d-]{10}\)$", "", n)
+                    for n in lines
+                ]
         return found
 
     def as_json(self) -> dict[str, Any]:

@@ -32,8 +32,8 @@ def current(agent: Agent, model_key: str, zone: ZoneInfo) -> Iterator[Index]:
     slot = _slot_for(agent)
     with slot.lock:
         # Read first: what commits during the load is then loaded again, not missed.
-        change = counter.latest(agent.pk)
-        made_for = (agent.created_at, model_key, zone)
+        change, epoch = counter.latest(agent.pk)
+        made_for = (agent.created_at, epoch, model_key, zone)
         index = slot.index
         if index is None or slot.made_for != made_for or index.is_mostly_replaced:
             index = slot.index = Index(zone)

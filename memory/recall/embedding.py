@@ -7,7 +7,6 @@ from datetime import timedelta
 from typing import Any
 
 import numpy as np
-from django.db import transaction
 from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
@@ -43,14 +42,8 @@ def unindexed(agent: Agent) -> int:
     return sum(rows.count() for rows in _waiting(agent, active_embedder(Snapshot(agent))))
 
 
-@transaction.atomic
 def start(agent: Agent) -> Job:
-    agent.lock()
-    if (job := control.latest(Embedding, agent)) and not job.is_finished:
-        return job
-    # There is a run for every few messages, and only the latest is of any interest.
-    agent.jobs.filter(kind=Embedding.name).delete()
-    return control.start(Embedding, agent, [0], by="Soulsite")
+    return control.start_routine(Embedding, agent, [0])
 
 
 def start_where_needed() -> None:
@@ -75,6 +68,7 @@ class Embedding(JobKind):
     title = "Indexing by meaning"
     template = "jobs/_panel.html"
     is_all_or_nothing = True
+    is_routine = True
 
     @contextmanager
     def worker(self, job: Job) -> Iterator[Work]:

@@ -43,7 +43,7 @@ def changed_since(agent_id: int, change: int, model_key: str) -> Iterator[Entry]
     for row in memories.values_list(
         *("pk", "tier", "text", "facts", "person", "chat", "event_at", "is_dated", "state"),
         *("distilled_at", "unusable", "overruled", "is_shared", "pinned", "intensity"),
-        *("foresight", "vector", "embedded_with"),
+        *("foresight", "repeats", "vector", "embedded_with"),
         named=True,
     ).iterator(2000):
         unusable = "" if row.overruled else row.unusable
@@ -60,16 +60,16 @@ def changed_since(agent_id: int, change: int, model_key: str) -> Iterator[Entry]
             at=row.event_at if row.is_dated else None,
             marks=_marks(is_out, bool(unusable), is_unstamped, row.is_shared),
             vector=row.vector if row.embedded_with == model_key else None,
-            salience=1 if row.pinned else row.intensity / 2,
+            salience=1 if row.pinned else row.intensity / 2 + min(row.repeats, 5) / 10,
             looks_ahead_to=max(ahead, default=None),
         )
     messages = Message.objects.filter(agent=agent_id, change__gt=change).order_by("pk")
     for line in messages.values_list(
         *("pk", "text", "speaker", "chat__person", "chat", "said_at", "is_current", "withheld"),
-        *("vector", "embedded_with"),
+        *("is_machine", "vector", "embedded_with"),
         named=True,
     ).iterator(2000):
-        is_out = not line.is_current or line.withheld == Withheld.ALWAYS
+        is_out = not line.is_current or line.is_machine or line.withheld == Withheld.ALWAYS
         yield Entry(
             key=(True, line.pk),
             tier=CHAT_HISTORY,

@@ -21,7 +21,7 @@ from soulsite.engines.embeddings import unit
 
 Mask = NDArray[np.bool_]
 
-MESSAGE = TIERS.index(CHAT_HISTORY)
+MESSAGE, DIARY = TIERS.index(CHAT_HISTORY), TIERS.index("diary")
 MAX_QUERY_TERMS = 40
 BM25_K1, BM25_B = 1.2, 0.5
 # A speaker's name is in half the rows, and has a part of its own.
@@ -34,6 +34,7 @@ WEIGHTS = {
     "two_before": 0.3,
     "memory_context": 0.35,  # A memory leans less on its surroundings than a turn does,
     "memory": 2.5,  # and gets this in place of their credit.
+    "diary": -3.0,  # It touches on many things, and the cell that it quotes says more.
     "company": 2.0,  # Likeness to the best few, which tend to share the answer's topic.
     "occasion": 0.9,
     "coverage": 0.45,
@@ -257,6 +258,7 @@ def _priors(
         "substance": (column("log_length") - log(16)) * WEIGHTS["length"]
         + column("opens") * WEIGHTS["opens"]
         + ~is_message * WEIGHTS["memory"]
+        + (column("tier") == DIARY) * WEIGHTS["diary"]
         + column("ends_asking") * WEIGHTS["only_asks"],
         "salience": column("salience") * WEIGHTS["salience"],
         "same_chat": (column("chat") == (query.chat or -1)) * WEIGHTS["same_chat"],

@@ -12,9 +12,10 @@ from django.utils import timezone
 from memory import options
 from memory.distil.engine import active_endpoint
 from memory.lines import LineReader
-from memory.models import Chat, IndexState, Memory, Message, Person, Source
-from memory.recall import cache
-from memory.recall.entries import CHAT_HISTORY, TIERS, Key, Mark
+from memory.models import Chat, IndexState, Memory, Person
+from memory.recall import cache, winners
+from memory.recall.audience import Audience
+from memory.recall.entries import CHAT_HISTORY, TIERS, Mark
 from memory.recall.index import Floats, Index
 from memory.recall.ranking import Mask, Query, Ranked, rank, topic_of
 from memory.text.excerpts import best_part
@@ -76,9 +77,7 @@ def search(
         return []
     chosen = Snapshot(agent)
     zone, embedder = zone_in(chosen), active_embedder(chosen)
-    person_id = agent.people.filter(name=storable(person)).values_list("pk", flat=True).first() or 0
-    same_path = list(agent.chats.filter(path=storable(chat)).only("person", "is_group"))
-    asker = 0 if is_group or any(one.is_group for one in same_path) else person_id
+    audience = Audience.find(agent, person, chat, is_group)
     model_key = key_of(embedder)
     with cache.current(agent, model_key, zone) as index:
         topic = topic_of(index, text)
@@ -87,16 +86,16 @@ def search(
         text=text,
         vector=_embed(agent, embedder, topic),
         semantic_weight=chosen[options.SEMANTIC_PERCENT] / 100,
-        chat=next((one.pk for one in same_path if one.person_id == person_id), 0),
+        chat=audience.chat,
         today=timezone.localdate(timezone=zone),
     )
     with cache.current(agent, model_key, zone) as index:
-        eligible = _eligible(index, chosen, asker, tiers)
+        eligible = _eligible(index, chosen, audience.asker, tiers)
         ranked = {index.keys[found.row]: found for found in rank(index, eligible, query, limit)}
     reader = LineReader.following(chosen)
-    stored = _load(ranked.keys())
+    stored = winners.load(ranked.keys())
     found = ((stored[key], scored) for key, scored in ranked.items() if key in stored)
-    return [_hit(row, scored, query, reader, person, asker) for row, scored in found]
+    return [_hit(row, scored, query, reader, person, audience.asker) for row, scored in found]
 
 
 def _embed(agent: Agent, embedder: Embedder | None, text: str) -> Floats | None:
@@ -125,54 +124,31 @@ def _eligible(index: Index, chosen: Snapshot, person_id: int, tiers: Collection[
     return eligible
 
 
-def _load(keys: Collection[Key]) -> dict[Key, Memory | Message]:
-    stored: dict[Key, Memory | Message] = {}
-    if ids := [pk for is_message, pk in keys if is_message]:
-        messages = Message.objects.filter(pk__in=ids).select_related("chat")
-        stored |= {(True, message.pk): message for message in messages}
-    if ids := [pk for is_message, pk in keys if not is_message]:
-        memories = {row.pk: row for row in Memory.objects.filter(pk__in=ids).select_related("chat")}
-        # Given ids are kept as given. The others are those of the cited messages.
-        if unnamed := [pk for pk, row in memories.items() if not row.source_ids]:
-            cited = Source.objects.filter(memory__in=unnamed, is_cited=True).order_by(
-                "message__position"
-            )
-            for pk, source_id in cited.values_list("memory", "message__source_id"):
-                memories[pk].source_ids.append(source_id)
-        stored |= {(False, pk): row for pk, row in memories.items()}
-    return stored
-
-
 def _hit(
-    row: Memory | Message, found: Ranked, query: Query, reader: LineReader, person: str, asker: int
+    row: winners.Row, found: Ranked, query: Query, reader: LineReader, person: str, asker: int
 ) -> Hit:
     identity: int | str
-    if isinstance(row, Message):
-        line = reader.excerpt(row, person, 0, None)
-        text = f"{line.speaker}: {best_part(line.text, query.text, MAX_TEXT_CHARS)}"
-        identity, tier, sources = f"message-{row.pk}", CHAT_HISTORY, [row.source_id]
-        place = f"{row.chat.path}, chat history" + ", story" * bool(row.withheld)
-        label = _label(row.said_at or row.stored_at, place, reader.zone)
+    sources = row.sources
+    if row.tier == CHAT_HISTORY:
+        speaker = reader.speakers.label(row.role, row.speaker, person)
+        text = f"{speaker}: {best_part(mask(row.text), query.text, MAX_TEXT_CHARS)}"
+        identity, place = f"message-{row.id}", f"{row.chat_path}, chat history"
     else:
         text = best_part(row.text, query.text, MAX_TEXT_CHARS)
-        identity, tier = row.pk, row.tier
-        sources = row.source_ids
-        label = _label(
-            row.event_at, _place(row, query.chat) + ", story" * row.is_story, reader.zone
-        )
-        if row.person_id != asker:
-            # The text is shared. Where its owner said it is not.
-            label, sources = _label(row.event_at, "shared", reader.zone), []
+        identity, place = row.id, _place(row, query.chat)
+    place += ", story" * row.is_story
+    if row.person_id != asker:
+        # The text is shared. Where its owner said it is not.
+        place, sources = "shared", []
     is_relevant = found.has_words or found.similarity >= MIN_SIMILARITY
-    return Hit(identity, tier, text, label, sources, found.parts, is_relevant, row.chat_id)
+    label = _label(row.at, place, reader.zone)
+    return Hit(identity, row.tier, text, label, sources, found.parts, is_relevant, row.chat_id)
 
 
-def _place(memory: Memory, chat_id: int) -> str:
+def _place(memory: winners.Row, chat_id: int) -> str:
     if memory.tier != Memory.Tier.CELL:
         return "diary" if memory.tier == Memory.Tier.DIARY else "long-term memory"
-    if memory.chat_id == chat_id:
-        return "same chat"
-    return f"other chat: {memory.chat.path if memory.chat else 'none'}"
+    return "same chat" if memory.chat_id == chat_id else f"other chat: {memory.chat_path or 'none'}"
 
 
 def _label(at: datetime, place: str, zone: ZoneInfo) -> str:

@@ -4,18 +4,20 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
+from hashlib import sha256
 from typing import Any
 
 from django.db import transaction
 from django.utils import timezone
 
-from memory import changes, options, queries
+from memory import cells, changes, options, queries
+from memory.distil.attempt import Attempt, Outcome, distiller
 from memory.distil.engine import active_endpoint
-from memory.models import Memory, Unusable
+from memory.lines import LineReader
+from memory.models import Memory, Person, Unusable
 from memory.redistil import undo
-from memory.redistil.attempt import Attempt, Outcome, distiller
 from memory.redistil.plan import Plan
-from memory.redistil.rewrite import rewrite
+from memory.upkeep import profile
 from soulsite.core.models import Agent
 from soulsite.core.options import Snapshot
 from soulsite.core.text import count
@@ -31,7 +33,9 @@ CHANGED = Result(Outcome.SKIPPED, "The cell was changed meanwhile, and that chan
 def press(agent: Agent, *, by: str, within: queries.Filter | None = None) -> Job:
     """Start a pass. If one is unfinished, join it, and set it going if it was paused."""
     agent.lock()
-    plan, scope = Plan(agent, within), repr(within) if within else ""
+    # Hashed, because a filter holds the words that were searched for.
+    scope = sha256(repr(within).encode()).hexdigest()[:16] if within else ""
+    plan = Plan(agent, within)
     if (job := control.latest(Redistil, agent)) and not job.is_finished:
         if job.is_live:
             return job
@@ -72,6 +76,7 @@ class Redistil(JobKind):
 
         if model != job.params["model"]:
             Job.objects.filter(pk=job.pk).update(params={**job.params, "model": model})
+        reader = LineReader.for_agent(job.agent)
 
         def work(lease: Lease) -> Commit:
             # Nothing more may go to a model that the user has just changed or switched off.
@@ -82,7 +87,7 @@ class Redistil(JobKind):
                 return lambda: CHANGED
             if cell.unusable in exclusions and not cell.overruled:
                 return lambda: Result(Outcome.SKIPPED_UNUSABLE, f"{cell.get_unusable_display()}.")
-            return partial(_store, cell, attempt(cell, lease.revoked), model, job)
+            return partial(_store, cell, attempt(reader.of_cell(cell), lease.revoked), model, job)
 
         with distiller(job.agent, endpoint) as attempt:
             yield work
@@ -119,6 +124,11 @@ class Redistil(JobKind):
     def panel_context(self, job: Job) -> dict[str, Any]:
         return {"can_undo": not job.is_live and undo.undoable(job).exists()}
 
+    def clean_up(self, job: Job) -> None:
+        rewritten = Person.objects.filter(memories__revisions__job=job).distinct()
+        for person in rewritten:
+            profile.refresh_by_rules(person)
+
 
 def _store(seen: Memory, attempt: Attempt, model: str, job: Job) -> Result:
     result = Result(attempt.outcome, attempt.reason, attempt.tokens, attempt.warning)
@@ -128,5 +138,8 @@ def _store(seen: Memory, attempt: Attempt, model: str, job: Job) -> Result:
     cell = changes.locked(seen)
     if cell.version != seen.version:
         return replace(CHANGED, tokens=attempt.tokens)
-    rewrite(cell, attempt.drafts, model, job)
+    is_imported = cell.job_id is not None
+    memories = cells.rewrite(cell, attempt.drafts, model, job)
+    if not cell.is_story:
+        cells.note_lessons(attempt.lessons, attempt.drafts, memories, is_imported=is_imported)
     return result

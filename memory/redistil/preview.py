@@ -2,9 +2,10 @@
 
 from threading import Event
 
+from memory.distil.attempt import Attempt, distiller
 from memory.distil.engine import active_endpoint
+from memory.lines import LineReader
 from memory.models import Memory
-from memory.redistil.attempt import Attempt, distiller
 from memory.redistil.plan import Plan
 from soulsite.core.errors import Refusal
 from soulsite.core.options import Snapshot
@@ -20,6 +21,6 @@ def cells_to_preview(plan: Plan) -> list[Memory]:
 def preview(cell: Memory, abandon: Event) -> Attempt:
     with distiller(cell.agent, active_endpoint(Snapshot(cell.agent))) as attempt:
         try:
-            return attempt(cell, abandon)
+            return attempt(LineReader.for_agent(cell.agent).of_cell(cell), abandon)
         except (Wait, Pause) as cause:
             raise Refusal(str(cause)) from None

@@ -7,6 +7,7 @@ from django.utils.safestring import SafeString
 
 from memory.text.excerpts import best_part
 from memory.text.words import fold
+from soulsite.core.masking import mask
 from soulsite.core.text import shorten
 
 register = template.Library()
@@ -44,3 +45,8 @@ def fact_parts(fact: str) -> list[str]:
 @register.filter
 def about(text: str, topic: str) -> str:
     return best_part(text, topic, 160)
+
+
+@register.filter
+def masked(text: str) -> str:
+    return mask(text, 0, 2000)

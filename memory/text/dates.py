@@ -4,6 +4,7 @@ The words stay, and the date is added after them. Where the meaning is unsure, n
 """
 
 import re
+from contextlib import suppress
 from datetime import date, timedelta
 
 ISO_DATE = re.compile(r"\b\d{4}-\d\d-\d\d\b")
@@ -42,6 +43,18 @@ _EXPRESSION = re.compile(
     )\b(?!['’]s|\ ?\((?:\d|week))""",
     re.IGNORECASE | re.VERBOSE,
 )
+_ANNOTATED = re.compile(
+    rf"""\b(?:(?:on|by|until|since|last|next|this|in)\ (?:the\ |(?:{_AMOUNT})\ )?\w+
+        |(?:{_AMOUNT})\ \w+\ ago|{"|".join(map(re.escape, _DAYS_AWAY))}
+    )\ \((?P<meaning>(?:week\ of\ )?\d{{4}}[\d-]*)\)""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_MONTH = "|".join(MONTHS).title()
+_DAY_AND_MONTH = re.compile(
+    rf"\b(?:([0-9]{{1,2}})(?:st|nd|rd|th)? (?:of )?({_MONTH})"
+    rf"|({_MONTH}) ([0-9]{{1,2}})(?:st|nd|rd|th)?)"
+    r"\b(?!,? \d{4})"
+)
 # Every expression holds one of these, and they are far quicker to look for.
 _CUES = re.compile("|".join([*_DAYS_AWAY, "day", "week", "month", "year", r"the \d"]))
 _PAST = re.compile(
@@ -78,6 +91,51 @@ def annotate(text: str, said_on: date) -> str:
     return _EXPRESSION.sub(add_date, text) if _CUES.search(text.casefold()) else text
 
 
+def spell_out(text: str, said_on: date) -> str:
+    """Turns "The exam is tomorrow" into "The exam is on 2024-02-13", which stays true."""
+    return without_relative_words(annotate(text, said_on))
+
+
+def without_relative_words(annotated: str) -> str:
+    def date_alone(found: re.Match[str]) -> str:
+        lead, meaning = found[0].split()[0].lower(), found["meaning"]
+        if lead in {"on", "by", "until", "since"}:
+            return f"{lead} {meaning}"
+        follows_lead = re.search(
+            r"\b(?:until|till|by|from|since|for) $", annotated[: found.start()]
+        )
+        if follows_lead or not re.match(
+            r"[a-z ]*(?:day|night|morrow|ing|noon|week|ago|month|year)", found[0], re.I
+        ):
+            return meaning
+        return (
+            f"on {meaning}"
+            if ISO_DATE.fullmatch(meaning)
+            else f"in {meaning.replace('week', 'the week')}"
+        )
+
+    return _ANNOTATED.sub(date_alone, annotated)
+
+
+def named_ahead(text: str, today: date) -> list[date]:
+    """The next 14 May, for a text that says "14 May" or "May 14th" and gives no year."""
+    found = []
+    for day, month, month_first, day_after in _DAY_AND_MONTH.findall(text):
+        number = MONTHS.index((month or month_first).lower()) + 1
+        with suppress(ValueError):
+            named = date(today.year, number, int(day or day_after))
+            found.append(named if named >= today else named.replace(year=today.year + 1))
+    return [] if is_about_the_past(text) else found
+
+
+def is_about_the_past(text: str) -> bool:
+    return bool(_PAST.search(text)) and not _FUTURE.search(text)
+
+
+def amount(word: str, otherwise: int) -> int:
+    return _AMOUNTS.get(word) or (int(word) if re.fullmatch("[0-9]{1,3}", word) else otherwise)
+
+
 def mentioned(text: str) -> list[date]:
     """The real dates that a text spells as YYYY-MM-DD."""
     found = []
@@ -105,14 +163,14 @@ def _resolve(found: re.Match[str], today: date, clause: str) -> date | str | Non
     if "named" in part:
         return today + timedelta(_DAYS_AWAY[part["named"]])
     if "past_amount" in part:
-        return _shift(today, -_amount(part["past_amount"]), part["past_unit"])
+        return _shift(today, -amount(part["past_amount"], 0), part["past_unit"])
     if "period" in part:
         return _neighbouring(part["period"], today, -1 if part["step"] == "last" else 1)
-    direction = _direction(part.get("lead", ""), clause)
+    direction = _direction(found[0].split()[0].casefold(), clause)
     if "amount" in part:
         # "I built it in two weeks" and "I can do it in a day" say how long, not when.
         return (
-            _shift(today, _amount(part["amount"]), part["unit"])
+            _shift(today, amount(part["amount"], 0), part["unit"])
             if direction >= 0 and not _ABILITY.search(clause)
             else None
         )
@@ -124,10 +182,6 @@ def _resolve(found: re.Match[str], today: date, clause: str) -> date | str | Non
     if int(part["ordinal"]) == today.day:
         return today
     return next((day for day in days if day.day == int(part["ordinal"])), None)
-
-
-def _amount(word: str) -> int:
-    return _AMOUNTS.get(word) or int(word)
 
 
 def _direction(lead: str, clause: str) -> int:
@@ -143,13 +197,13 @@ def _direction(lead: str, clause: str) -> int:
     return is_future - is_past
 
 
-def _shift(today: date, amount: int, unit: str) -> date | str:
+def _shift(today: date, steps: int, unit: str) -> date | str:
     if unit == "year":
-        return str(today.year + amount)
+        return str(today.year + steps)
     if unit == "month":
-        year, month = divmod(today.year * 12 + today.month - 1 + amount, 12)
+        year, month = divmod(today.year * 12 + today.month - 1 + steps, 12)
         return f"{year}-{month + 1:02}"
-    return today + timedelta(amount * (7 if unit == "week" else 1))
+    return today + timedelta(steps * (7 if unit == "week" else 1))
 
 
 def _neighbouring(period: str, today: date, step: int) -> date | str | None:

@@ -87,6 +87,11 @@ def overlap(one: set[str], other: set[str]) -> float:
     return 2 * len(one & other) / (len(one) + len(other)) if one and other else 0
 
 
+def word_count(text: str) -> int:
+    """Two characters of a script without spaces count as a word."""
+    return len(text.split()) + len(re.findall(f"[{_UNSPACED}]", text)) // 2
+
+
 def is_unspaced(word: str) -> bool:
     return bool(re.match(f"[{_UNSPACED}]", word))
 

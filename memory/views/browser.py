@@ -7,7 +7,7 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_POST
 
-from memory import changes, queries
+from memory import changes, elsewhere, queries
 from memory.forms import FilterForm
 from memory.lines import LineReader
 from memory.models import Memory
@@ -48,6 +48,7 @@ def memories(request: AgentRequest) -> HttpResponse:
         "form": form,
         "page": page_of(request, found),
         "terms": queries.search_terms(wanted.q),
+        "ticked": set(map(whole_number, request.GET.getlist("tick"))),
         "is_filtered": wanted != queries.Filter(),
         "exclusions": queries.exclusions(request.agent),
     }
@@ -62,8 +63,15 @@ def memories(request: AgentRequest) -> HttpResponse:
 def detail(request: AgentRequest, memory_id: int) -> HttpResponse:
     memory, reader = _memory(request, memory_id), LineReader.for_agent(request.agent)
     sources = memory.sources.select_related("message").order_by("message__position", "start")
+    taken_back = elsewhere.old_belief(memory)
+    also = elsewhere.find(memory, taken_back).memories if taken_back.all else []
     context = {
         "memory": memory,
+        "still_stated": [other for other in also if other.state == Memory.State.ACTIVE][:20],
+        "places": elsewhere.places(request.agent, taken_back),
+        "basis": memory.rests_on.order_by("event_at")[:30],
+        "rollups": memory.supports.filter(state=Memory.State.ACTIVE),
+        "corrected": memory.corrects.filter(state=Memory.State.SUPERSEDED),
         "sources": [
             (source, reader.excerpt(source.message, memory.person.name, source.start, source.end))
             for source in sources
@@ -101,8 +109,13 @@ def revert(request: AgentRequest, memory_id: int, version: int) -> HttpResponse:
 
 @require_POST
 def forget(request: AgentRequest, memory_id: int) -> HttpResponse:
-    changes.forget(_memory(request, memory_id), by=account(request))
-    announce(request, "Forgotten.", undo_url=url_for(request.agent, "memory:restore", memory_id))
+    memory = _memory(request, memory_id)
+    changes.forget(memory, by=account(request))
+    undo_url = url_for(request.agent, "memory:restore", memory_id)
+    if elsewhere.is_still_stated(memory):
+        announce(request, "Forgotten, but the same is stated elsewhere.", undo_url=undo_url)
+        return go_to(request, "memory:detail", memory_id)
+    announce(request, "Forgotten.", undo_url=undo_url)
     return go_back(request)
 
 
@@ -117,6 +130,14 @@ def restore(request: AgentRequest, memory_id: int) -> HttpResponse:
 def pin(request: AgentRequest, memory_id: int) -> HttpResponse:
     changes.pin(_memory(request, memory_id), "on" in request.POST)
     return render(request, "memory/_pin.html", {"memory": _memory(request, memory_id)})
+
+
+@require_POST
+def share(request: AgentRequest, memory_id: int) -> HttpResponse:
+    is_shared = "on" in request.POST
+    changes.mark(_memory(request, memory_id), is_shared=is_shared)
+    announce(request, "Everyone's prompts can get it now." if is_shared else "It is private again.")
+    return go_back(request)
 
 
 @require_POST

@@ -29,11 +29,8 @@ from soulsite.jobs.panel import panel
 
 
 def _filter(request: AgentRequest) -> queries.Filter | None:
-    form = FilterForm(request.GET)
-    if not form.is_valid():
-        # Ignoring a broken filter would send more cells than the user chose.
-        raise Refusal(f"The filter's “{next(iter(form.errors))}” is not valid.")
-    return wanted if (wanted := form.wanted()) != queries.Filter() else None
+    wanted = FilterForm(request.GET).wanted_exactly()
+    return wanted if wanted != queries.Filter() else None
 
 
 def _pass(request: AgentRequest, job_id: int) -> Job:

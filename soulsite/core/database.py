@@ -38,3 +38,14 @@ def _migration_lock() -> Iterator[None]:
             yield
         finally:
             cursor.execute("SELECT pg_advisory_unlock(%s)", [MIGRATION_LOCK_ID])
+
+
+def clear_freed_space() -> bool:
+    """Get deleted text out of the database's files. False if a reader is in the way just now."""
+    with connection.cursor() as cursor:
+        cursor.execute("VACUUM")
+        if connection.vendor != "sqlite":
+            return True
+        cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        is_busy, *_ = cursor.fetchone()
+        return not is_busy

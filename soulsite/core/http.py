@@ -1,10 +1,11 @@
 """Small things that every view shares."""
 
+from collections.abc import Sequence
 from typing import Any, TypeVar
 
 from django.contrib import messages
 from django.core.paginator import Page, Paginator
-from django.db.models import Model, QuerySet
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
@@ -14,7 +15,7 @@ from django_htmx.middleware import HtmxDetails
 
 from soulsite.core.models import Agent
 
-M = TypeVar("M", bound=Model)
+T = TypeVar("T")
 
 
 class AgentRequest(HttpRequest):
@@ -54,7 +55,7 @@ def announce(request: HttpRequest, text: str, *, undo_url: str = "") -> None:
     messages.success(request, text, extra_tags=undo_url)
 
 
-def page_of(request: HttpRequest, rows: QuerySet[M], size: int = 30) -> Page[M]:
+def page_of(request: HttpRequest, rows: QuerySet[Any, T] | Sequence[T], size: int = 30) -> Page[T]:
     return Paginator(rows, size).get_page(request.GET.get("page"))
 
 

@@ -11,6 +11,8 @@ from soulsite.jobs.kinds import JobKind, kind_of
 from soulsite.jobs.leases import Result
 from soulsite.jobs.models import Job, JobItem
 
+ROUTINE_RUNS_KEPT = 10
+
 
 @transaction.atomic
 def start(
@@ -43,6 +45,26 @@ def start(
     job.refresh_from_db()
     _wake_workers()
     return job
+
+
+@transaction.atomic
+def start_routine(
+    kind: type[JobKind],
+    agent: Agent,
+    subjects: Iterable[int],
+    *,
+    by: str = "Soulsite",
+    params: Mapping[str, Any] | None = None,
+) -> Job:
+    """Start a run, unless one is unfinished. That one is returned, and goes on if it was paused."""
+    agent.lock()
+    runs = agent.jobs.filter(kind=kind.name).order_by("-pk")
+    if job := runs.filter(state__in=Job.UNFINISHED).first():
+        if job.state == Job.State.PAUSED and not kind.can_pause:
+            resume(job)
+        return job
+    runs.filter(pk__in=list(runs.values_list("pk", flat=True)[ROUTINE_RUNS_KEPT:])).delete()
+    return start(kind, agent, subjects, by=by, params=params)
 
 
 def resume(job: Job) -> None:

@@ -37,6 +37,19 @@ def run_here(start: Callable[[], Job], report: Callable[[str], None] = lambda li
     return job
 
 
+def run_briefly(start: Callable[[], Job], most_items: int) -> Job:
+    """Start a job, and if it is small, do it at once. A page can then answer with the result."""
+    with transaction.atomic():
+        job = start()
+        if is_small := job.total <= most_items:
+            _hold(job)
+    if is_small:
+        run_lane(job.pk)
+        Job.objects.filter(pk=job.pk).update(held_until=None)
+        job.refresh_from_db()
+    return job
+
+
 @contextmanager
 def _noting_ctrl_c() -> Iterator[Event]:
     """KeyboardInterrupt could land inside a query, and leave no way to pause the job."""

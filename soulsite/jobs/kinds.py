@@ -49,6 +49,8 @@ class JobKind(ABC):
     can_pause: ClassVar[bool] = True
     # True for work that is one piece: the job fails when an item does.
     is_all_or_nothing: ClassVar[bool] = False
+    # True for work that starts by itself, so often that only its latest runs are kept.
+    is_routine: ClassVar[bool] = False
 
     @abstractmethod
     def worker(self, job: Job) -> AbstractContextManager[Work]:
@@ -86,3 +88,7 @@ def register(kind: K) -> K:
 
 def kind_of(job: Job) -> JobKind:
     return _KINDS[job.kind]
+
+
+def routine_kinds() -> list[str]:
+    return [name for name, kind in _KINDS.items() if kind.is_routine]

@@ -86,3 +86,13 @@ class JobItem(models.Model):
 
     def __str__(self) -> str:
         return f"item {self.pk} of job {self.job_id}"
+
+
+class Tick(models.Model):
+    """When a piece of scheduled work last took its turn."""
+
+    name = models.CharField(max_length=100, primary_key=True)
+    at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return self.name

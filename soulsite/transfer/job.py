@@ -13,6 +13,7 @@ from django.core.files.move import file_move_safe
 from django.core.files.uploadedfile import TemporaryUploadedFile, UploadedFile
 
 from memory.intake import Conversation, Intake, Tally, check_person_name, get_person
+from memory.upkeep import diary
 from soulsite.core.clock import user_zone
 from soulsite.core.errors import Refusal, cause
 from soulsite.core.models import Agent
@@ -24,8 +25,8 @@ from soulsite.jobs.models import Job
 from soulsite.transfer import reading
 from soulsite.transfer.records import Skip
 
-# Short transactions leave room for the dashboard's own writes.
-MESSAGES_PER_COMMIT = 300
+# Short transactions leave room for the dashboard's own writes, and give a recall little to load.
+MESSAGES_PER_COMMIT = 100
 MAX_SKIPS_LISTED = 1000
 TALLIES = tuple(asdict(Tally()))
 
@@ -116,6 +117,11 @@ def _work(lease: Lease) -> Commit:
             progress |= {"inspected": progress["inspected"] + len(batch), **asdict(intake.tally)}
             locked.progress = progress
             locked.save(update_fields=["progress"])
+    cells = intake.person.memories.filter(job=job)
+    for day in diary.days_of(cells, intake.reader.zone):
+        lease.check()
+        with lease.transaction():
+            diary.write(intake.person, day, intake.reader)
     return lambda: Result("imported")
 
 

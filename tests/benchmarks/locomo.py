@@ -6,11 +6,13 @@ Run with: python -m tests.benchmarks.locomo CONVERSATION.json...
 import json
 import re
 import sys
+import time
 from datetime import UTC, datetime
 from pathlib import Path
 from statistics import mean
 
 from tests.benchmarks.common import api_client, scratch_site, wait_until_indexed
+from tests.support.site import wait_for
 
 TURN_ID = re.compile(r"D\d+:\d+")
 
@@ -54,6 +56,22 @@ def both(conversation):
     yield from facts(conversation)
 
 
+def pipeline(conversation):
+    """Only the turns go in. Soulsite compiles them, and writes the diary and the profile."""
+    yield from turns(conversation)
+
+
+def run_pipeline(api, pages, name):
+    def is_done():
+        time.sleep(0.5)
+        return 'hx-trigger="every' not in pages.get(f"/agents/{name}/memory/upkeep/").text
+
+    for step in ("compile", "roll-up"):
+        assert pages.post(f"/agents/{name}/memory/upkeep/{step}/").status_code == 302
+        wait_for(is_done, seconds=600)
+    assert api.get(f"agents/{name}/status").json()["uncompiled"] == 0
+
+
 def questions(conversation):
     asked = (qa for qa in conversation["qa"] if qa["category"] != 5)
     pairs = ((qa["question"], set(TURN_ID.findall(str(qa["evidence"])))) for qa in asked)
@@ -82,12 +100,13 @@ def main(paths):
     with scratch_site() as site:
         del site.env["SOUL_EMBEDDING_MODEL"]
         site.start()
-        client = api_client(site)
+        client, pages = api_client(site), site.signed_in_client().thing
         post = lambda route, body: client.post(route, json=body).raise_for_status().json()  # noqa: E731
         for bodies, tiers in (
             (turns, ["chat_history"]),
             (facts, ["cell"]),
             (both, ["cell", "chat_history"]),
+            (pipeline, ["cell", "diary", "long_term", "chat_history"]),
         ):
             rows = []
             for path in map(Path, paths):
@@ -95,6 +114,8 @@ def main(paths):
                 post("agents", {"name": name})
                 for route, body in bodies(conversation):
                     post(f"agents/{name}/{route}", body)
+                if bodies is pipeline:
+                    run_pipeline(client, pages, name)
                 wait_until_indexed(client, name)
                 rows += (own := list(measure(post, name, conversation, tiers)))
                 print(f"  {name}: {mean(row[0] for row in own):.3f}", flush=True)

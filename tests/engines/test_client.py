@@ -19,9 +19,8 @@ QUESTION = Question([{"role": "user", "content": "JSON, please"}], SCHEMA)
 
 def ask(url, seconds=30, abandon=None):
     with ModelClient(Endpoint(url, "scripted", KEY)) as client:
-        return [
-            d.text for d in client.run(client.ask_json(QUESTION, read_answer), seconds, abandon)
-        ]
+        drafts, _ = client.run(client.ask_json(QUESTION, read_answer), seconds, abandon)
+        return [draft.text for draft in drafts]
 
 
 def failure(url, **options):

@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 from memory import changes
 from memory.models import Memory, Receipt
 from memory.recall import embedding, entries, health
-from memory.recall.injection import CLOSING, OPENING
 from memory.recall.search import search
+from memory.text.machinery import RECALL_CLOSING as CLOSING
+from memory.text.machinery import RECALL_OPENING as OPENING
 from soulsite.jobs.foreground import run_here
 from tests.support.factories import cell, command
 from tests.support.model_server import HANG, Reply
@@ -157,14 +158,15 @@ def test_a_write_loads_only_the_difference(agent, api, monkeypatch):
 
 def test_rotation_steps_aside_but_never_empties_the_block(api):
     remember(api, *(f"The bees of hive {n} are calm." for n in range(7)))
-    stored = list(Memory.objects.values())
+    state = Memory.objects.order_by("pk").values("text", "state", "version", "change")
+    stored = list(state.all())
     first, second = shown(api, "How are the bees?"), shown(api, "How are the bees?")
     assert (len(first), len(second), len({*first, *second})) == (5, 5, 7)
     assert shown(api, "How are the bees?", chat="other") == first
     assert len(shown(api, "How are the bees?")) == 5
     Receipt.objects.update(created_at=F("created_at") - timedelta(seconds=901))
     assert shown(api, "How are the bees?") == first
-    assert list(Memory.objects.values()) == stored
+    assert list(state.all()) == stored
 
 
 def test_the_playground_shows_scores_and_starts_no_cooldown(api, owner):

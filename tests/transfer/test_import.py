@@ -51,7 +51,7 @@ def test_an_import_stores_messages_and_raw_cells_and_calls_no_model(tmp_path, mo
         "duplicates": 0,
         "skipped": [],
     }
-    raw = Memory.objects.get()
+    raw = Memory.objects.get(tier="cell")
     assert (raw.text, raw.distilled_at) == ("Tamsin: I keep bees.\nAssistant: How many?", None)
     assert (raw.event_at.date().isoformat(), raw.sources.count()) == ("2025-03-03", 2)
     assert model.requests == []
@@ -101,7 +101,7 @@ def test_without_a_current_node_the_newest_leaf_wins_and_a_loop_ends(tmp_path):
 def test_importing_again_adds_only_what_is_new_and_revives_nothing(tmp_path, make):
     ten = write_jsonl(tmp_path / "ten", [make(TWELVE[:10])])
     assert counts(command("import", ten)) == (1, 10, 0)
-    changes.forget(Memory.objects.get(), by="owner")
+    changes.forget(Memory.objects.get(tier="cell"), by="owner")
     assert counts(command("import", ten)) == (0, 0, 10)
     assert counts(command("import", write_jsonl(tmp_path / "more", [make(TWELVE)]))) == (0, 2, 10)
     assert counts(command("import", ten)) == (0, 0, 10)

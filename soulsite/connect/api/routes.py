@@ -57,7 +57,14 @@ def add_messages(request: ApiRequest, agent: str, body: schemas.Messages) -> Jso
         raise Refusal("A group needs a chat of its own: everyone shares the name “default”.")
     now = timezone.now()
     turns = [
-        Turn(given.role, given.text, given.id or uuid4().hex, given.name or "", given.at or now)
+        Turn(
+            given.role,
+            given.text,
+            given.id or uuid4().hex,
+            given.name or "",
+            given.at or now,
+            given.machine,
+        )
         for given in body.messages
         if given.text.strip()
     ]

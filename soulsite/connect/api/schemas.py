@@ -51,6 +51,7 @@ class NewMessage(Schema):
     name: str | None = None
     text: Text
     at: Time | None = None
+    machine: bool = False
 
 
 class MaybeInGroup(InChat):

@@ -11,11 +11,13 @@ from brain.review import outside
 from brain.soul.sources import active_soul
 from brain.status import agent_status
 from memory.recall import health
+from memory.upkeep import curator
 from soulsite.core.agents import attach_home, create_agent
 from soulsite.core.errors import Refusal
 from soulsite.core.http import AgentRequest, announce, go, go_to
 from soulsite.core.models import Agent
 from soulsite.dashboard import demo, inbox
+from soulsite.jobs.kinds import routine_kinds
 
 
 def home(request: HttpRequest) -> HttpResponse:
@@ -34,7 +36,7 @@ def overview(request: AgentRequest) -> HttpResponse:
         "is_empty": not (status["messages"] or agent.attached_home or agent.memories.exists()),
         "edits": outside.unreviewed(agent),
         "proposals": inbox.pending_proposals(agent)[:5],
-        "jobs": agent.jobs.order_by("-pk")[:5],
+        "jobs": agent.jobs.exclude(kind__in=routine_kinds()).order_by("-pk")[:5],
     }
     return render(request, "dashboard/overview.html", context)
 
@@ -44,6 +46,7 @@ def review(request: AgentRequest) -> HttpResponse:
     outside.check_files(agent)
     context = {
         "edits": outside.unreviewed(agent),
+        "awaiting_curation": curator.awaiting_review(agent),
         "put_back": outside.put_back_lately(agent),
         "proposals": inbox.pending_proposals(agent),
         "decided": agent.proposals.exclude(decided_at=None).order_by("-decided_at")[:20],

@@ -1,4 +1,4 @@
-"""One try at distilling one cell, sorted into an outcome. Nothing here writes."""
+"""One try at distilling some lines, sorted into an outcome. Nothing here writes."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -8,11 +8,12 @@ from enum import StrEnum
 from threading import Event
 
 from memory import options
-from memory.distil import by_model, by_rules
+from memory.distil import by_model, by_rules, lessons
 from memory.distil.checks import Flaw
 from memory.distil.draft import Draft
+from memory.distil.lessons import Lesson
 from memory.lines import LineReader
-from memory.models import Memory
+from memory.text.transcript import Line
 from soulsite.core.models import Agent
 from soulsite.engines.client import ModelClient
 from soulsite.engines.endpoint import INPUT_BUDGET, Endpoint
@@ -39,25 +40,31 @@ class Attempt:
     reason: str = ""
     drafts: list[Draft] = field(default_factory=list)
     rejected: list[tuple[str, Flaw]] = field(default_factory=list)
+    lessons: list[Lesson] = field(default_factory=list)
+    found_nothing: bool = False
     tokens: int = 0
     warning: str = ""
 
 
+Distiller = Callable[[Sequence[Line], Event], Attempt]
+
+
 @contextmanager
-def distiller(
-    agent: Agent, endpoint: Endpoint | None
-) -> Iterator[Callable[[Memory, Event], Attempt]]:
-    """A function that tries a cell. It raises Wait or Pause if the trouble is not the cell's."""
-    reader = LineReader.for_agent(agent)
+def distiller(agent: Agent, endpoint: Endpoint | None) -> Iterator[Distiller]:
+    """A function that tries some lines. It raises Wait or Pause if the trouble is not theirs."""
     if endpoint is None:
-        yield lambda cell, abandon: _by_rules(by_rules.condense(reader.of_cell(cell)))
+        yield lambda lines, abandon: _by_rules(lines)
         return
+    speakers = LineReader.for_agent(agent).speakers
     seconds, budget = options.REDISTIL_TIMEOUT.get(), INPUT_BUDGET.get(agent)
 
-    def attempt(cell: Memory, abandon: Event) -> Attempt:
-        call = by_model.distil(client, reader.of_cell(cell), reader.speakers, budget)
+    def attempt(lines: Sequence[Line], abandon: Event) -> Attempt:
+        call = by_model.distil(client, lines, speakers, budget)
         try:
-            result = _from_answer(client.run(call, seconds, abandon))
+            answer = client.run(call, seconds, abandon)
+            result = _from_answer(answer)
+            # A weak model overlooks plain instructions that the rules can see.
+            result.lessons = answer.lessons or lessons.by_rules(lines)
         except ModelError as error:
             result = _from_error(error)
         result.tokens = client.usage.tokens
@@ -68,10 +75,10 @@ def distiller(
         yield attempt
 
 
-def _by_rules(draft: Draft | None) -> Attempt:
-    if draft is None:
+def _by_rules(lines: Sequence[Line]) -> Attempt:
+    if (draft := by_rules.condense(lines)) is None:
         return Attempt(Outcome.SKIPPED, "The cell holds no words.")
-    return Attempt(Outcome.REWRITTEN, drafts=[draft])
+    return Attempt(Outcome.REWRITTEN, drafts=[draft], lessons=lessons.by_rules(lines))
 
 
 def _from_answer(answer: by_model.Distillation) -> Attempt:
@@ -79,7 +86,9 @@ def _from_answer(answer: by_model.Distillation) -> Attempt:
     if not flaws:
         if answer.drafts:
             return Attempt(Outcome.REWRITTEN, drafts=answer.drafts)
-        return Attempt(Outcome.SKIPPED, "The model found nothing worth keeping.")
+        return Attempt(
+            Outcome.SKIPPED, "The model found nothing worth keeping.", found_nothing=True
+        )
     # A stamp is final, so it is not given for the smaller part of what the cell had to say.
     if len(answer.drafts) >= max(1, sum(flaw.may_hide_a_fact for flaw in flaws)):
         reason = f"Left out of the answer: {_listed(flaws)}."

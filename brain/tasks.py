@@ -1,0 +1,13 @@
+"""Brain's scheduled work."""
+
+from brain.evolution import pacing
+from memory.options import SCHEDULER_INTERVAL
+from soulsite.jobs.broker import app, every
+from soulsite.jobs.schedule import take_turn
+
+
+@every(seconds=1)
+@app.task
+def check_evolution() -> None:
+    if take_turn("evolution", SCHEDULER_INTERVAL.get()):
+        pacing.check_where_due()

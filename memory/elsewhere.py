@@ -1,0 +1,65 @@
+"""Where else the thing that a memory says is stated."""
+
+from dataclasses import dataclass
+from typing import cast
+
+from django.dispatch import Signal
+
+from memory.models import Author, Memory, Message
+from memory.recall import alike
+from memory.text.claims import STATED_SHARE, Claims
+from soulsite.core.models import Agent
+
+MAX_CLAIMS = 30
+
+# Sent with `agent` and `claims`. A receiver returns the Places that it knows, such as files.
+looking = Signal()
+
+
+@dataclass(frozen=True)
+class Place:
+    name: str
+    sentence: str
+    url: str = ""
+
+
+@dataclass(frozen=True)
+class Statements:
+    claims: Claims
+    memories: list[Memory]
+    messages: list[Message]
+
+
+def find(memory: Memory, claims: Claims | None = None) -> Statements:
+    """The person's other memories, and their messages, that make one of the memory's claims."""
+    # A transcript claims nothing by itself, and most of its sentences are commonplace.
+    claims = claims or Claims([] if memory.author == Author.RAW else [memory.text])
+    wanted = [claim.terms for claim in claims.all[:MAX_CLAIMS]]
+    memory_ids, message_ids = alike.holding(memory.agent, memory.person_id, wanted, STATED_SHARE)
+    memories = Memory.objects.filter(pk__in=memory_ids - {memory.pk}).defer("vector")
+    messages = Message.objects.filter(pk__in=message_ids).defer("vector")
+    return Statements(
+        claims,
+        [other for other in memories.order_by("pk") if claims.first_in(other.text)],
+        [message for message in messages.order_by("pk") if claims.first_in(message.text)],
+    )
+
+
+def old_belief(memory: Memory) -> Claims:
+    """What a person has taken back: all of a forgotten memory, or what an edit removed."""
+    if memory.state != Memory.State.ACTIVE:
+        return Claims([] if memory.author == Author.RAW else [memory.text])
+    earlier = memory.revisions.filter(action="edit").exclude(author=Author.RAW)
+    return Claims(earlier.values_list("text", flat=True), unless_in=memory.text)
+
+
+def places(agent: Agent, claims: Claims) -> list[Place]:
+    """Statements outside memory, which only their owner or the agent can change."""
+    answers = looking.send(Memory, agent=agent, claims=claims) if claims.all else []
+    return [place for _, found in answers for place in cast(list[Place], found)]
+
+
+def is_still_stated(memory: Memory) -> bool:
+    found = find(memory)
+    in_memory = any(other.state == Memory.State.ACTIVE for other in found.memories)
+    return in_memory or bool(places(memory.agent, found.claims))

@@ -1,0 +1,1 @@
+"""Erase: the one action that destroys."""

@@ -1,0 +1,43 @@
+"""Hashes by which what was erased is recognised, should an import bring it again."""
+
+from collections.abc import Iterable
+from hashlib import sha256
+
+from memory.models import Erasure
+
+# Shorter texts, such as "Thanks!", are said too often to stand for one message.
+MIN_TELLING_CHARS = 25
+
+
+def _digest(*parts: str) -> str:
+    return sha256("\0".join(parts).encode()).hexdigest()[:32]
+
+
+def of_message(person: str, source_id: str, text: str) -> str:
+    return _digest("message", person, source_id, text)
+
+
+def of_wording(text: str) -> str:
+    """For a text that comes again under another id, or for another person."""
+    return _digest("text", " ".join(text.split()))
+
+
+def of_origin(origin_key: str) -> str:
+    return _digest("origin", origin_key)
+
+
+def leave(agent_id: int, digests: Iterable[str]) -> None:
+    rows = (Erasure(agent_id=agent_id, digest=digest) for digest in set(digests))
+    Erasure.objects.bulk_create(rows, batch_size=1000, ignore_conflicts=True)
+
+
+def among(agent_id: int, digests: Iterable[str]) -> set[str]:
+    left = Erasure.objects.filter(agent=agent_id)
+    if not left.exists():
+        return set()
+    wanted, found = list(digests), set()
+    for start in range(0, len(wanted), 5000):
+        found |= set(
+            left.filter(digest__in=wanted[start : start + 5000]).values_list("digest", flat=True)
+        )
+    return found

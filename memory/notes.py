@@ -1,0 +1,56 @@
+"""Situational notes: storing them, and choosing the few that a prompt gets."""
+
+from collections.abc import Iterable
+from datetime import date
+
+from django.db.models import Exists, OuterRef, Q, QuerySet
+
+from memory.models import Message, Note, Person
+from memory.text.circumstances import Circumstance, same_subject
+
+MAX_CONSIDERED = 200
+
+
+def record(person: Person, found: Iterable[Circumstance]) -> None:
+    """Saying it again makes a note surer. Saying it with another date replaces the note."""
+    for new in found:
+        standing = person.notes.filter(last_day__gte=new.first_day).exclude(
+            state=Note.State.REPLACED
+        )
+        alike = [note for note in standing if same_subject(note.subject.split(), new.subject)]
+        if note := next((note for note in alike if note.last_day == new.last_day), None):
+            note.confidence += (1 - note.confidence) / 2
+            note.save(update_fields=["confidence"])
+        else:
+            person.notes.filter(pk__in=[old.pk for old in alike]).update(state=Note.State.REPLACED)
+            note = person.notes.create(
+                text=new.text,
+                subject=" ".join(sorted(new.subject)),
+                first_day=new.first_day,
+                last_day=new.last_day,
+                priority=new.priority,
+                confidence=new.confidence,
+            )
+        if new.line.message_id:
+            note.messages.add(new.line.message_id)
+
+
+def of(person_id: int) -> QuerySet[Note]:
+    """`is_withdrawn` marks those whose message was forgotten, corrected or replaced."""
+    gone = Message.objects.filter(Q(is_current=False) | ~Q(withheld=""), notes=OuterRef("pk"))
+    return Note.objects.filter(person=person_id).annotate(is_withdrawn=Exists(gone))
+
+
+def for_prompt(person_id: int, today: date, limit: int) -> list[Note]:
+    holding = Q(state=Note.State.ACTIVE, first_day__lte=today, last_day__gte=today)
+    ranked = of(person_id).filter(holding & Q(is_withdrawn=False))
+    chosen: list[Note] = []
+    for note in ranked.order_by("-priority", "-confidence", "-pk")[:MAX_CONSIDERED]:
+        if not any(same_subject(note.subject.split(), other.subject.split()) for other in chosen):
+            chosen.append(note)
+    return chosen[:limit]
+
+
+def set_dismissed(note: Note, is_dismissed: bool) -> None:
+    state = Note.State.DISMISSED if is_dismissed else Note.State.ACTIVE
+    Note.objects.filter(pk=note.pk).update(state=state)

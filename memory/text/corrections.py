@@ -1,0 +1,177 @@
+"""Works out which sentences of an old memory a new statement puts out of date.
+
+Only a clear contradiction counts: a wrongly superseded memory is worse than a stale, dated one.
+"""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from memory.text.claims import Claim, Sentence
+from memory.text.words import fold, is_english, overlap, terms
+
+_WHO = r"(?P<who>\bI|\bWe|[Tt]he user|(?:\b[Mm]y |\b[A-Z][\w-]+['’]s )\w+|\b[A-Z][\w-]+)"
+_FILLERS = (
+    r"(?:['’](?:ve|m|re)| (?:ha(?:ve|s)|am|is|are|now|just|recently|actually|still|finally"
+    r"|currently))*"
+)
+_NAME = r"(?:the )?(?P<value>[^\W\d_a-z][\w'’-]*(?: [^\W\d_a-z][\w'’-]*)*)"
+_PHRASE = r"(?P<value>[^.,;!?(]{1,60}?)(?= and | but | now\b| since | any ?more|[.,;!?(]|$)"
+# What a person has one of at a time: its pattern, and words by which older mentions are found.
+_SLOTS = {
+    "home": (
+        r"(?:lives?|living|resides?|based) in|(?:moved|relocated)(?: house)?(?: from \w+)? to",
+        _NAME,
+        "live moved resides based relocated",
+    ),
+    "employer": (
+        r"(?:works?|(?:started )?working|(?:got|started) a new job) (?:at|for)",
+        _NAME,
+        "work job",
+    ),
+    "job": (r"(?:works?|working) as", _PHRASE, "work"),
+}
+_IN_SLOT = {
+    slot: re.compile(rf"{_WHO}{_FILLERS} (?:{verbs}) {value}")
+    for slot, (verbs, value, _) in _SLOTS.items()
+}
+_ATTRIBUTE = re.compile(
+    r"(?P<who>\b[Mm]y|\b[A-Z][\w-]+(?=['’]s)|[Tt]he user)(?:['’]s)? (?:new )?"
+    r"(?P<slot>[a-z][\w'’]*(?: [a-z]\w*)?) is (?:now |actually |called |named )*"
+    + _PHRASE.replace("[^.,", r"(?:(?:Dr|Mrs?|Ms)\. )?[^.,", 1)
+)
+_HAS_ONE = re.compile(
+    r"(?:dentist|doctor|boss|manager|wife|husband|name|birthday|address|email|phone number"
+    r"|time ?zone)$"
+)
+_DENIAL = re.compile(
+    rf"{_WHO}{_FILLERS} (?:no longer|stopped|quit|gave up|(?:do(?:es)?(?:n['’]t| not)|not)"
+    rf"(?=.{{1,60}} any ?more)) {_PHRASE}"
+)
+_INSTEAD_OF = re.compile(r"(?:, not|\binstead of|\brather than) ([^.,;!?(]{1,40})")
+_SAYS_IT_CHANGED = re.compile(
+    r"\b(?:actually|correction|I meant|mistake|wrong|now|no longer|any ?more|instead|changed"
+    r"|switched|moved|new)\b",
+    re.IGNORECASE,
+)
+_SAYS_IT_WAS_WRONG = re.compile(r"\b(?:actually|correction|meant|sorry|wrong)\b", re.IGNORECASE)
+_IS_UNSURE = re.compile(r"\?$|\b(?:also|too|if|wish|might|would|could|maybe|suppose)\b", re.I)
+# "I moved to Linux" is not about a home.
+_NOT_A_PLACE = frozenset(
+    terms(
+        """linux windows mac macos ubuntu debian android iphone python rust postgres postgresql
+        mysql vim neovim emacs github gitlab firefox chrome docker kubernetes aws azure typescript
+        react django obsidian notion slack"""
+    )
+)
+
+
+@dataclass(frozen=True)
+class _Belief:
+    subject: str
+    slot: str
+    value: frozenset[str]
+    is_exclusive: bool = True
+
+
+class Correction:
+    """New statements, ready to be held against old memories. `selves` all name the same person."""
+
+    def __init__(
+        self, new: Sequence[Sentence], selves: Collection[str], replaces: str = ""
+    ) -> None:
+        self.selves = {"user", "the user", *map(fold, selves)}
+        firm = [sentence for sentence in new if not _IS_UNSURE.search(sentence.text)]
+        self.beliefs = [b for sentence in firm for b in self._beliefs(sentence) if b.is_exclusive]
+        # Each is whose belief it was, the words that stated it, and words of which one is near.
+        self.denials = [denial for sentence in firm for denial in self._denials(sentence)]
+        claim, text = Claim.of(Sentence(replaces)), " ".join(sentence.text for sentence in new)
+        if len(claim.terms) > 1 and overlap(set(claim.terms), set(terms(text))) < 0.8:
+            self.denials.append((self._known_as(claim.subject), claim.terms, claim.terms))
+
+    @property
+    def cues(self) -> list[frozenset[str]]:
+        """An old memory that this corrects holds every term of at least one of these."""
+        cues = [words for _, words, _ in self.denials]
+        for slot in {belief.slot for belief in self.beliefs}:
+            if slot in _SLOTS:
+                cues += [frozenset([term]) for term in terms(_SLOTS[slot][2])]
+            else:
+                cues.append(frozenset(terms(slot)))
+        return cues
+
+    def outdated(self, old: Sequence[Sentence]) -> set[str]:
+        """The terms that state what no longer holds. Empty if the old memory still stands."""
+        stale: set[str] = set()
+        for sentence in old:
+            for was in self._beliefs(sentence):
+                now = [b for b in self.beliefs if (b.subject, b.slot) == (was.subject, was.slot)]
+                if now and not any(belief.value & was.value for belief in now):
+                    stale |= was.value
+            held = set(terms(sentence.text, keep_negation=True))
+            about = self._known_as(Claim.of(sentence).subject)
+            if "not" not in held and not _DENIAL.search(sentence.text):
+                for subject, words, near in self.denials:
+                    if subject == about and words <= held and near & held:
+                        stale |= words
+        return stale
+
+    def _known_as(self, name: str) -> str:
+        return "" if fold(name) in self.selves else fold(name)
+
+    def _subject(self, who: str, sentence: Sentence) -> str:
+        if who in {"I", "We", "My", "my"}:
+            return self._known_as(sentence.name or "user")
+        if relative := re.fullmatch(r"(?:([Mm]y)|(.*)['’]s) (\w+)", who):
+            return f"{self._subject(relative[1] or relative[2], sentence)}/{fold(relative[3])}"
+        return self._known_as(who)
+
+    def _beliefs(self, sentence: Sentence) -> Iterator[_Belief]:
+        text = sentence.text[:600]
+        for slot, pattern in _IN_SLOT.items():
+            for found in pattern.finditer(text):
+                value = frozenset(terms(found["value"]))
+                if value and not (slot == "home" and value & _NOT_A_PLACE):
+                    yield _Belief(self._subject(found["who"], sentence), slot, value)
+        for found in _ATTRIBUTE.finditer(text):
+            slot, said = found["slot"].replace("favorite", "favourite"), found["value"]
+            value = frozenset(terms(said)) - {"dr", "mr", "mrs", "ms"}
+            # "My boss is tired" says how the boss is, not who.
+            is_definite = slot.startswith("favourite ") or not said.islower()
+            if value and is_definite:
+                has_one = slot.startswith("favourite ") or bool(_HAS_ONE.match(slot))
+                is_exclusive = has_one or bool(_SAYS_IT_WAS_WRONG.search(text))
+                yield _Belief(self._subject(found["who"], sentence), slot, value, is_exclusive)
+
+    def _denials(self, sentence: Sentence) -> Iterator[tuple[str, frozenset[str], frozenset[str]]]:
+        text = sentence.text[:600]
+        for found in _DENIAL.finditer(text):
+            if words := frozenset(terms(found["value"])):
+                yield self._subject(found["who"], sentence), words, words
+        if _SAYS_IT_WAS_WRONG.search(text) and (instead := _INSTEAD_OF.search(text)):
+            words, claim = frozenset(terms(instead[1])), Claim.of(sentence)
+            if words:
+                yield self._known_as(claim.subject), words, claim.terms - words
+
+
+def admits_a_change(said: str) -> bool:
+    """A model's word that something was corrected counts only if the speaker's words agree."""
+    return not is_english(said) or bool(_SAYS_IT_CHANGED.search(said))
+
+
+def divide(old: Sequence[Sentence], stale: set[str]) -> tuple[list[Sentence], list[Sentence]]:
+    """The clauses that state what is out of date, and all that still holds."""
+    outdated: list[Sentence] = []
+    kept = []
+    for sentence in old:
+        if not stale.intersection(terms(sentence.text)):
+            kept.append(sentence)
+            continue
+        lead = re.match(_WHO, sentence.text)
+        for clause in re.split(r",? (?:and|but) |; ", sentence.text.rstrip(".!")):
+            has_subject = re.match(r"[A-Z]|(?:my|we|s?he|they|his|her|the|it)\b", clause)
+            whole = clause if has_subject or not lead else f"{lead[0]} {clause}"
+            if len(found := set(terms(clause))) > 1:
+                part = replace(sentence, text=f"{whole[0].upper()}{whole[1:]}.")
+                (outdated if found & stale else kept).append(part)
+    return outdated, kept if any(not sentence.is_persona for sentence in kept) else []

@@ -1,0 +1,1 @@
+"""What is built on the cells, and kept in order each night: diary, long-term memory, profile."""

@@ -1,0 +1,117 @@
+"""The people whom an agent knows: their profiles, notes and chats."""
+
+from django.db.models import Count, Max, OuterRef, Subquery
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.utils import timezone
+from django.views.decorators.http import require_POST
+
+from memory import changes, notes
+from memory.lines import LineReader
+from memory.models import Chat, Message, Note, Person, ProfileVersion
+from memory.upkeep import profile
+from soulsite.core.http import (
+    AgentRequest,
+    account,
+    announce,
+    go_back,
+    page_of,
+    url_for,
+    whole_number,
+)
+
+
+def _person(request: AgentRequest, person_id: int) -> Person:
+    return get_object_or_404(request.agent.people, pk=person_id)
+
+
+def people(request: AgentRequest) -> HttpResponse:
+    latest = (
+        ProfileVersion.objects.filter(person=OuterRef("pk")).order_by("-pk").values("lines")[:1]
+    )
+    found = request.agent.people.annotate(chat_count=Count("chats"), lines=Subquery(latest))
+    return render(request, "memory/people.html", {"page": page_of(request, found.order_by("name"))})
+
+
+def person(request: AgentRequest, person_id: int) -> HttpResponse:
+    shown = _person(request, person_id)
+    versions = list(shown.profiles.order_by("-pk")[:11])
+    context = {
+        "person": shown,
+        "profile": versions[0] if versions else None,
+        "earlier": versions[1:],
+        "max_words": profile.MAX_WORDS,
+        "today": timezone.localdate(),
+        "page": page_of(request, notes.of(shown.pk).order_by("-last_day", "-pk"), 20),
+    }
+    return render(request, "memory/person.html", context)
+
+
+@require_POST
+def edit_profile(request: AgentRequest, person_id: int) -> HttpResponse:
+    shown = _person(request, person_id)
+    before = profile.current(shown.pk)
+    if profile.edit(shown, request.POST.get("text", ""), by=account(request)):
+        undo_url = url_for(request.agent, "memory:restore-profile", before.pk) if before else ""
+        announce(
+            request, "Saved. What you wrote or removed survives every rebuild.", undo_url=undo_url
+        )
+    return go_back(request)
+
+
+@require_POST
+def restore_profile(request: AgentRequest, version_id: int) -> HttpResponse:
+    version = get_object_or_404(ProfileVersion, person__agent=request.agent, pk=version_id)
+    profile.restore(version, by=account(request))
+    announce(request, "The earlier profile is back, apart from what was forgotten since.")
+    return go_back(request)
+
+
+@require_POST
+def dismiss_note(request: AgentRequest, note_id: int, is_dismissed: bool) -> HttpResponse:
+    notes.set_dismissed(
+        get_object_or_404(Note, person__agent=request.agent, pk=note_id), is_dismissed
+    )
+    if is_dismissed:
+        undo_url = url_for(request.agent, "memory:restore-note", note_id)
+        announce(request, "Prompts no longer get that note.", undo_url=undo_url)
+    return go_back(request)
+
+
+def chats(request: AgentRequest) -> HttpResponse:
+    found = request.agent.chats.select_related("person").order_by("-pk")
+    if person_id := whole_number(request.GET.get("person")):
+        found = found.filter(person=person_id)
+    page = page_of(request, found)
+    counted = Message.objects.filter(chat__in=[chat.pk for chat in page]).values("chat")
+    sizes = {row["chat"]: row for row in counted.annotate(messages=Count("*"), last=Max("said_at"))}
+    return render(
+        request, "memory/chats.html", {"page": page, "rows": [(c, sizes.get(c.pk)) for c in page]}
+    )
+
+
+def chat(request: AgentRequest, chat_id: int) -> HttpResponse:
+    shown = get_object_or_404(request.agent.chats.select_related("person"), pk=chat_id)
+    reader = LineReader.for_agent(request.agent)
+    page = page_of(request, shown.messages.defer("vector").order_by("position", "version"), 100)
+    lines = [(message, reader.excerpt(message, shown.person.name, 0, 20_000)) for message in page]
+    return render(request, "memory/chat.html", {"chat": shown, "page": page, "lines": lines})
+
+
+@require_POST
+def set_group(request: AgentRequest, chat_id: int) -> HttpResponse:
+    shown, is_group = get_object_or_404(request.agent.chats, pk=chat_id), "on" in request.POST
+    Chat.objects.filter(agent=request.agent, path=shown.path).update(is_group=is_group)
+    announce(
+        request, "Only shared memories reach this chat." if is_group else "This chat is private."
+    )
+    return go_back(request)
+
+
+@require_POST
+def forget_message(request: AgentRequest, message_id: int) -> HttpResponse:
+    message = get_object_or_404(request.agent.messages, pk=message_id)
+    memory = changes.forget_message(message, by=account(request))
+    undo_url = url_for(request.agent, "memory:restore", memory.pk)
+    announce(request, "That message is no longer recalled.", undo_url=undo_url)
+    return go_back(request)

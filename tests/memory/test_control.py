@@ -1,0 +1,169 @@
+"""Bulk actions, Erase, and the pages that show memory from above."""
+
+from pathlib import Path
+
+import pytest
+from django.apps import apps
+from django.db import connection
+
+from brain.documents import tracking
+from memory import changes
+from memory.models import Memory
+from memory.recall import cache
+from memory.redistil.job import press
+from soulsite.core import backups
+from tests.support import model_server as script
+from tests.support.exports import write_json
+from tests.support.factories import command, fresh
+from tests.support.pipeline import work
+
+BASE = "/agents/default/memory"
+
+
+def tables_holding(word):
+    rows = ((model._meta.label, list(model.objects.values())) for model in apps.get_models())
+    return [name for name, content in rows if word in str(content).lower()]
+
+
+def assert_is_nowhere(talk, word):
+    talk.recalled("anything")
+    assert tables_holding(word) == []
+    assert not any(word in term for slot in cache._slots.values() for term in slot.index.postings)
+    if connection.vendor == "sqlite":
+        database = Path(connection.settings_dict["NAME"])
+        for file in database.parent.glob(f"{database.name}*"):
+            assert word.encode() not in file.read_bytes().lower(), file
+
+
+def erase(owner, url):
+    assert owner.get(url).status_code == 200
+    assert owner.post(url, {"word": "erase"}).status_code == 302
+    work()
+
+
+@pytest.mark.parametrize("kind", ["memory", "chat", "person"])
+def test_after_erase_the_text_is_in_no_table_index_receipt_or_file(talk, agent, owner, kind):
+    for _ in range(3):
+        talk.settle(
+            "I work at Zorblax until the 14th.", "Zorblax until the 14th, good luck at work!"
+        )
+    talk.settle(
+        "I keep bees on the roof.", chat="other", person="Odo" if kind == "person" else "me"
+    )
+    talk.wait(days=1)
+    talk.prompt("Zorblax?")
+    cell = agent.memories.get(tier="cell", text__contains="Zorblax")
+    changes.edit(cell, "Tamsin works at Zorblax for now.", by="owner")
+    talk.wait(days=1)
+    owner.force_login(owner.user)
+    assert len(tables_holding("zorblax")) == 6
+    path = {
+        "memory": cell.pk,
+        "chat": f"chats/{cell.chat_id}",
+        "person": f"people/{cell.person_id}",
+    }
+    erase(owner, f"{BASE}/{path[kind]}/erase/")
+    assert_is_nowhere(talk, "zorblax")
+    assert "bees" in talk.recalled(
+        "bees", person="Odo" if kind == "person" else "me", tiers=["diary"]
+    )
+
+
+def test_erasing_one_fact_of_a_transcript_keeps_the_rest_and_no_import_brings_it_back(
+    talk, agent, owner, model, tmp_path
+):
+    texts = ("I owe Zorblax nine hundred euros.", "That is a lot.", "I keep bees on the roof.")
+    said = [
+        {"role": ("user", "assistant")[n % 2], "content": t, "at": "2024-02-12T10:00Z"}
+        for n, t in enumerate(texts)
+    ]
+    export = write_json(tmp_path / "chat.json", said)
+    command("import", export)
+    model.always(
+        script.memories("User keeps bees on a roof.", "User owes Zorblax nine hundred euros.")
+    )
+    press(agent, by="owner")
+    work()
+    agent.home.mkdir(parents=True, exist_ok=True)
+    for text in ("- Owes Zorblax nine hundred euros.\n- Likes tea.\n", "- Likes tea.\n"):
+        (agent.home / "MEMORY.md").write_text(text)
+        tracking.workspace(agent)
+    erase(owner, f"{BASE}/{agent.memories.get(tier='cell', text__contains='Zorblax').pk}/erase/")
+    assert command("import", export)["messages"] == 0
+    assert_is_nowhere(talk, "zorblax")
+    assert (agent.messages.count(), agent.memories.get(tier="cell").text) == (
+        2,
+        "User keeps bees on a roof.",
+    )
+
+
+def test_erase_asks_first_and_names_the_files_and_backups_that_still_hold_it(
+    talk, agent, owner, tmp_path
+):
+    (pk,) = talk.api("memories", {"memories": [{"text": "Tamsin owes Odo money."}]})["ids"]
+    agent.home.mkdir(parents=True)
+    (agent.home / "USER.md").write_text("Tamsin owes Odo some money.\n")
+    (tmp_path / "friday.zip").touch()
+    backups.note(tmp_path / "friday.zip")
+    page = owner.get(f"{BASE}/{pk}/erase/").text
+    assert ("USER.md" in page, "friday.zip" in page) == (True, True)
+    owner.post(f"{BASE}/{pk}/erase/", {"word": "yes"})
+    assert agent.memories.count() == 1
+
+
+def test_forgetting_lists_where_else_it_is_stated(talk, agent, owner):
+    given = [
+        {"text": "Tamsin owes Odo money."},
+        {"text": "Tamsin still owes Odo money for a piano."},
+    ]
+    first, _ = talk.api("memories", {"memories": given})["ids"]
+    agent.home.mkdir(parents=True)
+    (agent.home / "MEMORY.md").write_text("- Tamsin owes Odo money\n")
+    page = owner.post(f"{BASE}/{first}/forget/", follow=True).text
+    assert ("for a piano" in page, "MEMORY.md</a>" in page) == (True, True)
+
+
+def test_a_message_can_be_forgotten_and_restored(talk, agent, owner):
+    talk.say("I owe Odo money.")
+    owner.post(f"{BASE}/messages/{agent.messages.get().pk}/forget/")
+    talk.wait(301)
+    assert talk.recalled("money") == ""
+    changes.restore(agent.memories.get(), by="owner")
+    assert "money" in talk.recalled("money", tiers=["chat_history"])
+
+
+@pytest.mark.parametrize("number", [5, 70])
+def test_a_bulk_action_covers_the_whole_search_and_undo_spares_later_changes(
+    talk, agent, owner, number
+):
+    texts = ["Tamsin likes coffee.", *(f"Tamsin drank tea {n}." for n in range(number))]
+    _, one, two, *_ = talk.api("memories", {"memories": [{"text": text} for text in texts]})["ids"]
+    owner.post(f"{BASE}/bulk/", {"action": "archive", "tick": [one]})
+    owner.post(f"{BASE}/bulk/", {"action": "forget", "q": "tea", "state": "any"})
+    work()
+    assert agent.memories.filter(state="forgotten").count() == number
+    changes.restore(kept := Memory.objects.get(pk=two), by="owner")
+    owner.post(f"{BASE}/bulk/{agent.jobs.latest('pk').pk}/undo/")
+    work()
+    assert list(agent.memories.exclude(state="active").values_list("pk", "state")) == [
+        (one, "archived")
+    ]
+    assert fresh(kept).revisions.count() == 2
+
+
+def test_a_broken_filter_changes_nothing(talk, agent, owner):
+    talk.api("memories", {"memories": [{"text": "Tamsin likes coffee."}]})
+    owner.post(f"{BASE}/bulk/", {"action": "forget", "since": "soon"})
+    assert agent.memories.get().state == "active"
+
+
+def test_facts_are_listed_by_subject_and_memories_by_day(talk, agent, owner):
+    talk.settle("I live in Ghent. I love <b>marzipan</b>.")
+    talk.settle("I work at Initech.", name="Odo", person="Odo")
+    page = owner.get(f"{BASE}/facts/", {"subject": "tamsin"}).text
+    assert ("Ghent" in page, "&lt;b&gt;marzipan" in page, "Initech" in page) == (True, True, False)
+    page = owner.get(f"{BASE}/timeline/").text
+    assert ("Friday 1 May 2026" in page, "May 2026: 2" in page) == (True, True)
+    person, chat = agent.people.first(), agent.chats.first()
+    for path in ("people/", f"people/{person.pk}/", f"chats/{chat.pk}/"):
+        assert "Ghent" in owner.get(f"{BASE}/{path}").text
