@@ -188,11 +188,6 @@ def supersede(memory: Memory, successor: Memory, restated_in: Iterable[Message])
     )
 
 
-def remainder_key(memory: Memory) -> str:
-    """Of the memory that carries on the rest, when a part of this one is corrected."""
-    return f"rest:{memory.pk}"
-
-
 @transaction.atomic
 def move(
     memory: Memory,
@@ -209,7 +204,7 @@ def move(
     withholding.link_restatements(memory, restated_in)
     revise(memory, _ACTIONS[state], by=by, job=job, state=state)
     if memory.superseded_by_id and state == Memory.State.ACTIVE:
-        remainders = memory.person.memories.filter(origin_key=remainder_key(memory), state=state)
+        remainders = memory.person.memories.filter(origin_key=memory.remainder_key, state=state)
         for remainder in remainders.exclude(author=Author.PERSON):
             move(remainder, Memory.State.SUPERSEDED, by=by, job=job)
 

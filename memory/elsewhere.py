@@ -48,7 +48,11 @@ def find(memory: Memory, claims: Claims | None = None) -> Statements:
 def old_belief(memory: Memory) -> Claims:
     """What a person has taken back: all of a forgotten memory, or what an edit removed."""
     if memory.state != Memory.State.ACTIVE:
-        return Claims([] if memory.author == Author.RAW else [memory.text])
+        rest = memory.person.memories.filter(
+            origin_key=memory.remainder_key, state="active"
+        ).first()
+        said = [] if memory.author == Author.RAW else [memory.text]
+        return Claims(said, unless_in=rest.text if rest and memory.state == "superseded" else "")
     earlier = memory.revisions.filter(action="edit").exclude(author=Author.RAW)
     return Claims(earlier.values_list("text", flat=True), unless_in=memory.text)
 

@@ -109,7 +109,7 @@ def _carry_on(old: Memory, rest: list[Sentence], stale: set[str], sources: list[
     remainder = Memory.objects.create(
         **{name: getattr(old, name) for name in kept},
         **content,
-        origin_key=changes.remainder_key(old),
+        origin_key=old.remainder_key,
         change=counter.advance(old.agent_id),
     )
     Source.objects.bulk_create(

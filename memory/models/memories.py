@@ -125,6 +125,11 @@ class Memory(Content, Indexed):
         self.search_text = fold("\n".join([self.text, *self.facts]))
 
     @property
+    def remainder_key(self) -> str:
+        """Of the memory that carries on the rest, when a part of this one is corrected."""
+        return f"rest:{self.pk}"
+
+    @property
     def is_story(self) -> bool:
         return self.unusable in {Unusable.ROLEPLAY, Unusable.EXPLICIT} and not self.overruled
 

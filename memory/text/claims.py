@@ -49,6 +49,13 @@ def write(said: Iterable[Sentence]) -> str:
     return " ".join(f"{who} said: “{text}”" if who else text for who, text in turns)
 
 
+def in_words(fact: str) -> str:
+    """A `subject|predicate|object` fact as a sentence."""
+    if relation := re.fullmatch(r"([^|]+)\|has (\w+)\|([A-Z][^|]*)", fact):
+        return "{}'s {} is {}.".format(*relation.groups())
+    return f"{fact.replace('|', ' ')}."
+
+
 @dataclass(frozen=True)
 class Claim:
     subject: str

@@ -30,7 +30,7 @@ def recurring(person: Person, zone: ZoneInfo) -> Iterator[tuple[str, list[int]]]
     for days in seen.values():
         if len(days) >= MIN_OCCASIONS:
             *_, (fact, _) = days.values()
-            yield f"{fact.replace('|', ' ')}.", [pk for _, pk in days.values()]
+            yield claims.in_words(fact), [pk for _, pk in days.values()]
 
 
 def promote(person: Person, text: str, cell_ids: list[int]) -> bool:

@@ -33,9 +33,7 @@ _LASTING = re.compile(
     r"(?:also |still |now )?(?!was|says|asks|wants|plans|needs|hopes|thinks|feels|seems|mentions"
     r"|is \w+ing\b|has (?:been|\w+ed)\b)(?:[a-z]+s|moved to|adopted|married|can(?:not)?)\b"
 )
-_VITAL = re.compile(
-    r"\b(?:allerg|lives in|moved to|works|has (?:a |an )?\w+ [A-Z]|diabet|vegan|veget)"
-)
+_VITAL = re.compile(r"\b(?:allerg|lives in|moved to|works|['’]s \w+ is [A-Z]|diabet|vegan|veget)")
 
 
 def current(person_id: int) -> ProfileVersion | None:
@@ -79,7 +77,7 @@ def by_rules(name: str, cells: Iterable[Memory]) -> list[Supported]:
     found = []
     for cell in cells:
         reported = [s.text for s in claims.read(cell.text) if not s.speaker]
-        stated = [f"{fact.replace('|', ' ')}." for fact in cell.facts if fact.count("|") == 2]
+        stated = [claims.in_words(fact) for fact in cell.facts if fact.count("|") == 2]
         for text in stated or reported[:3]:
             lead = about.match(text)
             is_short = word_count(text) <= MAX_SENTENCE_WORDS and not dates.mentioned(text)

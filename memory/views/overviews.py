@@ -26,7 +26,8 @@ def timeline(request: AgentRequest) -> HttpResponse:
         )
         for month, number in months.items()
     ]
-    found = queries.find(request.agent, wanted).filter(is_dated=True).defer("search_text", "vector")
+    found = queries.find(request.agent, wanted).exclude(queries.is_unusable(request.agent))
+    found = found.filter(is_dated=True).defer("search_text", "vector")
     context = {
         "chart": Chart("Memories in each month", bars),
         "wanted": wanted,
