@@ -35,6 +35,8 @@ $(BIN)/pip:
 .venv/.installed-dev: requirements.txt pyproject.toml | $(BIN)/pip
 	@echo "Installing Soulsite and its test tools into .venv."
 	@$(BIN)/pip install --quiet --editable '.[dev]'
+	@# The reference for composing a folder. It pins an older mcp, so it is kept apart.
+	@$(BIN)/pip install --quiet --no-deps --upgrade --target .venv/reference toolnexus==0.21.0
 	@touch $@ .venv/.installed
 
 .venv/.browser: | .venv/.installed-dev

@@ -1,6 +1,11 @@
 """The whole prompt for one turn: the stable parts, then what is recalled, with a receipt."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import timedelta
+
+from django.db import transaction
+from django.utils import timezone
 
 from brain import prompt
 from brain.prompt import Part
@@ -23,36 +28,68 @@ class Turn:
     task: str = ""
     subtask: bool = False
     is_group: bool = False
+    held: str = ""  # What else the model is being sent, which need not be recalled.
+    key: str = ""  # The same for each try at one turn.
 
 
 def static_inject(agent: Agent, turn: Turn) -> Receipt:
-    """Storing the receipt is what makes its memories step aside in this chat for a while."""
     receipt = preview(agent, turn)
-    receipt.save()
-    if not turn.subtask:
-        injection.count_uses(receipt.shown)
+    keep(receipt, counts_as_use=not turn.subtask)
     return receipt
 
 
-def preview(agent: Agent, turn: Turn) -> Receipt:
-    """The receipt that a turn would leave, unsaved."""
-    person, chat = check_person_name(turn.person), storable(turn.chat)[:300]
-    parts = prompt.assemble(agent, task=storable(turn.task), subtask=turn.subtask)
-    candidates, chosen = [], Snapshot(agent)
-    if chosen[PLUGIN_ENABLED]:
-        request = f"{prompt.as_text(parts)}\n{turn.message}"
-        known = present.of(agent, Audience.find(agent, person, chat, turn.is_group), chosen)
-        parts += [Part(name, f"about {person}", text) for name, text in known.sections().items()]
-        candidates = injection.choose(
-            agent, turn.message, person=person, chat=chat, is_group=turn.is_group, request=request
+@transaction.atomic
+def keep(receipt: Receipt, *, counts_as_use: bool = True) -> None:
+    """Storing a receipt is what makes its memories step aside in this chat for a while."""
+    receipt.save()
+    if counts_as_use:
+        injection.count_uses(receipt.shown)
+
+
+def earlier_receipt(agent: Agent, turn: Turn) -> Receipt | None:
+    """That of this very turn, whose tool calls must all be sent with the same memories."""
+    recent = agent.receipts.filter(created_at__gt=timezone.now() - timedelta(days=1))
+    return (
+        recent.filter(person=turn.person, chat=turn.chat, turn=turn.key)
+        .order_by("-created_at")
+        .first()
+    )
+
+
+def preview(agent: Agent, turn: Turn, stable: Sequence[Part] | None = None) -> Receipt:
+    """The receipt that a turn would leave, unsaved. `stable` stands in for the soul and brain."""
+    turn = replace(turn, person=check_person_name(turn.person), chat=storable(turn.chat)[:300])
+    if stable is None:
+        stable = prompt.assemble(agent, task=storable(turn.task), subtask=turn.subtask)
+    chosen, parts = Snapshot(agent), list(stable)
+    if not chosen[PLUGIN_ENABLED]:
+        return receipt_of(agent, turn, parts, [])
+    known = present.of(agent, Audience.find(agent, turn.person, turn.chat, turn.is_group), chosen)
+    parts += [Part(name, f"about {turn.person}", text) for name, text in known.sections().items()]
+    candidates = injection.choose(
+        agent,
+        turn.message,
+        person=turn.person,
+        chat=turn.chat,
+        is_group=turn.is_group,
+        request=f"{prompt.as_text(stable)}\n{turn.held}\n{turn.message}",
+        turn=turn.key,
+    )
+    if shown := sum(not candidate.held_back for candidate in candidates):
+        parts.append(
+            Part("Recalled", count(shown, "memory", "memories"), injection.block(candidates))
         )
-    if shown := [candidate.hit.id for candidate in candidates if not candidate.held_back]:
-        origin = count(len(shown), "memory", "memories")
-        parts.append(Part("Recalled", origin, injection.block(candidates)))
+    return receipt_of(agent, turn, parts, candidates)
+
+
+def receipt_of(
+    agent: Agent, turn: Turn, parts: Sequence[Part], candidates: Sequence[injection.Candidate]
+) -> Receipt:
     return Receipt(
         agent=agent,
-        person=person,
-        chat=chat,
+        person=turn.person,
+        chat=turn.chat,
+        turn=turn.key,
         message=shorten(mask(storable(turn.message), 0, 2000), 500),
         prompt=prompt.as_text(parts),
         parts=[
@@ -65,5 +102,5 @@ def preview(agent: Agent, turn: Turn) -> Receipt:
             for part in parts
         ],
         memories=[{**one.hit.as_json(), "held_back": one.held_back} for one in candidates],
-        shown=shown,
+        shown=[one.hit.id for one in candidates if not one.held_back],
     )

@@ -31,8 +31,12 @@ def assemble(agent: Agent, *, task: str = "", subtask: bool = False) -> list[Par
     parts = [] if subtask else [identity(agent)]
     parts.append(_brain_state(agent, follows_identity=not subtask))
     if task.strip():
-        parts.append(Part("Task", "the caller's own system text", f"# Task\n\n{task.strip()}"))
+        parts.append(task_part(task.strip()))
     return parts
+
+
+def task_part(task: str) -> Part:
+    return Part("Task", "the caller's own system text", f"# Task\n\n{task}")
 
 
 def as_text(parts: Iterable[Part]) -> str:

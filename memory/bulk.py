@@ -68,7 +68,7 @@ def _work(lease: Lease) -> Commit:
         return lambda: Result(UNCHANGED)
     is_undo = UNDO in job.params
     is_forgetting = value == Memory.State.FORGOTTEN and not is_undo
-    restated_in = elsewhere.find(seen).messages if is_forgetting else []
+    restated_in = elsewhere.restatements(seen) if is_forgetting else []
 
     def commit() -> Result:
         memory = changes.locked(seen)
@@ -84,7 +84,10 @@ def _work(lease: Lease) -> Commit:
         if (is_undo and before is None) or (is_weaker and not is_undo):
             return Result(UNCHANGED)
         state = Memory.State(before.state if before else value)
-        changes.move(memory, state, by=job.started_by, job=job, restated_in=restated_in)
+        try:
+            changes.move(memory, state, by=job.started_by, job=job, restated_in=restated_in)
+        except Refusal as refusal:
+            return Result(UNCHANGED, str(refusal))
         return Result(CHANGED)
 
     return commit

@@ -80,7 +80,7 @@ def edit(memory: Memory, text: str, *, by: str, version: int | None = None) -> R
     """Replace the text. That stamps the memory, so no job rewrites it."""
     text = clean_text(text)
     taken_back = Claims([] if memory.author == Author.RAW else [memory.text], unless_in=text)
-    return _edit(memory, text, by, version, elsewhere.find(memory, taken_back).messages)
+    return _edit(memory, text, by, version, elsewhere.restatements(memory, taken_back))
 
 
 @transaction.atomic
@@ -147,7 +147,7 @@ def withdraw(memory: Memory) -> None:
 
 
 def forget(memory: Memory, *, by: str) -> None:
-    move(memory, Memory.State.FORGOTTEN, by=by, restated_in=elsewhere.find(memory).messages)
+    move(memory, Memory.State.FORGOTTEN, by=by, restated_in=elsewhere.restatements(memory))
 
 
 @transaction.atomic
@@ -169,6 +169,12 @@ def forget_message(message: Message, *, by: str) -> Memory:
     if is_new:
         Source.objects.create(memory=memory, message=message)
     move(memory, Memory.State.FORGOTTEN, by=by)
+    drawn = Memory.objects.filter(
+        sources__message=message, sources__is_cited=True, state=Memory.State.ACTIVE
+    )
+    for cell in drawn.filter(author=Author.MODEL).distinct():
+        if not cell.sources.filter(is_cited=True).exclude(message=message).exists():
+            move(cell, Memory.State.FORGOTTEN, by=by)
     return memory
 
 
@@ -204,8 +210,12 @@ def move(
     withholding.link_restatements(memory, restated_in)
     revise(memory, _ACTIONS[state], by=by, job=job, state=state)
     if memory.superseded_by_id and state == Memory.State.ACTIVE:
-        remainders = memory.person.memories.filter(origin_key=memory.remainder_key, state=state)
-        for remainder in remainders.exclude(author=Author.PERSON):
+        for remainder in memory.person.memories.filter(origin_key=memory.remainder_key):
+            if remainder.state == Memory.State.FORGOTTEN or remainder.author == Author.PERSON:
+                raise Refusal(
+                    f"The rest of this memory went on as memory {remainder.pk}, which you have "
+                    "since edited or forgotten. Restoring this would bring it back too."
+                )
             move(remainder, Memory.State.SUPERSEDED, by=by, job=job)
 
 

@@ -10,7 +10,7 @@ from memory.recall import alike
 from memory.text.claims import STATED_SHARE, Claims
 from soulsite.core.models import Agent
 
-MAX_CLAIMS = 30
+MAX_CLAIMS = 200
 
 # Sent with `agent` and `claims`. A receiver returns the Places that it knows, such as files.
 looking = Signal()
@@ -43,6 +43,11 @@ def find(memory: Memory, claims: Claims | None = None) -> Statements:
         [other for other in memories.order_by("pk") if claims.first_in(other.text)],
         [message for message in messages.order_by("pk") if claims.first_in(message.text)],
     )
+
+
+def restatements(memory: Memory, claims: Claims | None = None) -> list[Message]:
+    """The messages to withhold along with a memory. A roll-up is not their only witness."""
+    return [] if memory.rests_on.exists() else find(memory, claims).messages
 
 
 def old_belief(memory: Memory) -> Claims:

@@ -1,15 +1,18 @@
 """Stores memories that arrive ready-made, rather than as a conversation."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from django.db import transaction
 from django.utils import timezone
 
 from memory import changes, counter, withholding
+from memory.compiling import reconciling
+from memory.distil.draft import Draft
 from memory.intake import get_chat, get_person
 from memory.models import Author, Memory, Revision
+from memory.text.transcript import Line
 from memory.text.usability import why_unusable
 from soulsite.core.models import Agent
 from soulsite.core.text import storable
@@ -64,6 +67,23 @@ def remember(agent: Agent, given: Sequence[Given], *, by: str) -> list[Memory]:
     if unusable := [memory.pk for memory in memories if memory.unusable]:
         withholding.refresh(agent.pk, Memory.objects.filter(pk__in=unusable))
     return results
+
+
+def remember_anew(agent: Agent, given: Given, *, by: str) -> Memory:
+    """One fact from the agent, which may be known already, or correct what is."""
+    person, text = get_person(agent, given.person), changes.clean_text(given.text)
+    draft = Draft(text, cites=[Line(person.name, text, said_at=given.at or timezone.now())])
+    finding = reconciling.examine(person, draft, is_stamped=True)
+    if finding.repeats:
+        return finding.repeats
+    with transaction.atomic():
+        earlier = _corrected(agent).get((get_chat(person, given.chat)[0].pk, text))
+        if earlier:
+            return earlier
+        (memory,) = remember(agent, [replace(given, text=finding.draft.text)], by=by)
+        for outdated in finding.corrects:
+            reconciling.supersede(outdated, memory)
+    return memory
 
 
 def _corrected(agent: Agent) -> dict[tuple[int | None, str], Memory]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 from zoneinfo import ZoneInfo
 
-from memory.models import Author, Memory, Message
+from memory.models import Author, Memory, Message, Withheld
 from memory.options import SPEAKER_IDENTITIES
 from memory.text import transcript
 from memory.text.speakers import Speakers
@@ -52,10 +52,14 @@ class LineReader:
         read = cell.sources.filter(restates=False).select_related("message")
         sources = read.order_by("message__position", "start")
         # A restored cell may have only messages that were since replaced.
-        if current := [s for s in sources if s.message.is_current] or list(sources):
-            return [self.excerpt(s.message, person, s.start, s.end) for s in current]
+        current = [s for s in sources if s.message.is_current] or list(sources)
+        # Reading what a person has taken back would bring it back.
+        is_whole = not any(s.is_cited and s.message.withheld == Withheld.ALWAYS for s in current)
+        if current and is_whole and not cell.origin_key.startswith("rest:"):
+            standing = (s for s in current if s.message.withheld != Withheld.ALWAYS)
+            return [self.excerpt(s.message, person, s.start, s.end) for s in standing]
         text = cell.text
-        if cell.author == Author.RULES:
+        if cell.author == Author.RULES and not current:
             # The rules left things out, and a model should see all that was said.
             raw = cell.revisions.filter(author=Author.RAW).order_by("version").last()
             text = raw.text if raw else text

@@ -1,19 +1,25 @@
 """Situational notes: storing them, and choosing the few that a prompt gets."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from datetime import date
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from memory.models import Message, Note, Person
-from memory.text.circumstances import Circumstance, same_subject
+from memory.models import Author, Memory, Message, Note, Person
+from memory.text import circumstances
+from memory.text.circumstances import same_subject
+from memory.text.transcript import Line
 
 MAX_CONSIDERED = 200
 
 
-def record(person: Person, found: Iterable[Circumstance]) -> None:
+def record(person: Person, lines: Sequence[Line]) -> None:
     """Saying it again makes a note surer. Saying it with another date replaces the note."""
-    for new in found:
+    for subject in circumstances.called_off(lines):
+        active = person.notes.filter(state=Note.State.ACTIVE).order_by("-last_day")[:MAX_CONSIDERED]
+        over = [note.pk for note in active if same_subject(note.subject.split(), subject)]
+        person.notes.filter(pk__in=over).update(state=Note.State.REPLACED)
+    for new in circumstances.find(lines):
         standing = person.notes.filter(last_day__gte=new.first_day).exclude(
             state=Note.State.REPLACED
         )
@@ -22,7 +28,9 @@ def record(person: Person, found: Iterable[Circumstance]) -> None:
             note.confidence += (1 - note.confidence) / 2
             note.save(update_fields=["confidence"])
         else:
-            person.notes.filter(pk__in=[old.pk for old in alike]).update(state=Note.State.REPLACED)
+            person.notes.filter(
+                pk__in=[old.pk for old in alike if new.replaces(old.subject.split())]
+            ).update(state=Note.State.REPLACED)
             note = person.notes.create(
                 text=new.text,
                 subject=" ".join(sorted(new.subject)),
@@ -36,8 +44,14 @@ def record(person: Person, found: Iterable[Circumstance]) -> None:
 
 
 def of(person_id: int) -> QuerySet[Note]:
-    """`is_withdrawn` marks those whose message was forgotten, corrected or replaced."""
-    gone = Message.objects.filter(Q(is_current=False) | ~Q(withheld=""), notes=OuterRef("pk"))
+    """`is_withdrawn` marks those whose message was forgotten, edited or replaced."""
+    # A correction of something else in the same message leaves the note as true as it was.
+    taken_back = Q(uses__memory__state=Memory.State.FORGOTTEN) | Q(
+        uses__memory__author=Author.PERSON
+    )
+    gone = Message.objects.filter(
+        Q(is_current=False) | (~Q(withheld="") & taken_back), notes=OuterRef("pk")
+    )
     return Note.objects.filter(person=person_id).annotate(is_withdrawn=Exists(gone))
 
 

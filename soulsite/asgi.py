@@ -1,4 +1,4 @@
-"""The web process: static files, Django, and the worker and file watcher beside them."""
+"""The web process: Django, the proxy and MCP, with the worker and file watcher beside them."""
 
 import os
 from collections.abc import AsyncIterator
@@ -8,7 +8,7 @@ from django.conf import settings
 from django.core.asgi import get_asgi_application
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
-from starlette.routing import Mount
+from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "soulsite.settings")
@@ -16,9 +16,16 @@ django_application = get_asgi_application()
 
 # These import models, so they wait until Django is set up.
 from brain.watcher import Watcher  # noqa: E402
+from memory.recall import warming  # noqa: E402
+from soulsite.connect.mcp_server import OverHttp  # noqa: E402
+from soulsite.connect.proxy.app import Proxy  # noqa: E402
 from soulsite.core.body_limit import BodyLimit  # noqa: E402
 from soulsite.jobs.embedded import EmbeddedWorker  # noqa: E402
 from soulsite.transfer.files import MAX_FILE_BYTES  # noqa: E402
+
+BODY_LIMIT = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
+
+mcp = OverHttp(BODY_LIMIT)
 
 
 @asynccontextmanager
@@ -27,8 +34,10 @@ async def lifespan(app: Starlette) -> AsyncIterator[None]:
     await run_in_threadpool(worker.start)
     watcher = Watcher()
     watcher.start()
+    warming.start()
     try:
-        yield
+        async with mcp.sessions.run():
+            yield
     finally:
         await run_in_threadpool(watcher.stop)
         await run_in_threadpool(worker.stop)
@@ -37,11 +46,12 @@ async def lifespan(app: Starlette) -> AsyncIterator[None]:
 static_files = StaticFiles(
     directory=settings.ASSETS_DIR / "static", packages=[("django_htmx", "static")]
 )
-pages = BodyLimit(
-    django_application,
-    limit=settings.DATA_UPLOAD_MAX_MEMORY_SIZE,
-    larger={r"/agents/[^/]+/import/": MAX_FILE_BYTES},
-)
-application = Starlette(
-    routes=[Mount("/static", static_files), Mount("", pages)], lifespan=lifespan
-)
+routes = [
+    Mount("/static", static_files),
+    Route("/agents/{agent}/v1/{route:path}", BodyLimit(Proxy(), BODY_LIMIT)),
+    Route("/agents/{agent}/mcp", BodyLimit(mcp, BODY_LIMIT)),
+    Mount(
+        "", BodyLimit(django_application, BODY_LIMIT, {r"/agents/[^/]+/import/": MAX_FILE_BYTES})
+    ),
+]
+application = Starlette(routes=routes, lifespan=lifespan)

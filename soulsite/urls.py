@@ -5,6 +5,7 @@ from soulsite.dashboard.views import agents
 agent_pages = [
     path("", include("soulsite.dashboard.urls")),
     path("", include("soulsite.transfer.urls")),
+    path("", include("soulsite.connect.urls")),
     path("", include("brain.urls")),
     path("", include("memory.urls")),
     path("jobs/", include("soulsite.jobs.urls")),
@@ -13,7 +14,7 @@ agent_pages = [
 urlpatterns = [
     path("", agents.home, name="home"),
     path("", include("soulsite.core.urls")),
-    path("", include("soulsite.connect.urls")),
+    path("api/", include("soulsite.connect.api.urls")),
     # AgentMiddleware turns the `agent` part into `request.agent`.
     path("agents/<slug:agent>/", include(agent_pages)),
 ]

@@ -65,6 +65,34 @@ document.addEventListener("keydown", (event) => {
   control.click();
 });
 
+on("click", "[data-copies]", async (button) => {
+  const source = button.closest("section").querySelector(button.dataset.copies);
+  getSelection().selectAllChildren(source);
+  // Browsers give the clipboard only to secure pages. The selection is then left for Ctrl-C.
+  await navigator.clipboard?.writeText(source.textContent);
+  button.textContent = navigator.clipboard ? "Copied" : "Selected";
+});
+
+// Chat.
+
+on("keydown", "[data-composer] textarea", (area, event) => {
+  if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
+  event.preventDefault();
+  area.form.requestSubmit();
+});
+on("htmx:beforeRequest", "[data-composer]", (form, event) => {
+  // One turn at a time, so that each has the reply before it.
+  if (document.querySelector(".exchange:is([data-state=waiting], [data-state=running])")) event.preventDefault();
+});
+on("htmx:afterRequest", "[data-composer]", (form, { detail }) => detail.successful && form.reset());
+for (const type of ["htmx:afterSettle", "htmx:sseMessage"]) {
+  on(type, ".thread", (thread, { target }) => {
+    const isNearEnd = document.body.scrollHeight - scrollY - innerHeight < 300;
+    if (isNearEnd || target === thread) scrollTo(0, document.body.scrollHeight);
+  });
+}
+if (document.querySelector(".exchange")) scrollTo(0, document.body.scrollHeight);
+
 // Uploads.
 
 on("change", "[data-max-bytes]", (input) => {

@@ -13,7 +13,7 @@ from memory.distil import by_rules, lessons
 from memory.distil.attempt import Distiller, Outcome
 from memory.distil.lessons import Lesson
 from memory.models import Author, Chat, Memory, Source
-from memory.text import circumstances, transcript
+from memory.text import transcript
 from memory.text.transcript import Line
 from memory.text.usability import why_unusable
 from soulsite.jobs.kinds import Pause, Wait
@@ -99,7 +99,7 @@ def store(result: Extraction) -> bool:
         memories.append(memory)
     _store_lessons(result, memories)
     if not result.unusable:
-        notes.record(chat.person, circumstances.find(result.run))
+        notes.record(chat.person, result.run)
     return True
 
 

@@ -10,14 +10,14 @@ from memory.models import Author, Memory, Message, Person, Source
 from memory.recall import alike
 from memory.text import claims
 from memory.text.claims import Claim, Claims, Sentence
-from memory.text.corrections import Correction, admits_a_change, divide
+from memory.text.corrections import Correction, admits_a_change
 from memory.text.words import terms
 
 
 @dataclass(frozen=True)
 class Outdated:
     memory: Memory
-    stale: set[str]  # The terms of the old belief.
+    belief: Claims
     rest: list[Sentence]
     restated_in: list[Message]
 
@@ -62,15 +62,13 @@ def _outdated(old: Memory, correction: Correction, draft: Draft) -> Outdated | N
     believed_since = old.distilled_at if old.author == Author.PERSON else old.event_at
     if old.tier == Memory.Tier.DIARY or (said_at and believed_since and said_at < believed_since):
         return None
-    sentences = claims.read(old.text)
-    if not (stale := correction.outdated(sentences)):
+    outdated, rest = correction.divide(claims.read(old.text))
+    if not outdated:
         return None
-    outdated, rest = divide(sentences, stale)
     belief = Claims(claims.write([clause]) for clause in outdated)
     correcting = {line.message_id for line in draft.cites}
-    messages = elsewhere.find(old, belief).messages
-    stating = (m for m in messages if stale.intersection(terms(belief.first_in(m.text))))
-    return Outdated(old, stale, rest, [m for m in stating if m.pk not in correcting])
+    stating = [m for m in elsewhere.find(old, belief).messages if m.pk not in correcting]
+    return Outdated(old, belief, rest, stating)
 
 
 def strengthen(memory: Memory, draft: Draft) -> bool:
@@ -87,24 +85,24 @@ def strengthen(memory: Memory, draft: Draft) -> bool:
 
 def supersede(outdated: Outdated, successor: Memory) -> None:
     """Whatever else the old memory said goes on in a memory of its own."""
-    old, stale = outdated.memory, outdated.stale
+    old, belief = outdated.memory, outdated.belief
     if not Memory.objects.filter(pk=old.pk, version=old.version).exists():
         return
     cited = list(old.sources.filter(is_cited=True).select_related("message"))
-    innocent = [s for s in cited if not stale.intersection(terms(s.message.text))]
+    innocent = [s for s in cited if not belief.first_in(s.message.text)]
     if len(innocent) < len(cited):
         old.sources.filter(pk__in=[source.pk for source in innocent]).update(is_cited=False)
     if outdated.rest:
-        _carry_on(old, outdated.rest, stale, innocent)
+        _carry_on(old, outdated.rest, belief, innocent)
     changes.supersede(old, successor, outdated.restated_in)
 
 
-def _carry_on(old: Memory, rest: list[Sentence], stale: set[str], sources: list[Source]) -> None:
+def _carry_on(old: Memory, rest: list[Sentence], belief: Claims, sources: list[Source]) -> None:
     kept = ("agent_id", "person_id", "chat_id", "tier", "pinned", "is_shared", "is_dated")
     content = old.content() | {
         "text": claims.write(rest),
-        "facts": [fact for fact in old.facts if not stale.intersection(terms(fact))],
-        "foresight": [one for one in old.foresight if not stale.intersection(terms(one["text"]))],
+        "facts": [fact for fact in old.facts if not belief.first_in(claims.in_words(fact))],
+        "foresight": [one for one in old.foresight if not belief.first_in(one["text"])],
     }
     remainder = Memory.objects.create(
         **{name: getattr(old, name) for name in kept},

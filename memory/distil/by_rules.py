@@ -51,6 +51,14 @@ _RELATION = re.compile(
 )
 
 
+# Short, and worth more than most long sentences.
+_TRAIT = re.compile(
+    r"\bI(?P<verb>['’]m| am| have| got) (?P<trait>vegan|vegetarian|pregnant|diabetic|co?eliac|deaf"
+    r"|blind|autistic|dyslexic|sober|retired|married|divorced|engaged|widowed|fired|promoted"
+    r"|left-handed|diabetes|asthma|epilepsy|cancer|ADHD|twins)\b"
+)
+
+
 @dataclass(frozen=True)
 class _Sentence:
     order: int
@@ -124,6 +132,8 @@ def _sentences(lines: Sequence[Line]) -> list[_Sentence]:
 def _score(sentence: str, line: Line, place: int) -> float:
     """About 1 for a sentence that is just worth keeping."""
     content = set(terms(sentence)) - _PLEASANTRIES
+    if not line.is_persona and _TRAIT.search(sentence):
+        return 3
     if len(content) < 2 and not any(map(str.isdigit, content)):
         return len(content) / 10
     score = min(len(content), 10) / 4 + min(len(_NAME_OR_NUMBER.findall(sentence)), 3) * 0.4
@@ -141,6 +151,8 @@ def _facts(sentence: _Sentence) -> list[str]:
         return []
     statements = [(_third_person(verb), thing) for verb, thing in _STATEMENT.findall(text)]
     relations = [(f"has {relation}", who) for relation, who in _RELATION.findall(text)]
+    verbs = {" have": "has", " got": "got"}
+    statements += [(verbs.get(verb, "is"), trait) for verb, trait in _TRAIT.findall(text)]
     return [f"{name}|{verb}|{thing.strip()}" for verb, thing in statements + relations]
 
 

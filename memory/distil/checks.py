@@ -31,6 +31,8 @@ class Flaw(Enum):
 
 
 MIN_GROUNDED_SHARE = 0.5
+# A summary has no call for new words, and a model pads it with guesses.
+MIN_SUMMARY_SHARE = 0.75
 MAX_COPIED_SHARE = 0.85
 
 # Words that any report of a conversation uses. They prove nothing, for or against.
@@ -120,7 +122,9 @@ class Evidence:
 
     def supports(self, text: str) -> bool:
         """For a summary, which may well use the same words as what it sums up."""
-        return not _NOT_A_MEMORY.search(text[:500]) and self._is_grounded(text)
+        claims = self._claims(text)
+        is_known = sum(map(self._knows, claims)) >= len(claims) * MIN_SUMMARY_SHARE
+        return is_known and not _NOT_A_MEMORY.search(text[:500]) and self._is_grounded(text)
 
     def complete(self, draft: Draft) -> Draft:
         """The draft with only its sound facts, the lines behind it, and how far it looks ahead."""

@@ -35,9 +35,7 @@ def erase(scope: Scope, *, by: str) -> Job:
     counter.start_again(agent.pk)
     _leave_markers(scope)
     gone = set(scope.memories.values_list("pk", flat=True))
-    quoting = person.memories.filter(sources__message__in=scope.messages).exclude(
-        pk__in=scope.memories
-    )
+    quoting = scope.quoting
     quoting_ids = set(quoting.values_list("pk", flat=True))
     resting = person.memories.filter(Q(rests_on__in=scope.memories) | Q(rests_on__in=quoting))
     rollup_ids = set(resting.values_list("pk", flat=True)) - gone

@@ -1,5 +1,6 @@
 """What erasing a memory, a chat or a person would destroy. Nothing here writes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -8,7 +9,8 @@ from django.db.models import Min, Q, QuerySet
 
 from memory import elsewhere
 from memory.models import Author, Chat, Memory, Message, Person, Revision, Source
-from memory.text.claims import Claims
+from memory.text.claims import CORRECTS, Claims
+from memory.text.words import terms
 
 VERBATIM = (Author.RAW, Author.RULES)
 
@@ -19,6 +21,17 @@ class Scope:
     person: Person
     memories: QuerySet[Memory]
     messages: QuerySet[Message]
+    # Memories that say it among other things. They stay, and the page lists them.
+    mentions: Sequence[Memory] = ()
+
+    @property
+    def quoting(self) -> QuerySet[Memory]:
+        """The other memories that were made from some of the messages."""
+        return (
+            self.person.memories.filter(sources__message__in=self.messages)
+            .exclude(pk__in=self.memories)
+            .distinct()
+        )
 
     @cached_property
     def claims(self) -> Claims:
@@ -37,8 +50,24 @@ def of(subject: Memory | Chat | Person) -> Scope:
         messages = Message.objects.filter(chat__person=subject)
         return Scope(subject, subject, subject.memories.all(), messages)
     if isinstance(subject, Chat):
-        return Scope(subject, subject.person, subject.memories.all(), subject.messages.all())
+        return _of_chat(subject)
+    if subject.rests_on.exists():  # A roll-up goes alone: its cells stand by themselves.
+        return Scope(
+            subject, subject.person, Memory.objects.filter(pk=subject.pk), Message.objects.none()
+        )
     return _of_memory(subject)
+
+
+def _of_chat(chat: Chat) -> Scope:
+    """With the agent's echoes of it in other chats."""
+    memories = chat.memories.all()
+    stating = (
+        elsewhere.find(first, _claims_of(memories)).messages if (first := memories.first()) else []
+    )
+    echoes = [message.pk for message in stating if message.role == Message.Role.ASSISTANT]
+    return Scope(
+        chat, chat.person, memories, Message.objects.filter(Q(chat=chat) | Q(pk__in=echoes))
+    )
 
 
 def _of_memory(memory: Memory) -> Scope:
@@ -46,11 +75,15 @@ def _of_memory(memory: Memory) -> Scope:
     alone = Memory.objects.filter(pk=memory.pk)
     found = elsewhere.find(memory, _claims_of(alone))
     # Transcripts and roll-ups say much else, so they are written again without it instead.
-    twins = [
-        other.pk
+    standing = [
+        other
         for other in found.memories
         if not other.rests_on.exists() and not (other.author in VERBATIM and other.sources.exists())
     ]
+    known = set(terms(f"{memory.text} {CORRECTS}")).union(
+        *(claim.terms for claim in found.claims.all)
+    )
+    twins = [other.pk for other in standing if len(set(terms(other.text)) - known) <= 1]
     memories = Memory.objects.filter(pk__in=[memory.pk, *twins])
     sources = Source.objects.filter(Q(is_cited=True) | Q(restates=True), memory__in=memories)
     behind = Message.objects.filter(pk__in=sources.values("message")).values_list(
@@ -61,11 +94,18 @@ def _of_memory(memory: Memory) -> Scope:
         ids.update(
             Message.objects.filter(chat=chat_id, source_id=source_id).values_list("pk", flat=True)
         )
-    return Scope(memory, memory.person, memories, Message.objects.filter(pk__in=ids))
+    return Scope(
+        memory,
+        memory.person,
+        memories,
+        Message.objects.filter(pk__in=ids),
+        [other for other in standing if other.pk not in twins],
+    )
 
 
 def _claims_of(memories: QuerySet[Memory]) -> Claims:
     """Of their texts now, and those that an edit replaced."""
+    memories = memories.filter(rests_on=None)
     edited = Revision.objects.filter(memory__in=memories, action=Revision.Action.EDIT)
     texts = (
         rows.exclude(author=Author.RAW).values_list("text", flat=True)

@@ -180,7 +180,7 @@ class Migration(migrations.Migration):
                     ("revert", "Earlier text put back"),
                     ("supersede", "Superseded"),
                     ("archive", "Archived"),
-                    ("rebuild", "Rolled up again"),
+                    ("rebuild", "Written again"),
                     ("undo", "Re-distillation undone"),
                 ],
                 max_length=12,

@@ -161,7 +161,7 @@ class Revision(Content):
         REVERT = "revert", "Earlier text put back"
         SUPERSEDE = "supersede", "Superseded"
         ARCHIVE = "archive", "Archived"
-        REBUILD = "rebuild", "Rolled up again"
+        REBUILD = "rebuild", "Written again"
         UNDO = "undo", "Re-distillation undone"
 
     memory = models.ForeignKey(Memory, models.CASCADE, related_name="revisions", db_index=False)

@@ -6,6 +6,8 @@ from django.utils import timezone
 
 from soulsite.core.models import Agent
 
+_STABLE = {"Identity", "Brain", "Task"}
+
 
 class Receipt(models.Model):
     """The exact prompt of one turn, and why each memory was shown or held back."""
@@ -13,6 +15,7 @@ class Receipt(models.Model):
     agent = models.ForeignKey(Agent, models.CASCADE, related_name="receipts", db_index=False)
     person = models.CharField(max_length=200)
     chat = models.CharField(max_length=300)
+    turn = models.CharField(max_length=40, blank=True)
     created_at = models.DateTimeField(default=timezone.now)
     shown = models.JSONField(default=list)  # Ids, which is all that rotation reads.
     message = models.TextField(blank=True)
@@ -36,6 +39,16 @@ class Receipt(models.Model):
             found.append({**part, "text": self.prompt[start : start + part["chars"]]})
             start += part["chars"] + len("\n\n")
         return found
+
+    @property
+    def stable_text(self) -> str:
+        """What goes in the system message."""
+        return "\n\n".join(p["text"] for p in self.parts_with_text() if p["name"] in _STABLE)
+
+    @property
+    def recalled_text(self) -> str:
+        """From the profile on, which goes at the head of the person's message."""
+        return "\n\n".join(p["text"] for p in self.parts_with_text() if p["name"] not in _STABLE)
 
     def records(self) -> list[str]:
         """What the prompt told the agent from memory, without the labels."""

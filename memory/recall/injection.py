@@ -38,7 +38,7 @@ class Candidate:
 
 
 def choose(
-    agent: Agent, message: str, *, person: str, chat: str, is_group: bool, request: str
+    agent: Agent, message: str, *, person: str, chat: str, is_group: bool, request: str, turn: str
 ) -> list[Candidate]:
     """`request` is all the text that the model is getting anyway."""
     chosen = Snapshot(agent)
@@ -51,7 +51,7 @@ def choose(
         is_group=is_group,
         limit=places * CANDIDATES_PER_PLACE,
     )
-    cooling = _shown_lately(agent, person, chat, chosen[options.RECALL_COOLDOWN])
+    cooling = _shown_lately(agent, person, chat, turn, chosen[options.RECALL_COOLDOWN])
     candidates, held = [Candidate(hit) for hit in hits], _wording(request)
     shown: list[Hit] = []
     # Those that are cooling down come last, so they fill only places that nothing else takes.
@@ -102,7 +102,9 @@ def _repeats(hit: Hit, other: Hit) -> bool:
     return (is_pair and has_same_source) or _said(hit) in _wording(other.text)
 
 
-def _shown_lately(agent: Agent, person: str, chat: str, seconds: int) -> set[int | str]:
+def _shown_lately(agent: Agent, person: str, chat: str, turn: str, seconds: int) -> set[int | str]:
     since = timezone.now() - timedelta(seconds=seconds)
     recent = Receipt.objects.filter(agent=agent, created_at__gt=since, person=person, chat=chat)
+    if turn:  # A regenerated reply deserves the same memories as the first try.
+        recent = recent.exclude(turn=turn)
     return {shown for ids in recent.values_list("shown", flat=True) for shown in ids}

@@ -14,6 +14,11 @@ MAX_DAYS_AHEAD = 90
 
 _ABOUT_SELF = re.compile(r"\b(?:I|[Mm]y|[Ww]e|[Oo]ur)\b")
 _IS_A_REQUEST = re.compile(r"\b(?:you|your|let['’]s)\b|^(?:write|draft|make|give|tell)\b", re.I)
+_IS_NO_STATEMENT = re.compile(r"[?？]$|[=<>{}`]")  # A question, or code.
+_IS_OVER = re.compile(r"\b(?:cancell?ed|called off|postponed|any ?more|no longer)\b", re.IGNORECASE)
+_WAS_MOVED = re.compile(
+    r"\b(?:actually|now|instead|moved|rescheduled|extended|postponed)\b", re.IGNORECASE
+)
 _UNWELL = r"sick|ill|unwell|in (?:the )?hospital|injured|feverish|recovering|grieving"
 _STATE = re.compile(
     rf"\bI(?:['’]m| am| feel)(?: feeling)?(?: \w+ly| so| very| a bit| still| off)? "
@@ -26,7 +31,7 @@ _URGENT = re.compile(
 _FOR_A_WHILE = re.compile(r"\b(?:this|all) week(?:end)?\b|\bfor the next (\w+) (day|week)s\b")
 _NOT_A_SUBJECT = frozenset(
     terms(
-        """still remember reminder remind way going got till until week weekend next back said
+        """still remember reminder remind way going got till until week weekend next said
         actually really feel feeling staying"""
     )
     + terms(" ".join([*dates.MONTHS, *dates.WEEKDAYS]))
@@ -43,15 +48,28 @@ class Circumstance:
     priority: int
     confidence: float
 
+    def replaces(self, subject: Iterable[str]) -> bool:
+        """A flight back is no new date for the flight out."""
+        is_moved = _WAS_MOVED.search(self.text) and same_subject(subject, self.subject)
+        return set(subject) == self.subject or bool(is_moved)
+
 
 def find(lines: Iterable[Line]) -> Iterator[Circumstance]:
     for line in lines:
         if line.is_persona or not line.said_at:
             continue
         for sentence in sentences(line.text):
-            is_plain = len(sentence) <= MAX_CHARS and not sentence.endswith(("?", "？"))
+            is_plain = len(sentence) <= MAX_CHARS and not _IS_NO_STATEMENT.search(sentence)
             if is_plain and (found := _circumstance(line, sentence, line.said_at.date())):
                 yield found
+
+
+def called_off(lines: Iterable[Line]) -> Iterator[set[str]]:
+    """The subject of each thing that a person says is no longer so."""
+    for line in lines:
+        for sentence in sentences(line.text) if not line.is_persona else ():
+            if _IS_OVER.search(sentence) and not _IS_NO_STATEMENT.search(sentence):
+                yield set(terms(_IS_OVER.sub("", sentence))) - _NOT_A_SUBJECT
 
 
 def same_subject(one: Iterable[str], other: Iterable[str]) -> bool:
@@ -73,6 +91,8 @@ def _circumstance(line: Line, sentence: str, today: date) -> Circumstance | None
     if last_day <= today and _STATE.search(sentence):
         last_day, confidence = today + timedelta(2), 0.6
     elif not 0 <= (last_day - today).days <= MAX_DAYS_AHEAD:
+        return None
+    if _IS_OVER.search(sentence) and not _WAS_MOVED.search(sentence):
         return None
     if (last_day == today or span) and dates.is_about_the_past(sentence):
         return None

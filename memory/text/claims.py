@@ -68,13 +68,20 @@ class Claim:
         is_name = (sentence.speaker or text[:1].isupper()) and first not in STOP_WORDS
         subject = first if is_name else ""
         rest = frozenset(terms(text)) - set(terms(subject))
-        # "Odo sings" is too little to go by without its subject.
-        return cls(subject, rest) if len(rest) > 1 else cls("", frozenset(terms(text)))
+        return cls(subject, rest)
+
+    @property
+    def is_telling(self) -> bool:
+        return len(self.terms) > 1 or bool(
+            self.subject and max(map(len, self.terms), default=0) > 4
+        )
 
     def is_stated_in(self, sentence: str) -> bool:
         found = set(terms(sentence))
         if len(self.terms & found) < len(self.terms) * STATED_SHARE:
             return False
+        if len(self.terms) == 1 and len(found - {self.subject}) > 2:
+            return False  # One word in a longer sentence can be about anything.
         # "My sister lives in Ghent" does not say where the speaker lives.
         return (
             not self.subject
@@ -93,7 +100,7 @@ class Claims:
         """A claim that the text `unless_in` makes as well is left out."""
         found = dict.fromkeys(Claim.of(sentence) for text in texts for sentence in read(text))
         kept = set(terms(unless_in))
-        self.all = [claim for claim in found if len(claim.terms) > 1 and not claim.terms <= kept]
+        self.all = [claim for claim in found if claim.is_telling and not claim.terms <= kept]
         self._by_term: dict[str, list[Claim]] = defaultdict(list)
         for claim in self.all:
             for term in sorted(claim.terms - kept, key=lambda term: (-len(term), term))[:3]:
@@ -105,7 +112,9 @@ class Claims:
 
     def first_in(self, text: str) -> str:
         """The first sentence of the text that makes one of the claims, or ""."""
-        return next(filter(self.stated_by, sentences(text) if self.all else ()), "")
+        return next(
+            (s.text for s in (read(text) if self.all else ()) if self.stated_by(s.text)), ""
+        )
 
     def removed_from(self, text: str) -> str:
         parts = sentences(text) if self.all else []

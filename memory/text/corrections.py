@@ -7,7 +7,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from memory.text.claims import Claim, Sentence
+from memory.text.claims import Claim, Claims, Sentence, write
 from memory.text.words import fold, is_english, overlap, terms
 
 _WHO = r"(?P<who>\bI|\bWe|[Tt]he user|(?:\b[Mm]y |\b[A-Z][\w-]+['’]s )\w+|\b[A-Z][\w-]+)"
@@ -40,10 +40,8 @@ _ATTRIBUTE = re.compile(
     r"(?P<slot>[a-z][\w'’]*(?: [a-z]\w*)?) is (?:now |actually |called |named )*"
     + _PHRASE.replace("[^.,", r"(?:(?:Dr|Mrs?|Ms)\. )?[^.,", 1)
 )
-_HAS_ONE = re.compile(
-    r"(?:dentist|doctor|boss|manager|wife|husband|name|birthday|address|email|phone number"
-    r"|time ?zone)$"
-)
+_HAS_ONE = re.compile(r"favourite |(?:name|birthday|address|email|phone number|time ?zone)$")
+_HAS_ONE_PERSON = re.compile(r"(?:dentist|doctor|boss|manager|wife|husband)$")
 _DENIAL = re.compile(
     rf"{_WHO}{_FILLERS} (?:no longer|stopped|quit|gave up|(?:do(?:es)?(?:n['’]t| not)|not)"
     rf"(?=.{{1,60}} any ?more)) {_PHRASE}"
@@ -51,17 +49,22 @@ _DENIAL = re.compile(
 _INSTEAD_OF = re.compile(r"(?:, not|\binstead of|\brather than) ([^.,;!?(]{1,40})")
 _SAYS_IT_CHANGED = re.compile(
     r"\b(?:actually|correction|I meant|mistake|wrong|now|no longer|any ?more|instead|changed"
-    r"|switched|moved|new)\b",
+    r"|started|switched|moved|new)\b",
     re.IGNORECASE,
 )
 _SAYS_IT_WAS_WRONG = re.compile(r"\b(?:actually|correction|meant|sorry|wrong)\b", re.IGNORECASE)
-_IS_UNSURE = re.compile(r"\?$|\b(?:also|too|if|wish|might|would|could|maybe|suppose)\b", re.I)
+_IS_UNSURE = re.compile(
+    r"\?$|\b(?:also|too|if|wish|might|would|could|maybe|suppose|today|tonight|this (?:morning|afternoon|evening|week))\b"
+    r"|^(?!Correction|Update|\w* ?[Nn]ews)[^:]*:|[\"“]",
+    re.I,
+)
+_LEAD_IN = re.compile(r"^(?:(?:sorry|actually|correction|oh|well|so|no)\b\W*)+", re.IGNORECASE)
 # "I moved to Linux" is not about a home.
 _NOT_A_PLACE = frozenset(
     terms(
         """linux windows mac macos ubuntu debian android iphone python rust postgres postgresql
         mysql vim neovim emacs github gitlab firefox chrome docker kubernetes aws azure typescript
-        react django obsidian notion slack"""
+        jira linear teams zoom react django obsidian notion slack"""
     )
 )
 
@@ -87,7 +90,7 @@ class Correction:
         self.denials = [denial for sentence in firm for denial in self._denials(sentence)]
         claim, text = Claim.of(Sentence(replaces)), " ".join(sentence.text for sentence in new)
         if len(claim.terms) > 1 and overlap(set(claim.terms), set(terms(text))) < 0.8:
-            self.denials.append((self._known_as(claim.subject), claim.terms, claim.terms))
+            self.denials.append((self._about(Sentence(replaces)), claim.terms, claim.terms))
 
     @property
     def cues(self) -> list[frozenset[str]]:
@@ -100,21 +103,37 @@ class Correction:
                 cues.append(frozenset(terms(slot)))
         return cues
 
-    def outdated(self, old: Sequence[Sentence]) -> set[str]:
-        """The terms that state what no longer holds. Empty if the old memory still stands."""
-        stale: set[str] = set()
+    def contradicts(self, old: Sentence) -> bool:
+        for was in self._beliefs(old):
+            now = [b for b in self.beliefs if (b.subject, b.slot) == (was.subject, was.slot)]
+            if now and not any(belief.value & was.value for belief in now):
+                return True
+        held, about = set(terms(old.text, keep_negation=True)), self._about(old)
+        is_denial = "not" in held or _DENIAL.search(old.text)
+        return not is_denial and any(
+            subject == about and words <= held and near & held
+            for subject, words, near in self.denials
+        )
+
+    def divide(self, old: Sequence[Sentence]) -> tuple[list[Sentence], list[Sentence]]:
+        """The clauses that are out of date, and all that still holds."""
+        outdated: list[Sentence] = []
+        kept = []
         for sentence in old:
-            for was in self._beliefs(sentence):
-                now = [b for b in self.beliefs if (b.subject, b.slot) == (was.subject, was.slot)]
-                if now and not any(belief.value & was.value for belief in now):
-                    stale |= was.value
-            held = set(terms(sentence.text, keep_negation=True))
-            about = self._known_as(Claim.of(sentence).subject)
-            if "not" not in held and not _DENIAL.search(sentence.text):
-                for subject, words, near in self.denials:
-                    if subject == about and words <= held and near & held:
-                        stale |= words
-        return stale
+            clauses = _clauses(sentence)
+            if stale := [clause for clause in clauses if self.contradicts(clause)]:
+                outdated += stale
+                kept += [clause for clause in clauses if clause not in stale]
+            else:
+                (outdated if self.contradicts(sentence) else kept).append(sentence)
+        belief = Claims(write([clause]) for clause in outdated)
+        kept = [s for s in kept if not (s.is_persona and belief.stated_by(s.text))]
+        return outdated, kept if any(not sentence.is_persona for sentence in kept) else []
+
+    def _about(self, sentence: Sentence) -> str:
+        """Whom or what a sentence is about: "My server is running" is not about its speaker."""
+        lead = re.search(_WHO, _LEAD_IN.sub("", sentence.text))
+        return self._subject(lead["who"] if lead else "I", sentence)
 
     def _known_as(self, name: str) -> str:
         return "" if fold(name) in self.selves else fold(name)
@@ -132,15 +151,22 @@ class Correction:
             for found in pattern.finditer(text):
                 value = frozenset(terms(found["value"]))
                 if value and not (slot == "home" and value & _NOT_A_PLACE):
-                    yield _Belief(self._subject(found["who"], sentence), slot, value)
+                    # One can be "working at" a café, or "work for" a manager.
+                    is_loose = slot == "employer" and re.search(r"working at|for ", found[0])
+                    is_exclusive = not is_loose or bool(_SAYS_IT_CHANGED.search(text))
+                    yield _Belief(self._subject(found["who"], sentence), slot, value, is_exclusive)
         for found in _ATTRIBUTE.finditer(text):
             slot, said = found["slot"].replace("favorite", "favourite"), found["value"]
             value = frozenset(terms(said)) - {"dr", "mr", "mrs", "ms"}
             # "My boss is tired" says how the boss is, not who.
             is_definite = slot.startswith("favourite ") or not said.islower()
             if value and is_definite:
-                has_one = slot.startswith("favourite ") or bool(_HAS_ONE.match(slot))
-                is_exclusive = has_one or bool(_SAYS_IT_WAS_WRONG.search(text))
+                # "My wife is French" is no new wife.
+                is_exclusive = bool(
+                    _HAS_ONE.match(slot)
+                    or (_HAS_ONE_PERSON.match(slot) and _SAYS_IT_CHANGED.search(text))
+                    or _SAYS_IT_WAS_WRONG.search(text)
+                )
                 yield _Belief(self._subject(found["who"], sentence), slot, value, is_exclusive)
 
     def _denials(self, sentence: Sentence) -> Iterator[tuple[str, frozenset[str], frozenset[str]]]:
@@ -151,7 +177,7 @@ class Correction:
         if _SAYS_IT_WAS_WRONG.search(text) and (instead := _INSTEAD_OF.search(text)):
             words, claim = frozenset(terms(instead[1])), Claim.of(sentence)
             if words:
-                yield self._known_as(claim.subject), words, claim.terms - words
+                yield self._about(sentence), words, claim.terms - words
 
 
 def admits_a_change(said: str) -> bool:
@@ -159,19 +185,12 @@ def admits_a_change(said: str) -> bool:
     return not is_english(said) or bool(_SAYS_IT_CHANGED.search(said))
 
 
-def divide(old: Sequence[Sentence], stale: set[str]) -> tuple[list[Sentence], list[Sentence]]:
-    """The clauses that state what is out of date, and all that still holds."""
-    outdated: list[Sentence] = []
-    kept = []
-    for sentence in old:
-        if not stale.intersection(terms(sentence.text)):
-            kept.append(sentence)
-            continue
-        lead = re.match(_WHO, sentence.text)
-        for clause in re.split(r",? (?:and|but) |; ", sentence.text.rstrip(".!")):
-            has_subject = re.match(r"[A-Z]|(?:my|we|s?he|they|his|her|the|it)\b", clause)
-            whole = clause if has_subject or not lead else f"{lead[0]} {clause}"
-            if len(found := set(terms(clause))) > 1:
-                part = replace(sentence, text=f"{whole[0].upper()}{whole[1:]}.")
-                (outdated if found & stale else kept).append(part)
-    return outdated, kept if any(not sentence.is_persona for sentence in kept) else []
+def _clauses(sentence: Sentence) -> list[Sentence]:
+    """Each as a sentence, with the first one's subject if it has none of its own."""
+    lead, found = re.match(_WHO, sentence.text), []
+    for clause in re.split(r",? (?:and|but) |; ", sentence.text.rstrip(".!")):
+        has_subject = re.match(r"[A-Z]|(?:my|we|s?he|they|his|her|the|it)\b", clause)
+        whole = clause if has_subject or not lead else f"{lead[0]} {clause}"
+        if len(set(terms(clause))) > 1:
+            found.append(replace(sentence, text=f"{whole[0].upper()}{whole[1:]}."))
+    return found

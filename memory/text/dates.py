@@ -67,7 +67,8 @@ _PAST = re.compile(
 _CLAUSE_END = re.compile(r"[.!?;\n]|, (?:so|but|and) ")
 _ABILITY = re.compile(r"\b(?:can|could|takes?|times|usually)\b", re.IGNORECASE)
 _FUTURE = re.compile(
-    r"\b(?:will|shall|going to|gonna|am|is|are|have to|must|need to|due|plan|starts?|remind)\b"
+    r"\b(?:will|shall|going to|gonna|am|is|are|have to|must|need to|due|plan|starts?|remind"
+    r"|ha(?:ve|s) (?:an?|my))\b"
     r"|['’](?:ll|m|re)\b",
     re.IGNORECASE,
 )

@@ -30,6 +30,21 @@ _MACHINE = re.compile(
 )
 
 
+_ENVELOPE = re.compile(
+    r"^(?:Conversation info|Sender|Replied message|Chat history)[^\n:]{0,40}"
+    r"\(untrusted[^)\n]{0,40}\):"
+    r"\s*(?:```\w*\n.*?\n```|\{.*?^\}|\{[^\n]*\})\s*"
+    r"|^\[[^\[\]\n]{0,160}\d{4}-\d\d-\d\d[ T]\d\d:\d\d[^\[\]\n]{0,30}\] ?"
+    r"|^\[message_id: [^\]\n]*\]$",
+    re.MULTILINE | re.DOTALL,
+)
+
+
+def without_envelope(text: str) -> str:
+    """OpenClaw wraps a person's words in notes about the channel, the sender and the time."""
+    return _ENVELOPE.sub("", text) if len(text) < 100_000 else text
+
+
 def without_injected(text: str) -> str:
     """A client may record a message together with what Soulsite put in front of it."""
     return _INJECTED.sub("", text).strip()

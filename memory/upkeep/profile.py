@@ -30,7 +30,7 @@ TASK = (
 
 # The present tense says how things are. Of the past, only these say the same.
 _LASTING = re.compile(
-    r"(?:also |still |now )?(?!was|says|asks|wants|plans|needs|hopes|thinks|feels|seems|mentions"
+    r"(?:also |still |now )?(?!\w+ous\b|\w+ess\b|is (?:told|nervous|excited|worried)|was|says|asks|wants|plans|needs|hopes|thinks|feels|seems|mentions"
     r"|is \w+ing\b|has (?:been|\w+ed)\b)(?:[a-z]+s|moved to|adopted|married|can(?:not)?)\b"
 )
 _VITAL = re.compile(r"\b(?:allerg|lives in|moved to|works|['’]s \w+ is [A-Z]|diabet|vegan|veget)")
@@ -78,7 +78,8 @@ def by_rules(name: str, cells: Iterable[Memory]) -> list[Supported]:
     for cell in cells:
         reported = [s.text for s in claims.read(cell.text) if not s.speaker]
         stated = [claims.in_words(fact) for fact in cell.facts if fact.count("|") == 2]
-        for text in stated or reported[:3]:
+        # A model's sentences read better than its facts do.
+        for text in reported[:3] or stated:
             lead = about.match(text)
             is_short = word_count(text) <= MAX_SENTENCE_WORDS and not dates.mentioned(text)
             if lead and is_short and _LASTING.match(text, lead.end()):
@@ -128,7 +129,7 @@ def rebuild(person: Person, drafted: Sequence[Supported] = (), model: str = "") 
         if (
             word_count(line.text) <= room
             and not overruled.stated_by(line.text)
-            and not owners.outdated([claims.Sentence(line.text)])
+            and not owners.contradicts(claims.Sentence(line.text))
             and not any(_is_alike(line.text, other.text) for other in lines)
         ):
             lines.append(line)

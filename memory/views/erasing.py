@@ -30,6 +30,8 @@ def confirm(request: AgentRequest, kind: type[Memory | Chat | Person], pk: int) 
         "memory_count": doomed.memories.count(),
         "lines": doomed.messages.order_by("pk")[:SHOWN],
         "message_count": doomed.messages.count(),
+        "mentions": doomed.mentions[:SHOWN],
+        "rewritten": doomed.quoting.filter(author__in=scope.VERBATIM)[:SHOWN],
         "places": elsewhere.places(request.agent, doomed.claims),
         "backups": backups.made_between(since, timezone.now()),
     }

@@ -48,6 +48,15 @@ def clear_sign_in_attempts(address: str) -> None:
     SignInAttempt.objects.filter(address=address).delete()
 
 
+def confirm_password(owner: User, password: str) -> None:
+    """Under the same limit as signing in, so that an open session is no way to guess it."""
+    counted_as = f"account {owner.pk}"
+    count_sign_in_attempt(counted_as)
+    if not owner.check_password(password):
+        raise Refusal("That is not your password.")
+    clear_sign_in_attempts(counted_as)
+
+
 def reset_password(owner: User, password: str) -> None:
     """Set the password, which also signs out every browser, and lift any lock-out."""
     owner.set_password(password)

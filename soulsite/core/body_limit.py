@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from starlette.datastructures import Headers
-from starlette.responses import PlainTextResponse
+from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.types import Message, Receive, Scope, Send
 
 from soulsite.core.text import file_size
@@ -16,14 +16,17 @@ from soulsite.core.text import file_size
 class BodyLimit:
     app: Callable[[Any, Any, Any], Awaitable[None]]
     limit: int
-    larger: dict[str, int]  # Path patterns that take more.
+    larger: dict[str, int] = field(default_factory=dict)  # Path patterns that take more.
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         limit = next(
             (size for path, size in self.larger.items() if re.fullmatch(path, scope["path"])),
             self.limit,
         )
-        too_large = PlainTextResponse(f"That is over the limit of {file_size(limit)}.", 413)
+        reason = f"That is over the limit of {file_size(limit)}."
+        too_large: Response = PlainTextResponse(reason, 413)
+        if "authorization" in Headers(scope=scope):  # A program is asking, and not a page.
+            too_large = JSONResponse({"error": {"message": reason}}, 413)
         if int(Headers(scope=scope).get("content-length", 0)) > limit:
             await too_large(scope, receive, send)
             return

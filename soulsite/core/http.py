@@ -1,12 +1,12 @@
 """Small things that every view shares."""
 
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
 from typing import Any, TypeVar
 
 from django.contrib import messages
 from django.core.paginator import Page, Paginator
 from django.db.models import QuerySet
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
 from django.utils.http import url_has_allowed_host_and_scheme
@@ -14,6 +14,7 @@ from django_htmx.http import HttpResponseClientRedirect, HttpResponseClientRefre
 from django_htmx.middleware import HtmxDetails
 
 from soulsite.core.models import Agent
+from soulsite.core.text import unix_newlines
 
 T = TypeVar("T")
 
@@ -62,3 +63,14 @@ def page_of(request: HttpRequest, rows: QuerySet[Any, T] | Sequence[T], size: in
 def whole_number(text: str | None) -> int:
     """An id from a form or a query string; 0, which names no row, if it is anything else."""
     return int(text) if text and text.isascii() and text.isdigit() and len(text) < 19 else 0
+
+
+def server_event(name: str, html: str) -> str:
+    data = "".join(f"data: {line}\n" for line in unix_newlines(html).split("\n"))
+    return f"event: {name}\n{data}\n"
+
+
+def event_stream(events: AsyncIterator[str]) -> StreamingHttpResponse:
+    """The header keeps nginx from holding events back."""
+    headers = {"X-Accel-Buffering": "no"}
+    return StreamingHttpResponse(events, content_type="text/event-stream", headers=headers)

@@ -4,7 +4,7 @@ from typing import Any, cast
 from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth.middleware import LoginRequiredMiddleware
-from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, JsonResponse
 from django.shortcuts import get_object_or_404, render
 from django.utils import timezone
 from django.utils.deprecation import MiddlewareMixin
@@ -37,6 +37,20 @@ class PrivatePagesMiddleware(MiddlewareMixin):
     ) -> HttpResponseBase:
         response.setdefault("Content-Security-Policy", CONTENT_SECURITY_POLICY)
         response.setdefault("Cache-Control", "no-store")
+        return response
+
+
+class ApiErrorsMiddleware(MiddlewareMixin):
+    """Gives the errors that Django itself answers with the same shape as the API's own."""
+
+    def process_response(
+        self, request: HttpRequest, response: HttpResponseBase
+    ) -> HttpResponseBase:
+        status = response.status_code
+        if _takes_token(request) and status >= 400 and "json" not in response["Content-Type"]:
+            allowed = {"Allow": response["Allow"]} if "Allow" in response else {}
+            error = {"message": f"{response.reason_phrase}."}
+            return JsonResponse({"error": error}, status=status, headers=allowed)
         return response
 
 

@@ -62,6 +62,12 @@ class SignInAttempt(models.Model):
         return f"{self.address} at {self.at}"
 
 
+class ProxyMode(models.TextChoices):
+    FULL = "full", "Soul and memory"
+    MEMORY = "memory", "Memory only"
+    RECORD = "record", "Nothing: it only records"
+
+
 class Token(models.Model):
     name = models.CharField(max_length=100)
     digest = models.CharField(max_length=64, unique=True)
@@ -69,6 +75,8 @@ class Token(models.Model):
     agent = models.ForeignKey(Agent, models.CASCADE, null=True, related_name="+")
     person = models.CharField(max_length=200, blank=True)
     read_only = models.BooleanField(default=False)
+    # What the proxy adds for it. Blank means the agent's setting.
+    mode = models.CharField(max_length=6, choices=ProxyMode, blank=True)
     created_at = models.DateTimeField(default=timezone.now)
     used_at = models.DateTimeField(null=True)
 

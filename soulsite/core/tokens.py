@@ -7,7 +7,7 @@ from hashlib import sha256
 from django.utils import timezone
 
 from soulsite.core.errors import Refusal
-from soulsite.core.models import Agent, Token
+from soulsite.core.models import Agent, ProxyMode, Token
 from soulsite.core.text import storable
 
 PREFIX = "soul_"
@@ -16,13 +16,25 @@ LAST_USE_STEP = timedelta(minutes=1)
 
 
 def create_token(
-    name: str, *, agent: Agent | None = None, person: str = "", read_only: bool = False
+    name: str,
+    *,
+    agent: Agent | None = None,
+    person: str = "",
+    read_only: bool = False,
+    mode: str = "",
 ) -> str:
     if not 0 < len(name := storable(name).strip()) <= 100:
         raise Refusal("A token's name has 1 to 100 characters.")
+    if mode not in {"", *ProxyMode.values}:
+        raise Refusal(f"A token's mode is one of: {', '.join(ProxyMode.values)}.")
     secret = PREFIX + secrets.token_urlsafe(32)
     Token.objects.create(
-        name=name, digest=_digest(secret), agent=agent, person=person, read_only=read_only
+        name=name,
+        digest=_digest(secret),
+        agent=agent,
+        person=person,
+        read_only=read_only,
+        mode=mode,
     )
     return secret
 

@@ -41,6 +41,26 @@ def _tls() -> ssl.SSLContext:
     return httpx2.create_ssl_context()
 
 
+def http_client(
+    endpoint: Endpoint, silence: float | None = None, **options: Any
+) -> httpx2.AsyncClient:
+    return httpx2.AsyncClient(
+        timeout=httpx2.Timeout(silence, connect=CONNECT_SECONDS),
+        verify=_tls(),
+        follow_redirects=False,  # A redirect would take the conversation to another address.
+        trust_env=not endpoint.is_local,
+        **options,
+    )
+
+
+def headers_for(endpoint: Endpoint) -> dict[str, str]:
+    if not ((key := endpoint.api_key).isascii() and key.isprintable()):
+        raise ModelError(Fault.NEEDS_OWNER, "The API key holds characters that no key has.")
+    return {"Content-Type": "application/json"} | (
+        {"Authorization": f"Bearer {key}"} if key else {}
+    )
+
+
 class ModelClient:
     """Belongs to one thread. Pass `run` a call of one of the async methods.
 
@@ -51,12 +71,7 @@ class ModelClient:
         self.endpoint = endpoint
         self.usage = Usage()
         self._runner = asyncio.Runner()
-        self._http = httpx2.AsyncClient(
-            timeout=httpx2.Timeout(None, connect=CONNECT_SECONDS),
-            verify=_tls(),
-            follow_redirects=False,  # A redirect would take the conversation to another address.
-            trust_env=not endpoint.is_local,
-        )
+        self._http = http_client(endpoint)
 
     def __enter__(self) -> Self:
         return self
@@ -175,12 +190,7 @@ class ModelClient:
 
     async def _send(self, method: str, path: str, body: Any = None) -> Any:
         """The reply's parsed JSON, or the Failure that it reports."""
-        base_url, key = self.endpoint.base_url, self.endpoint.api_key
-        if not (key.isascii() and key.isprintable()):
-            raise ModelError(Fault.NEEDS_OWNER, "The API key holds characters that no key has.")
-        headers = {"Content-Type": "application/json"}
-        if key:
-            headers["Authorization"] = f"Bearer {key}"
+        base_url, headers = self.endpoint.base_url, headers_for(self.endpoint)
         content, received = json.dumps(body) if body else None, bytearray()
         try:
             async with self._http.stream(
@@ -192,7 +202,7 @@ class ModelClient:
                         limit = file_size(MAX_REPLY_BYTES)
                         raise ModelError(Fault.INVALID, f"The server's reply is over {limit}.")
         except (httpx2.HTTPError, httpx2.InvalidURL) as error:
-            raise _explain_transport(error, base_url) from None
+            raise explain_transport(error, base_url) from None
         payload = parse_body(bytes(received))
         return find_failure(response.status_code, response.headers, payload) or payload
 
@@ -223,7 +233,7 @@ def _read_json(answer: str, read: Callable[[Any], T]) -> T:
     raise problems[0] if problems else ValueError("it is not whole, valid JSON")
 
 
-def _explain_transport(error: Exception, base_url: str) -> ModelError:
+def explain_transport(error: Exception, base_url: str) -> ModelError:
     if isinstance(error, httpx2.InvalidURL):
         return ModelError(Fault.NEEDS_OWNER, f"{base_url} is not a usable address.")
     if not isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError):

@@ -2,11 +2,10 @@
 
 import logging
 import time
-import traceback
 
 from django.db import InterfaceError, OperationalError
 
-from soulsite.core.errors import Refusal
+from soulsite.core.errors import Refusal, log_without_text
 from soulsite.engines.errors import CallAbandoned
 from soulsite.jobs import leases, states
 from soulsite.jobs.keeper import kept, stopping
@@ -83,8 +82,5 @@ def _attempt(lease: Lease, work: Work, turn_ends: float) -> Lease | None:
         # The last two mean that the database is away. The lease runs out, and the item is retried.
         raise
     except Exception as error:
-        # An exception's message can quote a conversation, so only its type and place are logged.
-        name, place = type(error).__name__, "".join(traceback.format_tb(error.__traceback__))
-        logger.error("%s in %s, item %s:\n%s", name, lease.job, lease.item_id, place)
-        reason = f"An unexpected error ({name}). The server's log shows where."
+        reason = log_without_text(logger, error, f"{lease.job}, item {lease.item_id}")
         return finish(lambda: Result(FAILED, reason))

@@ -9,6 +9,7 @@ from django.db import connection
 from django.template.loader import render_to_string
 from django.utils.html import escape
 
+from soulsite.core.http import server_event
 from soulsite.jobs.control import describe
 from soulsite.jobs.keeper import stopping
 from soulsite.jobs.kinds import kind_of
@@ -32,9 +33,11 @@ async def events(job_id: int) -> AsyncIterator[str]:
     while not stopping.is_set():
         parts = await sync_to_async(_parts)(job_id)
         if parts is None:
-            yield _event("end", "")
+            yield server_event("end", "")
             return
-        changes = [_event(name, html) for name, html in parts.items() if sent.get(name) != html]
+        changes = [
+            server_event(name, html) for name, html in parts.items() if sent.get(name) != html
+        ]
         sent, ticks = parts, ticks + 1
         if changes or ticks % KEEP_ALIVE_TICKS == 0:
             yield "".join(changes) or ": keep-alive\n\n"
@@ -55,8 +58,3 @@ def _parts(job_id: int) -> dict[str, str] | None:
         "status": escape(shown["status"]),
         "bar": render_to_string("jobs/_bar.html", {"panel": shown}),
     }
-
-
-def _event(name: str, html: str) -> str:
-    data = "".join(f"data: {line}\n" for line in html.splitlines() or [""])
-    return f"event: {name}\n{data}\n"

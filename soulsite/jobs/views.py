@@ -5,7 +5,7 @@ from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_POST
 from django_htmx.http import trigger_client_event
 
-from soulsite.core.http import AgentRequest, go_back
+from soulsite.core.http import AgentRequest, event_stream, go_back
 from soulsite.jobs import panel
 from soulsite.jobs.kinds import kind_of
 from soulsite.jobs.models import Job
@@ -22,9 +22,7 @@ def detail(request: AgentRequest, job_id: int) -> HttpResponse:
 
 def events(request: AgentRequest, job_id: int) -> StreamingHttpResponse:
     job = get_object_or_404(request.agent.jobs, pk=job_id)
-    return StreamingHttpResponse(
-        panel.events(job.pk), content_type="text/event-stream", headers={"X-Accel-Buffering": "no"}
-    )
+    return event_stream(panel.events(job.pk))
 
 
 @require_POST

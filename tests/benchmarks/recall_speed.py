@@ -34,31 +34,47 @@ def peak_megabytes(process):
     )
 
 
+class Store:
+    def __init__(self, conversations):
+        said = (
+            m["text"]
+            for c in conversations
+            for _, body in locomo.turns(c)
+            for m in body["messages"]
+        )
+        self.sentences = [
+            s for text in said for s in re.split(r"(?<=[.!?]) ", text) if 25 < len(s) < 120
+        ]
+        self.chooser, self.size = random.Random(1), 0
+        self.questions = self.chooser.sample(
+            [q for c in conversations for q, _ in locomo.questions(c)], RUNS
+        )
+
+    def memory(self, number):
+        at = (START + timedelta(minutes=15 * number)).isoformat()
+        return {
+            "text": " ".join(self.chooser.sample(self.sentences, 2)),
+            "chat": f"c{number // 500}",
+            "at": at,
+        }
+
+    def fill(self, api, size):
+        while self.size < size:
+            memories = [self.memory(self.size + n) for n in range(1000)]
+            api.post("agents/default/memories", json={"memories": memories}).raise_for_status()
+            self.size += 1000
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("paths", nargs="+", type=Path)
     parser.add_argument("--sizes", nargs="+", type=int, default=[1000, 10_000, 100_000])
     options = parser.parse_args()
-    conversations = [json.loads(path.read_text()) for path in options.paths]
-    said = [
-        m["text"] for c in conversations for _, body in locomo.turns(c) for m in body["messages"]
-    ]
-    sentences = [s for text in said for s in re.split(r"(?<=[.!?]) ", text) if 25 < len(s) < 120]
-    chooser = random.Random(1)
-    questions = chooser.sample([q for c in conversations for q, _ in locomo.questions(c)], RUNS)
-
-    def memory(number):
-        at = (START + timedelta(minutes=15 * number)).isoformat()
-        return {
-            "text": " ".join(chooser.sample(sentences, 2)),
-            "chat": f"c{number // 500}",
-            "at": at,
-        }
-
+    store = Store([json.loads(path.read_text()) for path in options.paths])
     with scratch_site() as site:
         del site.env["SOUL_EMBEDDING_MODEL"]
         site.start()
-        api, pages, stored = api_client(site), site.signed_in_client().thing, 0
+        api, pages = api_client(site), site.signed_in_client().thing
 
         def post(route, **body):
             return api.post(f"agents/default/{route}", json=body).raise_for_status()
@@ -72,13 +88,11 @@ def main():
         }
 
         def report(name, action):
-            times = [milliseconds(lambda query=query: action(query)) for query in questions]
+            times = [milliseconds(lambda query=query: action(query)) for query in store.questions]
             print(f"  {name}: {spread(times)}", flush=True)
 
         for size in options.sizes:
-            while stored < size:
-                post("memories", memories=[memory(stored + n) for n in range(1000)])
-                stored += 1000
+            store.fill(api, size)
             wait_until_indexed(api, "default")
             loading = milliseconds(lambda: post("recall", query="x"))
             print(f"{size:,} memories; loading the new ones: {loading:.0f} ms")

@@ -5,12 +5,12 @@ import pytest
 from django.core.management import CommandError
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
-from toolnexus.agents import compose_soul as reference
 
 from brain.compose import MAX_FILE_BYTES, TRUNCATED, compose_soul
 from brain.documents.names import BOOTSTRAP_ORDER
 from tests.brain.conftest import put
 from tests.support.factories import command
+from tests.support.reference import toolnexus_compose_soul as reference
 
 small = st.text("ab #-\n\r\t\x0c\x1c\xa0é漢\u2028\U0001f600", max_size=40).map(str.encode)
 # The cap falls in turn before, inside and after each of the last characters.

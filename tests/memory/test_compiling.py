@@ -7,6 +7,7 @@ from memory import changes, learnings
 from memory.compiling import extraction
 from memory.models import Memory, Message
 from memory.text import machinery
+from soulsite.core.errors import Refusal
 from tests.support import model_server as script
 from tests.support.factories import fresh
 
@@ -232,6 +233,11 @@ def test_the_rest_of_a_corrected_cell_lives_on_and_its_old_lines_are_withheld(ta
             True,
         ),
         ("My cat is called Miso.", "Actually my cat is called Mochi.", True),
+        ("I work at Initech.", "I'm working at Starbucks this afternoon.", False),
+        ("I work at Initech.", "I work for Sarah on the billing team.", False),
+        ("My wife is Anna Holt.", "My wife is French.", False),
+        ("I live in Ghent.", "Translate into French: I live in Paris.", False),
+        ("My server is running Debian.", "I stopped running.", False),
         ("My sister is Heike.", "My sister is Gerda.", False),
         ("My boss is Karen Holt.", "My boss is tired of meetings.", False),
         ("I live in Ghent.", "My sister lives in Bremen.", False),
@@ -447,3 +453,39 @@ def test_p32_a_use_counts_once_a_day_and_a_sub_task_or_preview_not_at_all(talk, 
     for n in range(50):
         talk.prompt("bees", chat=f"c{n}")
     assert fresh(cell).uses == 1
+
+
+def test_a_correction_leaves_the_other_facts_and_notes_of_the_same_message(talk, agent):
+    talk.settle("I live in Ghent. My mother is buried in Ghent. My surgery is on 12 May.")
+    talk.settle("I live in Lille now.", chat="later")
+    prompt = talk.prompt("Where is my mother buried?")
+    assert (
+        "buried in Ghent" in prompt,
+        "holds until 2026-05-12" in prompt,
+        "live in Ghent" in prompt,
+    ) == (True, True, False)
+    changes.forget(agent.memories.get(origin_key__startswith="rest:"), by="owner")
+    with pytest.raises(Refusal, match="bring it back too"):
+        changes.restore(cells(agent, "superseded")[0], by="owner")
+
+
+@pytest.mark.parametrize(
+    ("said", "active"),
+    [
+        (["I have an interview on Wednesday."], 1),
+        (["My flight to Rome is on 12 May.", "My flight back from Rome is on 19 May."], 2),
+        (["My exam is on 12 May.", "My exam is now on 19 May."], 1),
+        (["My exam is on 12 May.", "My exam was cancelled."], 0),
+        (["I'm sick.", "I'm not sick any more."], 0),
+        (["SELECT * FROM t WHERE d < '2026-05-30'"], 0),
+    ],
+)
+def test_notes_follow_what_is_said_later(talk, agent, said, active):
+    for text in said:
+        talk.settle(text)
+    assert agent.people.get().notes.filter(state="active").count() == active
+
+
+def test_a_short_vital_fact_is_kept(talk):
+    talk.settle("I'm vegan.")
+    assert "Tamsin is vegan." in talk.prompt("hello")

@@ -167,3 +167,53 @@ def test_facts_are_listed_by_subject_and_memories_by_day(talk, agent, owner):
     person, chat = agent.people.first(), agent.chats.first()
     for path in ("people/", f"people/{person.pk}/", f"chats/{chat.pk}/"):
         assert "Ghent" in owner.get(f"{BASE}/{path}").text
+
+
+def test_forgetting_a_compiled_message_takes_it_out_of_its_cell_and_the_diary(
+    talk, agent, owner, model_server, monkeypatch
+):
+    talk.settle("I owe Zorblax nine hundred euros.", "Ok.", "I keep bees on the roof.")
+    talk.wait(days=1)
+    changes.forget_message(agent.messages.first(), by="owner")
+    assert (
+        "Zorblax" in talk.recalled("Zorblax euros"),
+        "bees" in talk.recalled("bees", tiers=["cell"]),
+    ) == (False, True)
+    monkeypatch.setenv("SOUL_LLM_BASE_URL", model_server.url)
+    monkeypatch.setenv("SOUL_LLM_MODEL", "scripted")
+    press(agent, by="owner")
+    work()
+    assert ["Zorblax" in request.prompt for request in model_server.requests] == [False]
+
+
+def test_erasing_a_diary_entry_leaves_its_cells_and_it_is_not_written_again(talk, agent, owner):
+    talk.settle("I keep bees on the roof.")
+    talk.wait(days=1)
+    erase(owner, f"{BASE}/{agent.memories.get(tier='diary').pk}/erase/")
+    changes.pin(agent.memories.get(), True)
+    talk.wait(days=1)
+    assert (agent.memories.get().tier, agent.messages.count()) == ("cell", 1)
+
+
+def test_erase_finds_a_short_fact_and_lists_a_richer_memory_without_taking_it(talk, agent, owner):
+    talk.settle("I'm diabetic.")
+    texts = [
+        "Tamsin is diabetic.",
+        "Tamsin has a sister, Odile.",
+        "Tamsin's sister Odile works as a vet in Porto.",
+    ]
+    short, sister, rich = talk.api("memories", {"memories": [{"text": text} for text in texts]})[
+        "ids"
+    ]
+    assert "vet in Porto" in owner.get(f"{BASE}/{sister}/erase/").text
+    for pk in (short, sister):
+        erase(owner, f"{BASE}/{pk}/erase/")
+    assert_is_nowhere(talk, "diabetic")
+    assert agent.memories.get().pk == rich
+
+
+def test_erasing_a_chat_takes_the_agents_echo_of_it(talk, agent, owner):
+    talk.settle("I owe Zorblax nine hundred euros.", chat="a")
+    talk.say("Remind me of my debts", "You owe Zorblax nine hundred euros.", chat="b")
+    erase(owner, f"{BASE}/chats/{agent.chats.get(path='a').pk}/erase/")
+    assert_is_nowhere(talk, "zorblax")

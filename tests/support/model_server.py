@@ -2,10 +2,12 @@
 
 import json
 import re
+import select
 import threading
 from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import count
 
 
 @dataclass
@@ -16,7 +18,7 @@ class Request:
 
     @property
     def prompt(self):
-        return "\n".join(str(turn["content"]) for turn in self.body["messages"])
+        return "\n".join(str(turn.get("content")) for turn in self.body["messages"])
 
     @property
     def conversation(self):
@@ -33,12 +35,62 @@ class Reply:
     manner: str = ""
 
 
+class Events(list):
+    """A body that is sent piece by piece."""
+
+
 HANG, DRIP, DROP = Reply(manner="hang"), Reply(manner="drip"), Reply(manner="drop")
 
 
 def says(content, finish_reason="stop", usage=None, **message):
     choice = {"message": {"role": "assistant", "content": content, **message}}
     return Reply({"choices": [choice | {"finish_reason": finish_reason}], "usage": usage})
+
+
+def streams(*pieces, end=True, calls=(), manner=""):
+    """A streamed reply, a piece of text in each event."""
+    deltas = [{"content": piece} for piece in pieces]
+    for index, (name, arguments) in enumerate(calls):
+        text = json.dumps(arguments)
+        deltas.append(
+            {
+                "tool_calls": [
+                    {
+                        "index": index,
+                        "id": f"c{index}",
+                        "function": {"name": name, "arguments": text[:5]},
+                    }
+                ]
+            }
+        )
+        deltas.append({"tool_calls": [{"index": index, "function": {"arguments": text[5:]}}]})
+    chunks = [{"choices": [{"index": 0, "delta": delta}], "vendor": "kept"} for delta in deltas]
+    if end:
+        chunks.append({"choices": [{"index": 0, "delta": {}, "finish_reason": "stop"}]})
+        chunks.append(
+            {
+                "choices": [],
+                "usage": {"prompt_tokens": 7, "completion_tokens": 3, "total_tokens": 10},
+            }
+        )
+    events = [f"data: {json.dumps(chunk, ensure_ascii=False)}\n\n".encode() for chunk in chunks]
+    body = [b": keep-alive\n\n", *events, *[b"data: [DONE]\n\n"] * end]
+    return Reply(Events(body), headers={"Content-Type": "text/event-stream"}, manner=manner)
+
+
+def chats(*texts):
+    """Answer chat requests with these in turn, and then with numbered replies."""
+    waiting, numbers = list(texts), count(1)
+
+    def script(request):
+        if "<conversation>" in request.prompt:
+            return paraphrase(request)
+        text = waiting.pop(0) if waiting else f"Reply {next(numbers)}."
+        if isinstance(text, Reply):
+            return text
+        return streams(text[:3], text[3:]) if request.body.get("stream") else says(text)
+
+    return script
 
 
 def memories(*items):
@@ -72,6 +124,7 @@ class ModelServer:
         self.models = Reply({"data": [{"id": "scripted"}, {"id": "another"}]})
         self.requests = []
         self.closed = threading.Event()
+        self.callers_gone = 0
         self.most_at_once = self._under_way = 0
         self._lock = threading.Lock()
         self._http = _Server(("127.0.0.1", port), _Handler)
@@ -122,20 +175,40 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _send(self, reply):
         closed = self.server.owner.closed
+        if isinstance(reply.body, Events):
+            self._send_events(reply)
         if reply.manner == "hang":
-            closed.wait()
+            self._wait_for_the_caller_to_leave()
         if reply.manner in {"hang", "drop"}:
             self.close_connection = True
+        if isinstance(reply.body, Events) or reply.manner in {"hang", "drop"}:
             return
         body = reply.body if isinstance(reply.body, bytes) else json.dumps(reply.body).encode()
         self.send_response(reply.status)
         for name, value in reply.headers.items():
             self.send_header(name, value)
+        if "Content-Type" not in reply.headers:
+            self.send_header("Content-Type", "application/json")
         self.send_header("Content-Length", str(10**6 if reply.manner else len(body)))
         self.end_headers()
         while reply.manner == "drip" and not closed.wait(0.1):
             self.wfile.write(b" ")
         self.wfile.write(body)
+
+    def _send_events(self, reply):
+        self.send_response(200)
+        self.send_header("Content-Type", "text/event-stream")
+        self.send_header("Transfer-Encoding", "chunked")
+        self.end_headers()
+        for event in [*reply.body, *[b""] * (not reply.manner)]:
+            self.wfile.write(b"%x\r\n%s\r\n" % (len(event), event))
+
+    def _wait_for_the_caller_to_leave(self):
+        owner = self.server.owner
+        while not owner.closed.is_set():
+            if select.select([self.connection], [], [], 0.05)[0]:
+                owner.callers_gone += 1
+                return
 
     def log_message(self, *args):
         pass

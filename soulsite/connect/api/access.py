@@ -1,11 +1,11 @@
-"""What a token may reach."""
+"""A request's token, as a Caller."""
 
-from django.http import Http404, HttpRequest
-from ninja.errors import HttpError
+from django.http import HttpRequest
 from ninja.security import HttpBearer
 
-from soulsite.core.models import Agent, Token
-from soulsite.core.text import storable
+from soulsite.connect.callers import Caller
+from soulsite.connect.models import Contact
+from soulsite.core.models import Token
 from soulsite.core.tokens import find_token
 
 
@@ -18,20 +18,9 @@ class Bearer(HttpBearer):
         return find_token(token)
 
 
-def agent_for(request: ApiRequest, name: str, *, writes: bool = False) -> Agent:
-    agent = Agent.objects.filter(name=storable(name)).first()
-    if agent is None or request.auth.agent_id not in {None, agent.pk}:
-        raise Http404
-    if writes and request.auth.read_only:
-        raise HttpError(403, "This token is read-only.")
-    return agent
-
-
-def person_for(request: ApiRequest, asked: str) -> str:
-    """A token's person overrides the request's."""
-    return request.auth.person or asked
-
-
-def require_everyone(request: ApiRequest) -> None:
-    if request.auth.person:
-        raise HttpError(403, "This token is for one person, and this route covers everyone.")
+def caller_of(request: ApiRequest, agent: str, *, writes: bool = False) -> Caller:
+    caller = Caller.holding(request.auth, agent)
+    caller.note_contact(Contact.Channel.API)
+    if writes:
+        caller.must_write()
+    return caller

@@ -88,3 +88,46 @@ class Prompt(MaybeInGroup):
     message: Text
     task: Text | None = None
     subtask: bool = False
+
+
+class Paging(Schema):
+    limit: int = Field(50, ge=1, le=200)
+    offset: int = Field(0, ge=0, le=10**9)
+
+
+class OfPerson(Paging):
+    person: Name = Person.DEFAULT_NAME
+
+
+class InChatPage(OfPerson):
+    chat: Path = Chat.DEFAULT_PATH
+
+
+class MemoryFilter(OfPerson):
+    q: str = Field("", max_length=1000)
+    chat: Path | None = None
+    tier: Literal["cell", "diary", "long_term"] | None = None
+    state: Literal["active", "superseded", "archived", "forgotten", "any"] = "active"
+
+
+class NewProposal(Schema):
+    reason: str = ""
+    content: Text | None = None
+    old: Text | None = None
+    new: Text = ""
+    file: Literal["soul", "IDENTITY.md", "AGENTS.md"] = "soul"
+
+
+class FrontalLobe(Schema):
+    content: str
+
+
+class Emotion(Schema):
+    emotion: str
+    reason: str
+
+
+class NewLearning(InChat):
+    kind: Literal["heuristic", "anti_pattern", "preference"]
+    text: str
+    confidence: float = Field(0.6, ge=0, le=1)

@@ -32,6 +32,7 @@ def overview(request: AgentRequest) -> HttpResponse:
     status = agent_status(agent)
     context = {
         "status": status,
+        "contacts": agent.contacts.order_by("-at"),
         "shortfall": health.shortfall(agent),
         "is_empty": not (status["messages"] or agent.attached_home or agent.memories.exists()),
         "edits": outside.unreviewed(agent),

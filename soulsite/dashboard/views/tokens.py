@@ -2,19 +2,25 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_POST
 
+from memory.intake import check_person_name
 from soulsite.core.http import AgentRequest, announce, go_to
-from soulsite.core.models import Token
+from soulsite.core.models import ProxyMode, Token
 from soulsite.core.tokens import create_token
 
 
 def tokens(request: AgentRequest) -> HttpResponse:
     secret = ""
     if request.method == "POST":
-        agent = request.agent if "own" in request.POST else None
+        given = request.POST
         secret = create_token(
-            request.POST.get("name", ""), agent=agent, read_only="read_only" in request.POST
+            given.get("name", ""),
+            agent=request.agent if "own" in given else None,
+            person=check_person_name(given["person"]) if given.get("person", "").strip() else "",
+            read_only="read_only" in given,
+            mode=given.get("mode", ""),
         )
-    context = {"secret": secret, "tokens": Token.objects.select_related("agent").order_by("-pk")}
+    listed = Token.objects.select_related("agent").order_by("-pk")
+    context = {"secret": secret, "tokens": listed, "modes": ProxyMode.choices}
     return render(request, "dashboard/settings/tokens.html", context)
 
 

@@ -5,6 +5,7 @@ from django.core.management.base import CommandParser
 from memory.intake import check_person_name
 from soulsite.core.agents import get_agent
 from soulsite.core.commands import ReportingCommand
+from soulsite.core.models import ProxyMode
 from soulsite.core.tokens import create_token
 
 
@@ -17,6 +18,7 @@ class Command(ReportingCommand):
         parser.add_argument("--agent", metavar="NAME", help="only for this agent")
         parser.add_argument("--person", metavar="NAME", help="only for this person's memories")
         parser.add_argument("--read-only", action="store_true")
+        parser.add_argument("--mode", choices=ProxyMode.values, help="what the proxy adds for it")
 
     def handle(self, *args: Any, **options: Any) -> None:
         secret = create_token(
@@ -24,5 +26,6 @@ class Command(ReportingCommand):
             agent=get_agent(options["agent"]) if options["agent"] else None,
             person=check_person_name(options["person"]) if options["person"] else "",
             read_only=options["read_only"],
+            mode=options["mode"] or "",
         )
         self.report(options, secret, secret)

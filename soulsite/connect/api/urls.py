@@ -1,0 +1,101 @@
+"""The HTTP API: its routes, its errors and its OpenAPI document."""
+
+from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import redirect
+from django.urls import path
+from django.views.decorators.csrf import csrf_exempt
+from ninja import NinjaAPI
+from ninja.errors import AuthenticationError, HttpError, ValidationError
+
+from soulsite import __version__
+from soulsite.connect import errors
+from soulsite.connect.api import of_agents, of_brain, of_memory
+from soulsite.connect.api.access import Bearer
+from soulsite.connect.callers import Denied, no_token, not_found
+from soulsite.core.models import Agent
+from soulsite.core.text import storable
+
+api = NinjaAPI(
+    title="Soulsite",
+    version=__version__,
+    description="An agent's soul, brain and memory. No token can approve or erase.",
+    auth=Bearer(),
+    docs_url=None,
+    openapi_url=None,
+    urls_namespace="api",
+)
+for routes in (of_memory, of_brain, of_agents):
+    api.add_router("", routes.router)
+
+
+def _as_refusal(error: Exception) -> Exception:
+    if isinstance(error, AuthenticationError):
+        return no_token()
+    if isinstance(error, HttpError):
+        return Denied(
+            error.status_code,
+            error.message.replace("Cannot parse request body", "body: it does not parse as JSON."),
+        )
+    if isinstance(error, ValidationError):
+        faults = (
+            f"{'.'.join(str(p) for p in e['loc'][1:] if p != 'body') or 'body'}: {e['msg']}"
+            for e in error.errors[:5]
+        )
+        return Denied(422, storable("; ".join(faults)))
+    return not_found() if isinstance(error, Http404) else error
+
+
+def _respond(request: HttpRequest, error: Exception | type[Exception]) -> HttpResponse:
+    assert isinstance(error, Exception)
+    status, message = errors.explain(_as_refusal(error))
+    return JsonResponse({"error": {"message": message}}, status=status)
+
+
+for kind in (AuthenticationError, HttpError, ValidationError, Http404, Exception):
+    api.add_exception_handler(kind, _respond)
+
+
+def _is_known(request: HttpRequest) -> bool:
+    return request.user.is_authenticated or bool(Bearer()(request))
+
+
+def document() -> dict[str, object]:
+    schema = api.get_openapi_schema(path_prefix="/api/v1/")
+    message = {
+        "type": "object",
+        "properties": {"message": {"type": "string"}},
+        "required": ["message"],
+    }
+    shape = {"type": "object", "properties": {"error": message}, "required": ["error"]}
+    refused = {
+        "description": "Refused. The message names the cause.",
+        "content": {"application/json": {"schema": shape}},
+    }
+    for operations in schema["paths"].values():
+        for operation in operations.values():
+            operation["responses"]["4XX"] = refused
+    return schema
+
+
+@csrf_exempt
+def _openapi(request: HttpRequest) -> HttpResponse:
+    return JsonResponse(document()) if _is_known(request) else _respond(request, no_token())
+
+
+@csrf_exempt
+def _docs(request: HttpRequest) -> HttpResponse:
+    return redirect("connect:reference", Agent.DEFAULT_NAME)  # Which asks for a login.
+
+
+@csrf_exempt
+def _no_such_route(request: HttpRequest, rest: str) -> HttpResponse:
+    missing = Denied(404, "There is no such route. Routes end without a slash.")
+    return _respond(request, missing if _is_known(request) else no_token())
+
+
+urlpatterns = [
+    path("v1/openapi.json", _openapi),
+    path("v1/docs", _docs),
+    path("v1/", api.urls),
+    path("<path:rest>", _no_such_route),
+]

@@ -1,0 +1,12 @@
+from importlib import import_module
+
+from django.apps import AppConfig
+
+
+class ConnectConfig(AppConfig):
+    name = "soulsite.connect"
+
+    def ready(self) -> None:
+        # Importing these registers their options and signal receivers.
+        for module in ("proxy.modes", "chat.exchanges", "workspace.shell"):
+            import_module(f"soulsite.connect.{module}")

@@ -1,0 +1,84 @@
+"""Who is calling an agent, and what they may reach. The API, the proxy and MCP share this."""
+
+import time
+from dataclasses import dataclass
+
+from django.utils import timezone
+
+from memory.intake import check_person_name
+from soulsite.connect.models import Contact
+from soulsite.core.errors import Refusal
+from soulsite.core.models import Agent, Token
+from soulsite.core.text import storable
+from soulsite.core.tokens import find_token
+
+# Noting every call would make every read a write.
+CONTACT_STEP_SECONDS = 5
+
+_noted: dict[tuple[object, ...], float] = {}
+
+
+class Denied(Refusal):
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+def not_found() -> Denied:
+    """One answer for what does not exist and for what is another's, so that neither shows."""
+    return Denied(404, "There is no such agent, memory or job for this token.")
+
+
+def no_token() -> Denied:
+    return Denied(
+        401, "Send a token as “Authorization: Bearer TOKEN”. `soulsite token NAME` makes one."
+    )
+
+
+@dataclass(frozen=True)
+class Caller:
+    agent: Agent
+    name: str  # As histories credit it.
+    only_person: str = ""
+    read_only: bool = False
+    token: Token | None = None
+
+    @classmethod
+    def holding(cls, token: Token, agent_name: str) -> "Caller":
+        agent = Agent.objects.filter(name=storable(agent_name)).first()
+        if agent is None or token.agent_id not in {None, agent.pk}:
+            raise not_found()
+        return cls(agent, f"token “{token.name}”", token.person, token.read_only, token)
+
+    @classmethod
+    def from_header(cls, authorization: str, agent_name: str) -> "Caller":
+        scheme, _, secret = authorization.partition(" ")
+        if scheme.lower() != "bearer" or not (token := find_token(secret.strip())):
+            raise no_token()
+        return cls.holding(token, agent_name)
+
+    def person(self, asked: str = "") -> str:
+        """A token's person overrides the request's."""
+        return self.only_person or check_person_name(asked)
+
+    def must_write(self) -> None:
+        if self.read_only:
+            raise Denied(403, "This token is read-only.")
+
+    def must_cover_everyone(self) -> None:
+        if self.only_person:
+            raise Denied(403, "This token is for one person, and this concerns everyone.")
+
+    def note_contact(self, channel: Contact.Channel) -> None:
+        key, now = (self.agent.pk, self.agent.created_at, channel, self.name), time.monotonic()
+        if now - _noted.get(key, -CONTACT_STEP_SECONDS) >= CONTACT_STEP_SECONDS:
+            _noted[key] = now
+            _update(self, channel, at=timezone.now())
+
+    def note_fault(self, channel: Contact.Channel, fault: str) -> None:
+        _update(self, channel, fault=fault, fault_at=timezone.now())
+
+
+def _update(caller: Caller, channel: str, **values: object) -> None:
+    defaults = {"caller": caller.name, **values}
+    Contact.objects.update_or_create(agent=caller.agent, channel=channel, defaults=defaults)

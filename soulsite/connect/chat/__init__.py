@@ -1,0 +1,1 @@
+"""The chat page: the owner talks to the agent, which has its tools."""

@@ -1,0 +1,205 @@
+"""An exchange's stored steps: its message, the tools that the agent calls, and its reply."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+from uuid import uuid4
+
+from django.db import transaction
+from django.dispatch import receiver
+from django.utils import timezone
+
+from brain import inject
+from memory.erasing.erase import erasing
+from memory.intake import Conversation, Intake, Turn, get_person
+from memory.models import Message
+from memory.text.claims import Claims
+from soulsite.connect.callers import Caller
+from soulsite.connect.models import Exchange
+from soulsite.connect.proxy.recording import reply_id
+from soulsite.connect.tools import of_brain, of_memory
+from soulsite.connect.tools.tool import Tool
+from soulsite.connect.workspace import files, mode, shell
+from soulsite.core.errors import Refusal
+from soulsite.core.models import Agent
+from soulsite.core.text import shorten, storable
+from soulsite.engines.failures import parse_body
+
+PATH_PREFIX = "dashboard/"
+MAX_MESSAGE_CHARS = 100_000
+HISTORY_CHARS = 12_000
+DECLINED = "The owner declined to run this command."
+
+Step = dict[str, Any]
+
+
+def tools_of(agent: Agent) -> dict[str, Tool]:
+    chosen = {
+        name: of_memory.TOOLS[name] for name in ("recall", "remember", "forget", "report_learning")
+    }
+    tools = of_brain.TOOLS | chosen | files.TOOLS
+    return tools | {shell.TOOL.name: shell.TOOL} if mode.grant_of(agent) else tools
+
+
+@transaction.atomic
+def begin(agent: Agent, path: str, text: str) -> Exchange:
+    if not 0 < len(text.strip()) <= MAX_MESSAGE_CHARS:
+        raise Refusal(f"A message has 1 to {MAX_MESSAGE_CHARS:,} characters.")
+    person, source_id = get_person(agent, ""), uuid4().hex
+    turn = Turn("user", text, source_id, "", timezone.now())
+    Intake(person, is_live=True).add(Conversation(path, [turn], title=shorten(text, 60)))
+    message = Message.objects.get(chat__person=person, chat__path=path, source_id=source_id)
+    return Exchange.objects.create(message=message)
+
+
+def move(exchange: Exchange, was: Exchange.State, to: Exchange.State, problem: str = "") -> bool:
+    """False if another tab, or a second click, was first."""
+    if moved := Exchange.objects.filter(pk=exchange.pk, state=was).update(
+        state=to, problem=problem
+    ):
+        exchange.state, exchange.problem = to, problem
+    return bool(moved)
+
+
+def conversation(exchange: Exchange) -> list[Step]:
+    """The messages for the model, up to the person's. What is recalled holds for the whole turn."""
+    message, room = exchange.message, HISTORY_CHARS
+    earlier: list[Step] = []
+    chat = message.chat
+    history = chat.messages.filter(position__lt=message.position, is_current=True, withheld="")
+    for role, text in history.order_by("-position").values_list("role", "text")[:60]:
+        if (room := room - len(text)) < 0:
+            break
+        earlier.insert(0, {"role": role, "content": text})
+    if exchange.receipt is None:
+        held = "\n".join(step["content"] for step in earlier)
+        turn = inject.Turn(
+            message.text, chat.person.name, chat.path, held=held, key=message.source_id
+        )
+        exchange.receipt = inject.static_inject(message.agent, turn)
+        exchange.save(update_fields=["receipt"])
+    said = "\n\n".join(filter(None, [exchange.receipt.recalled_text, message.text]))
+    system = {"role": "system", "content": exchange.receipt.stable_text}
+    return [system, *earlier, {"role": "user", "content": said}]
+
+
+def open_calls(steps: list[Step]) -> list[Step]:
+    """The latest tool calls that have no result yet. Results come in the order of the calls."""
+    asking = max((n for n, step in enumerate(steps) if step.get("tool_calls")), default=None)
+    return [] if asking is None else list(steps[asking]["tool_calls"][len(steps) - asking - 1 :])
+
+
+def arguments_of(call: Step) -> dict[str, Any]:
+    arguments = parse_body(storable(call["function"]["arguments"] or "{}").encode())
+    if not isinstance(arguments, dict):
+        raise Refusal("The arguments are not a JSON object.")
+    return arguments
+
+
+def command_of(call: Step) -> str:
+    """The shell command that a call asks for, or ""."""
+    try:
+        command = arguments_of(call).get("command")
+    except Refusal:
+        return ""
+    return (
+        command if call["function"]["name"] == shell.TOOL.name and isinstance(command, str) else ""
+    )
+
+
+def add_step(exchange: Exchange, step: Step) -> None:
+    # PostgreSQL's JSON refuses the same characters as its text.
+    exchange.steps.append(
+        json.loads(storable(json.dumps(step, ensure_ascii=False)).replace("\\u0000", "\\u0020"))
+    )
+    Exchange.objects.filter(pk=exchange.pk).update(steps=exchange.steps)
+
+
+def run_next_call(exchange: Exchange, *, confirmed_by: str = "") -> bool:
+    """False if it is a shell command, which has to wait for the owner."""
+    call, chat = open_calls(exchange.steps)[0], exchange.message.chat
+    name, tools = call["function"]["name"], tools_of(chat.agent)
+    if name in tools and command_of(call) and not confirmed_by:
+        return False
+    try:
+        if name not in tools:
+            raise Refusal(f"There is no tool named {name[:60]}.")
+        arguments = arguments_of(call)
+        # Whose chat this is, is not the model's to choose.
+        place = {"person": chat.person.name, "chat": chat.path}
+        arguments |= {
+            key: value for key, value in place.items() if key in tools[name].schema["properties"]
+        }
+        if name == "forget":
+            caller = Caller(chat.agent, "the agent", chat.person.name)
+        else:
+            caller = Caller(chat.agent, confirmed_by or "the agent")
+        if name == shell.TOOL.name and not confirmed_by:
+            raise Refusal("command: a string is required.")
+        result = tools[name](caller, arguments)
+    except Refusal as refusal:
+        result = f"Refused: {refusal}"
+    answer(exchange, result)
+    return True
+
+
+def answer(exchange: Exchange, result: str) -> None:
+    call = open_calls(exchange.steps)[0]
+    add_step(exchange, {"role": "tool", "tool_call_id": call["id"], "content": result})
+
+
+def decide(exchange: Exchange, *, step: int, confirmed_by: str) -> None:
+    """Run the command that waits, or with no name decline it. `step` is the one that was shown."""
+    state = Exchange.State
+    if step != len(exchange.steps) or not move(exchange, state.CONFIRM, state.RUNNING):
+        raise Refusal("That command has already been decided.")
+    if confirmed_by:
+        run_next_call(exchange, confirmed_by=confirmed_by)
+    else:
+        answer(exchange, DECLINED)
+    move(exchange, state.RUNNING, state.WAITING)
+
+
+@transaction.atomic
+def finish(exchange: Exchange, text: str) -> None:
+    message = exchange.message
+    if move(exchange, Exchange.State.RUNNING, Exchange.State.DONE) and text:
+        turn = Turn("assistant", text, reply_id(message.source_id), "", timezone.now())
+        Intake(message.chat.person, is_live=True).add(Conversation(message.chat.path, [turn]))
+
+
+@dataclass(frozen=True)
+class Action:
+    """A tool call as the page shows it."""
+
+    name: str
+    arguments: str
+    result: str | None
+
+    @property
+    def is_commit(self) -> bool:
+        return self.name in {"updateFrontalLobe", "updateEmotion"} and '"success": true' in (
+            self.result or ""
+        )
+
+    @property
+    def summary(self) -> str:
+        values = parse_body(self.arguments.encode())
+        return shorten(": ".join(map(str, values.values())) if isinstance(values, dict) else "", 90)
+
+
+def actions(steps: list[Step]) -> list[Action]:
+    calls = [call["function"] for step in steps for call in step.get("tool_calls", ())]
+    results = iter([step["content"] for step in steps if step["role"] == "tool"])
+    return [Action(call["name"], call["arguments"], next(results, None)) for call in calls]
+
+
+@receiver(erasing)
+def _erase(agent: Agent, claims: Claims, **kwargs: Any) -> None:
+    """A tool's result can quote any memory, and a command's output any file."""
+    Exchange.objects.filter(message__agent=agent).exclude(steps=[]).update(
+        steps=[], state=Exchange.State.DONE
+    )
+    runs = agent.shell_runs.values_list("pk", "command", "output")
+    stating = [pk for pk, *texts in runs if claims.first_in("\n".join(texts))]
+    agent.shell_runs.filter(pk__in=stating).update(command="[erased]", output="")

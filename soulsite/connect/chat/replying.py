@@ -1,0 +1,118 @@
+"""Has the model answer an exchange, and streams what happens to the page."""
+
+import asyncio
+import json
+import logging
+import time
+from collections.abc import AsyncIterator
+from typing import Any
+
+from django.template.loader import render_to_string
+
+from soulsite.connect.chat import exchanges
+from soulsite.connect.chat.exchanges import Step
+from soulsite.connect.models import Exchange
+from soulsite.connect.threads import in_thread
+from soulsite.core.errors import Refusal, log_without_text
+from soulsite.core.http import server_event
+from soulsite.core.models import Agent
+from soulsite.engines import relay
+from soulsite.engines.endpoint import Endpoint, chat_endpoint
+from soulsite.engines.errors import ModelError
+from soulsite.engines.failures import explain, find_failure, parse_body
+from soulsite.engines.relay import Answer
+
+MAX_TOOL_CALLS = 24
+REFRESH_SECONDS = 0.05
+
+logger = logging.getLogger(__name__)
+
+
+async def events(agent: Agent, exchange: Exchange) -> AsyncIterator[str]:
+    state, problem = Exchange.State, "It was stopped before it had finished."
+    if await in_thread(exchanges.move, exchange, state.WAITING, state.RUNNING):
+        try:
+            async for text in _reply(agent, exchange):
+                context = {
+                    "agent": agent,
+                    "actions": exchanges.actions(exchange.steps),
+                    "text": text,
+                }
+                yield server_event("live", render_to_string("connect/_live.html", context))
+        except (Refusal, ModelError) as error:
+            problem = str(error)
+        except Exception as error:
+            problem = log_without_text(logger, error, "the chat page")
+        finally:
+            # Also when the page is closed, which closes the call upstream.
+            await asyncio.shield(
+                in_thread(exchanges.move, exchange, state.RUNNING, state.STOPPED, problem)
+            )
+    yield server_event("end", "")
+
+
+async def _reply(agent: Agent, exchange: Exchange) -> AsyncIterator[str]:
+    """The reply's text so far, each time that there is more to show."""
+    if not (endpoint := await in_thread(chat_endpoint, agent)):
+        raise Refusal("No model is set. Choose one in Settings → Model.")
+    opening = await in_thread(exchanges.conversation, exchange)
+    while True:
+        while exchanges.open_calls(exchange.steps):
+            if not await in_thread(exchanges.run_next_call, exchange):
+                await in_thread(
+                    exchanges.move, exchange, Exchange.State.RUNNING, Exchange.State.CONFIRM
+                )
+                return
+            yield _said(exchange.steps)
+        tools = (await in_thread(exchanges.tools_of, agent)).values()
+        if len(exchanges.actions(exchange.steps)) >= MAX_TOOL_CALLS:
+            raise Refusal(f"The agent made {MAX_TOOL_CALLS} tool calls without answering.")
+        offered = [
+            {
+                "type": "function",
+                "function": {"name": t.name, "description": t.description, "parameters": t.schema},
+            }
+            for t in tools
+        ]
+        answer, shown_at = Answer(), 0.0
+        async for _ in _stream(endpoint, [*opening, *exchange.steps], offered, answer):
+            if answer.text and time.monotonic() - shown_at > REFRESH_SECONDS:
+                shown_at = time.monotonic()
+                yield _said(exchange.steps, answer.text)
+        if not answer.is_whole:
+            raise Refusal("The model's answer broke off.")
+        if not answer.calls:
+            if not (text := _said(exchange.steps, answer.text)):
+                raise Refusal("The model's answer was empty.")
+            await in_thread(exchanges.finish, exchange, text)
+            return
+        step = {"role": "assistant", "content": answer.text or None, "tool_calls": answer.calls}
+        await in_thread(exchanges.add_step, exchange, step)
+
+
+def _said(steps: list[Step], latest: str = "") -> str:
+    earlier = (step["content"] for step in steps if step["role"] == "assistant")
+    return "\n\n".join(filter(None, [*earlier, latest]))
+
+
+async def _stream(
+    endpoint: Endpoint, messages: list[Step], tools: list[Step], answer: Answer
+) -> AsyncIterator[None]:
+    body: dict[str, Any] = {"model": endpoint.model, "messages": messages, "stream": True}
+    for extra in ({"tools": tools}, {}):
+        async with relay.post(endpoint, json.dumps(body | extra).encode()) as upstream:
+            if upstream.is_success and "event-stream" in upstream.headers.get("content-type", ""):
+                async for chunk in upstream.aiter_bytes():
+                    answer.feed(chunk)
+                    yield
+                answer.feed(b"\n\n")
+                return
+            content = await upstream.aread()
+        if not (
+            failure := find_failure(upstream.status_code, upstream.headers, parse_body(content))
+        ):
+            answer.read_whole(content)
+            return
+        # Many local models take no tools, and can still talk.
+        if not (extra and failure.mentions("tool", "jinja")):
+            raise explain(failure, endpoint)

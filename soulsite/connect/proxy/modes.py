@@ -1,0 +1,69 @@
+"""What the proxy adds to a request: the soul and memory, memory only, or nothing."""
+
+from django import forms
+
+from brain import prompt
+from brain.prompt import Part
+from brain.soul.sources import active_soul
+from memory.text.words import words
+from soulsite.connect.callers import Caller
+from soulsite.core.models import Agent, ProxyMode
+from soulsite.core.options import Option
+
+AUTO = "auto"
+PROXY_MODE = Option(
+    key="SOUL_PROXY_MODE",
+    section="connect",
+    label="What the proxy adds",
+    help="`full` (soul and memory), `memory` or `record` (nothing). `auto` is memory only for an "
+    "OpenClaw or Hermes folder, whose client sends the persona itself. A token can override it.",
+    default=AUTO,
+    field=forms.ChoiceField(choices=[(AUTO, "Decide by the home folder"), *ProxyMode.choices]),
+    per_agent=True,
+)
+_SIGNS_OF_A_CLIENT = (
+    "AGENTS.md",
+    "IDENTITY.md",
+    "BOOTSTRAP.md",
+    ".openclaw",
+    "memories",
+    "config.yaml",
+)
+_PHRASE_WORDS = 4
+# A client may cut a persona short, fill in names, or hold a slightly older copy.
+_HELD_SHARE = 0.5
+
+
+def of_agent(agent: Agent) -> ProxyMode:
+    if (chosen := PROXY_MODE.get(agent)) != AUTO:
+        return ProxyMode(chosen)
+    has_client = agent.attached_home and any((agent.home / n).exists() for n in _SIGNS_OF_A_CLIENT)
+    return ProxyMode.MEMORY if has_client else ProxyMode.FULL
+
+
+def of_caller(caller: Caller) -> ProxyMode:
+    return (
+        ProxyMode(caller.token.mode)
+        if caller.token and caller.token.mode
+        else of_agent(caller.agent)
+    )
+
+
+def stable_parts(agent: Agent, instructions: str) -> list[Part]:
+    """The soul and the brain, less whichever of them the client has sent itself."""
+    if prompt.EMBODY in instructions:
+        return []
+    parts = prompt.assemble(agent)
+    if len(instructions) > 10 and _holds(instructions, active_soul(agent).text):
+        return prompt.assemble(agent, subtask=True)
+    return parts
+
+
+def _holds(instructions: str, soul: str) -> bool:
+    prose = words("\n".join(line for line in soul.split("\n") if not line.startswith("#")))
+    phrases = {" ".join(prose[n : n + _PHRASE_WORDS]) for n in range(0, max(len(prose) - 2, 1), 3)}
+    sent = f" {' '.join(words(instructions))} "
+    sample = sorted(phrases)[:: len(phrases) // 60 + 1]
+    return (
+        bool(prose) and sum(f" {phrase} " in sent for phrase in sample) >= len(sample) * _HELD_SHARE
+    )

@@ -1,0 +1,177 @@
+"""Works out which chat a request belongs to, and stores its new turn once.
+
+Clients send the whole history each time, and most send no id. Nothing in a resent history is
+stored, apart from a last reply that the person has swapped or edited.
+"""
+
+from dataclasses import dataclass, field
+from datetime import timedelta
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+from django.utils.text import slugify
+
+from memory import counter
+from memory.intake import Conversation, Intake, Turn, get_person
+from memory.models import Message
+from soulsite.connect.callers import Caller
+from soulsite.connect.models import Trail
+from soulsite.connect.proxy.request import ChatRequest, Said, digest
+
+# Past this, the same opening message is a new chat, and not a second try at its first reply.
+REGENERATE_WITHIN = timedelta(hours=1)
+MAX_NEW_MESSAGES = 10
+
+
+def reply_id(source_id: str) -> str:
+    return f"{source_id}-reply"
+
+
+@dataclass
+class Place:
+    caller: Caller
+    person: str
+    chat: str
+    source_id: str  # Of the last user message.
+    is_known: bool = False
+    earlier: list[Turn] = field(default_factory=list)
+    abandoned: frozenset[str] = frozenset()
+
+
+def locate(caller: Caller, request: ChatRequest) -> Place:
+    """Reads only."""
+    person, said, named = caller.person(request.person), request.said, request.chat
+    trails = Trail.objects.filter(message__chat__person__name=person, message__agent=caller.agent)
+    # A chat's own id holds across tokens. A likeness of messages must not.
+    trails = (
+        trails.filter(message__chat__path=named) if named else trails.filter(token=caller.token)
+    )
+    trails = trails.select_related("message__chat").defer("message__vector").order_by("-pk")
+    same = list(trails.filter(history=said[-1].history)[:1])
+    if same and _is_repeat(request, same[0].message):
+        return Place(caller, person, same[0].message.chat.path, same[0].message.source_id, True)
+
+    source_id = said[-1].history[:16] + (f"-{same[0].pk}" if same else "")
+    place = Place(caller, person, named, source_id)
+    first_new = len(said) - 1
+    while (
+        first_new
+        and said[first_new - 1].role == "user"
+        and len(said) - first_new < MAX_NEW_MESSAGES
+    ):
+        first_new -= 1
+    if anchor := _previous_turn(trails, said):
+        _follow(place, anchor, said, is_named=bool(named))
+        is_stored = said[-2].role == "user"  # Its first try failed, and the person went on.
+        first_new = len(said) - 1 if is_stored else first_new
+    now = timezone.now()
+    place.earlier += [
+        Turn("user", one.text, one.history[:16], one.name, now)
+        for one in said[first_new:-1]
+        if first_new and one.text
+    ]
+    client = slugify(caller.token.name)[:30] if caller.token else ""
+    place.chat = place.chat or f"{client or 'proxy'}/{digest(source_id, caller.name)[:8]}"
+    return place
+
+
+def _is_repeat(request: ChatRequest, stored: Message) -> bool:
+    """A retry, a regeneration or a tool call's next step, as against the same words said anew."""
+    if (
+        len(request.said) > 1
+        or request.continues_a_turn
+        or request.is_marked("x-stainless-retry-count")
+    ):
+        return True
+    others = stored.chat.messages.exclude(
+        source_id__in=[stored.source_id, reply_id(stored.source_id)]
+    )
+    return not others.exists() and timezone.now() - stored.stored_at < REGENERATE_WITHIN
+
+
+def _previous_turn(trails: QuerySet[Trail], said: list[Said]) -> Message | None:
+    """The stored message that is the person's previous one in this request."""
+    _, *before = (one for one in reversed(said) if one.role == "user")
+    if not before:
+        return None
+    answer = said[-2].text if said[-2].role == "assistant" else ""
+    context = digest(before[1].text) if len(before) > 1 else ""
+    scored = []
+    for trail in trails.filter(said=digest(before[0].text))[:20]:
+        message = trail.message
+        replies = message.chat.messages.filter(source_id=reply_id(message.source_id))
+        texts = list(replies.values_list("text", flat=True))
+        has_reply = any(_ends_with(text, answer) for text in texts) and bool(answer)
+        # A short opening such as "Hi" is no sign by itself, unless its reply never arrived.
+        has_context = trail.said_before == context and (
+            bool(context) or not texts or len(message.text) > 20
+        )
+        if has_reply or has_context:
+            scored.append(
+                (has_reply + has_context, not _after(message).exists(), message.pk, message)
+            )
+    return max(scored, key=lambda one: one[:3])[3] if scored else None
+
+
+def _ends_with(stored: str, resent: str) -> bool:
+    """A stored reply also has what was said between tool calls, and lacks any reasoning."""
+    return " ".join(stored.split()).endswith(" ".join(resent.split()))
+
+
+def _after(message: Message) -> QuerySet[Message]:
+    later = message.chat.messages.filter(position__gt=message.position, is_current=True)
+    return later.exclude(source_id=reply_id(message.source_id))
+
+
+def _follow(place: Place, anchor: Message, said: list[Said], *, is_named: bool) -> None:
+    later = list(_after(anchor).values_list("source_id", flat=True)[:3])
+    if later and not is_named and anchor.position == 1:
+        return  # Two chats that only began alike.
+    place.chat = anchor.chat.path
+    if later and is_named and len(later) <= 2:
+        place.abandoned = frozenset(later)  # The person edited their last message.
+    if said[-2].role == "assistant" and (not later or place.abandoned):
+        kept = anchor.chat.messages.filter(
+            source_id=reply_id(anchor.source_id), is_current=True
+        ).first()
+        if not (kept and _ends_with(kept.text, said[-2].text)):
+            place.earlier.append(
+                Turn("assistant", said[-2].text, reply_id(anchor.source_id), "", timezone.now())
+            )
+
+
+@transaction.atomic
+def record_message(place: Place, request: ChatRequest) -> None:
+    last = request.said[-1]
+    if place.is_known or not last.text:
+        return
+    counter.advance(place.caller.agent.pk)  # As a lock: a retry can overtake its first try.
+    turn = Turn("user", last.text, place.source_id, last.name, timezone.now())
+    _store(place, [*place.earlier, turn], is_group=request.is_marked("x-soulsite-group"))
+    stored = Message.objects.filter(
+        chat__person__name=place.person, agent=place.caller.agent, chat__path=place.chat
+    )
+    message = stored.filter(source_id=place.source_id).only("pk").last()
+    if message and place.caller.token:
+        before = [digest(one.text) for one in request.said if one.role == "user"][-2:-1]
+        Trail.objects.get_or_create(
+            message=message,
+            token=place.caller.token,
+            defaults={
+                "history": last.history,
+                "said": digest(last.text),
+                "said_before": "".join(before),
+            },
+        )
+
+
+@transaction.atomic
+def record_reply(place: Place, text: str) -> None:
+    place.abandoned = frozenset()
+    _store(place, [Turn("assistant", text, reply_id(place.source_id), "", timezone.now())])
+
+
+def _store(place: Place, turns: list[Turn], *, is_group: bool = False) -> None:
+    conversation = Conversation(place.chat, turns, is_group=is_group, abandoned=place.abandoned)
+    Intake(get_person(place.caller.agent, place.person), is_live=True).add(conversation)

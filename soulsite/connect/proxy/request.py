@@ -1,0 +1,154 @@
+"""A client's request: what is said in it, and whether it is conversation at all. No database."""
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from hashlib import sha256
+from typing import Any
+from urllib.parse import unquote
+
+from memory.text import machinery
+from soulsite.connect.callers import Denied
+from soulsite.core.text import storable, unix_newlines
+from soulsite.engines.relay import text_of
+from soulsite.engines.replies import without_reasoning
+
+INSTRUCTING = ("system", "developer")
+MAX_RECORDED_CHARS = 1024**2
+
+_SIDE_CALL = re.compile(
+    r"### Task:\s.{0,3000}?<chat_history>"  # Open WebUI's titles, tags and follow-ups.
+    r"|\[?(?:Ignore previous instructions|Pause your roleplay)\b.{0,40}Summari[sz]e"
+    r"|\[(?:Write your next reply from the point of view|Continue (?:the following|your last))"
+    r"|You are a context summari[sz]ation assistant"
+    r"|(?:Please )?(?:Generate|Create|Write|Provide) an? [\w ,-]{0,40}title\b.{0,120}"
+    r"\b(?:the|this|a|following) (?:conversation|chat)\b",
+    re.IGNORECASE | re.DOTALL,
+)
+_SUB_AGENT = re.compile(r"^#+ Subagent Context$", re.MULTILINE)
+
+
+def digest(*texts: str) -> str:
+    return sha256("\0".join(" ".join(text.split()) for text in texts).encode()).hexdigest()[:32]
+
+
+@dataclass(frozen=True)
+class Said:
+    role: str
+    text: str
+    name: str
+    history: str  # A hash of this and all that was said before it.
+
+
+class ChatRequest:
+    def __init__(self, raw: bytes, headers: Mapping[str, str]) -> None:
+        self.raw, self.headers = raw, headers
+        try:
+            self.body = json.loads(raw)
+        except (ValueError, RecursionError):
+            raise Denied(400, "body: it is not valid JSON.") from None
+        messages = self.body.get("messages") if isinstance(self.body, dict) else None
+        if not isinstance(messages, list) or not messages:
+            raise Denied(400, "messages: a list of at least one message is required.")
+        for place, message in enumerate(messages):
+            if not isinstance(message, dict) or not isinstance(message.get("role"), str):
+                raise Denied(400, f"messages.{place}.role: a string is required.")
+            if not isinstance(message.get("content"), str | list | None):
+                raise Denied(
+                    400, f"messages.{place}.content: use a string, a list of parts or null."
+                )
+        self.messages: list[dict[str, Any]] = messages
+        self.texts = [unix_newlines(storable(text_of(m.get("content")))) for m in messages]
+        self.last_user = max((n for n, m in enumerate(messages) if m["role"] == "user"), default=-1)
+
+    def header(self, *names: str) -> str:
+        """Headers are Latin-1 on the wire, so other scripts come percent-encoded or as UTF-8."""
+        value = next(filter(None, (self.headers.get(name, "").strip() for name in names)), "")
+        return storable(unquote(value.encode("latin-1").decode(errors="replace")))
+
+    def is_marked(self, name: str) -> bool:
+        return self.header(name).lower() not in {"", "0", "false", "no", "none", "{{task}}"}
+
+    @property
+    def chat(self) -> str:
+        return self.header("x-soulsite-chat", "x-chat-id", "x-openwebui-chat-id")[:300]
+
+    @property
+    def person(self) -> str:
+        user = self.body.get("user")
+        given = self.header("x-soulsite-person", "x-openwebui-user-name")
+        return given or (str(user) if isinstance(user, str | int) else "")
+
+    @cached_property
+    def instructions(self) -> str:
+        """Where a client would put a persona. Some send it as the first user message."""
+        pairs = enumerate(zip(self.messages, self.texts, strict=True))
+        return "\n".join(text for n, (m, text) in pairs if m["role"] in INSTRUCTING or n == 0)
+
+    @cached_property
+    def said(self) -> list[Said]:
+        """The conversation up to and including the last user message."""
+        found, history = [], ""
+        for message, text in zip(self.messages, self.texts[: self.last_user + 1], strict=False):
+            if message["role"] == "user":
+                text = machinery.without_envelope(text).strip()
+            else:
+                text = without_reasoning(text)
+            if message["role"] == "user" or (message["role"] == "assistant" and text.strip()):
+                history, name = digest(history, message["role"], text), message.get("name")
+                found.append(
+                    Said(
+                        message["role"],
+                        text[:MAX_RECORDED_CHARS],
+                        name if isinstance(name, str) else "",
+                        history,
+                    )
+                )
+        return found
+
+    @property
+    def reply_so_far(self) -> list[str]:
+        """What the agent has said in this turn already, between its tool calls."""
+        after = zip(
+            self.messages[self.last_user + 1 :], self.texts[self.last_user + 1 :], strict=True
+        )
+        return [text.strip() for m, text in after if m["role"] == "assistant" and text.strip()]
+
+    @property
+    def continues_a_turn(self) -> bool:
+        return any(m["role"] not in INSTRUCTING for m in self.messages[self.last_user + 1 :])
+
+    @property
+    def is_machinery(self) -> bool:
+        """A side call, a heartbeat or a sub-task. It passes through and teaches nothing."""
+        if self.last_user < 0 or self.is_marked("x-soulsite-subtask"):
+            return True
+        ends = {self.texts[0], self.texts[self.last_user], self.texts[-1]}
+        return (
+            any(_SIDE_CALL.match(text.lstrip()) for text in ends)
+            or machinery.is_machine_turn(self.said[-1].text)
+            or bool(_SUB_AGENT.search(self.instructions))
+        )
+
+    def with_additions(self, stable: str, recalled: str) -> bytes:
+        """The body to send on. All else in it stays as it came."""
+        if not (stable or recalled):
+            return self.raw
+        messages = list(self.messages)
+        if recalled:
+            messages[self.last_user] = _headed(messages[self.last_user], f"{recalled}\n\n")
+        if stable and messages[0]["role"] in INSTRUCTING:
+            heading = "\n\n# Task\n\n" if self.texts[0].strip() else ""
+            messages[0] = _headed(messages[0], stable + heading)
+        elif stable:
+            messages.insert(0, {"role": "system", "content": stable})
+        return json.dumps({**self.body, "messages": messages}).encode()
+
+
+def _headed(message: dict[str, Any], text: str) -> dict[str, Any]:
+    content = message.get("content")
+    if isinstance(content, list):
+        return {**message, "content": [{"type": "text", "text": text}, *content]}
+    return {**message, "content": text + (content or "")}

@@ -1,0 +1,141 @@
+"""One request's way through memory. Nothing that goes wrong here may stop the chat."""
+
+import asyncio
+import logging
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from django.db import DatabaseError
+
+from brain import inject, prompt
+from brain.prompt import Part
+from memory.models import Receipt
+from soulsite.connect.callers import Caller
+from soulsite.connect.models import Contact
+from soulsite.connect.proxy import modes, recording
+from soulsite.connect.proxy.recording import Place
+from soulsite.connect.proxy.request import ChatRequest
+from soulsite.connect.threads import Threads, in_thread
+from soulsite.core.errors import Refusal, log_without_text
+from soulsite.core.models import ProxyMode
+from soulsite.engines.relay import Answer
+
+RECALL_SECONDS = 4
+MAX_HELD_CHARS = 200_000
+
+logger = logging.getLogger(__name__)
+
+# Apart from the others, so that stalled recalls cannot hold up recording.
+_recalling = Threads("recall", 8)
+
+
+@dataclass
+class ProxiedTurn:
+    caller: Caller
+    request: ChatRequest
+    place: Place | None = None
+    mode: ProxyMode = ProxyMode.RECORD
+    stable: list[Part] = field(default_factory=list)
+    receipt: Receipt | None = None
+    faults: list[str] = field(default_factory=list)
+    _recording: "asyncio.Future[None] | None" = None
+
+    async def begin(self) -> bytes:
+        """The body to send on. The person's message is stored while the model reads it."""
+        if not self.request.is_machinery:
+            self.caller.person(
+                self.request.person
+            )  # A name that is too long is the caller's fault.
+            await in_thread(self._guarded, "Reading the soul", self._prepare)
+        if self.place and self.mode != ProxyMode.RECORD:
+            try:
+                recall = _recalling(self._recall, self.place)
+                self.receipt = await asyncio.wait_for(recall, RECALL_SECONDS)
+            except TimeoutError:
+                self.faults.append(
+                    f"Recall took over {RECALL_SECONDS} s, so a chat went on without it."
+                )
+            except Exception as error:
+                self._note("Recall", error)
+        recalled = self.receipt.recalled_text if self.receipt else ""
+        body = self.request.with_additions(prompt.as_text(self.stable), recalled)
+        self._recording = in_thread(self._guarded, "Recording a message", self._record_message)
+        return body
+
+    async def end(self, answer: Answer | None = None) -> None:
+        """Shielded, so that a caller who leaves at the last word still has the reply stored."""
+        if recording_message := self._recording:
+            self._recording = None
+            await asyncio.shield(self._end(recording_message, answer))
+
+    async def _end(self, recording_message: "asyncio.Future[None]", answer: Answer | None) -> None:
+        await recording_message
+        await in_thread(self._record_reply, answer)
+
+    def _prepare(self) -> None:
+        self.mode = modes.of_caller(self.caller)
+        self.place = recording.locate(self.caller, self.request)
+        if self.mode == ProxyMode.FULL:
+            self.stable = modes.stable_parts(self.caller.agent, self.request.instructions)
+
+    def _turn(self, place: Place) -> inject.Turn:
+        request = self.request
+        return inject.Turn(
+            request.said[-1].text,
+            place.person,
+            place.chat,
+            is_group=request.is_marked("x-soulsite-group"),
+            held="\n".join(request.texts)[-MAX_HELD_CHARS:],
+            key=place.source_id,
+        )
+
+    def _shown(self) -> list[Part]:
+        """The system message as the model gets it."""
+        first, text = self.request.messages[0], self.request.texts[0]
+        has_task = self.stable and first["role"] in ("system", "developer") and text.strip()
+        return [*self.stable, *([prompt.task_part(text)] if has_task else [])]
+
+    def _recall(self, place: Place) -> Receipt:
+        agent, turn = self.caller.agent, self._turn(place)
+        earlier = self.request.continues_a_turn and inject.earlier_receipt(agent, turn)
+        return earlier or inject.preview(agent, turn, self._shown())
+
+    def _record_message(self) -> None:
+        self.caller.note_contact(Contact.Channel.PROXY)
+        if self.place and not self.caller.read_only:
+            recording.record_message(self.place, self.request)
+            if self.receipt is None and not self.request.continues_a_turn:
+                self.receipt = inject.receipt_of(
+                    self.caller.agent, self._turn(self.place), self._shown(), []
+                )
+            if self.receipt and not self.receipt.pk:
+                inject.keep(self.receipt)
+
+    def _record_reply(self, answer: Answer | None) -> None:
+        if (
+            (place := self.place)
+            and answer
+            and answer.is_whole
+            and answer.text
+            and not self.caller.read_only
+        ):
+            text = "\n\n".join([*self.request.reply_so_far, answer.text])
+            self._guarded("Recording a reply", lambda: recording.record_reply(place, text))
+        if self.faults:
+            with suppress(DatabaseError):
+                self.caller.note_fault(Contact.Channel.PROXY, " ".join(self.faults))
+
+    def _guarded(self, what: str, step: Callable[[], None]) -> None:
+        try:
+            step()
+        except Exception as error:
+            self._note(what, error)
+
+    def _note(self, what: str, error: Exception) -> None:
+        cause = (
+            str(error)
+            if isinstance(error, Refusal)
+            else log_without_text(logger, error, "the proxy")
+        )
+        self.faults.append(f"{what} failed, and the chat went on. {cause}")

@@ -1,0 +1,58 @@
+"""A tool is a typed function whose first argument is the Caller. Its docstring tells the model."""
+
+import inspect
+import json
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, get_type_hints
+
+from django.core.serializers.json import DjangoJSONEncoder
+from pydantic import BaseModel, ConfigDict, ValidationError, create_model
+
+from soulsite.connect.callers import Caller
+from soulsite.core.errors import Refusal
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    function: Callable[..., Any]
+    writes: bool = False
+
+    @property
+    def description(self) -> str:
+        return " ".join((self.function.__doc__ or "").split())
+
+    @cached_property
+    def _arguments(self) -> type[BaseModel]:
+        hints = get_type_hints(self.function, include_extras=True)
+        _, *parameters = inspect.signature(self.function).parameters.values()
+        fields: dict[str, Any] = {
+            p.name: (hints[p.name], ... if p.default is p.empty else p.default) for p in parameters
+        }
+        return create_model(self.name, __config__=ConfigDict(extra="forbid"), **fields)
+
+    @cached_property
+    def schema(self) -> dict[str, Any]:
+        schema = self._arguments.model_json_schema()
+        for part in (schema, *schema["properties"].values()):
+            part.pop("title", None)  # It would only repeat the name, in every prompt.
+        return schema
+
+    def __call__(self, caller: Caller, arguments: Mapping[str, Any]) -> str:
+        """The result as the model reads it. A Refusal says what was wrong."""
+        if self.writes:
+            caller.must_write()
+        try:
+            # Models often send null for an argument that they mean to leave out.
+            given = self._arguments(**{k: v for k, v in arguments.items() if v is not None})
+        except ValidationError as error:
+            faults = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()[:5])
+            raise Refusal("; ".join(faults)) from None
+        result = self.function(caller, **dict(given))
+        return result if isinstance(result, str) else json.dumps(result, cls=DjangoJSONEncoder)
+
+
+def by_name(*tools: Tool) -> dict[str, Tool]:
+    return {tool.name: tool for tool in tools}

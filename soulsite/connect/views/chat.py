@@ -1,0 +1,120 @@
+import re
+from dataclasses import dataclass
+from uuid import uuid4
+
+from django.db.models import QuerySet
+from django.http import HttpResponse, StreamingHttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.views.decorators.http import require_POST
+
+from memory.models import Chat, Message, Person
+from soulsite.connect.chat import exchanges, replying
+from soulsite.connect.models import Exchange
+from soulsite.connect.proxy.recording import reply_id
+from soulsite.connect.workspace import mode
+from soulsite.core.errors import Refusal
+from soulsite.core.http import AgentRequest, account, event_stream, url_for, whole_number
+from soulsite.core.masking import mask
+from soulsite.engines.endpoint import chat_endpoint
+
+SHOWN = 40
+
+
+@dataclass(frozen=True)
+class Shown:
+    exchange: Exchange
+    said: str
+    reply: str
+    actions: list[exchanges.Action]
+    command: str
+
+
+def _shown(exchange: Exchange) -> Shown:
+    message, waiting = exchange.message, exchanges.open_calls(exchange.steps)
+    reply = Message.objects.filter(
+        chat=message.chat_id, source_id=reply_id(message.source_id), is_current=True
+    ).first()
+    command = exchanges.command_of(waiting[0]) if waiting else ""
+    # A confirmation is worth nothing if a part of the command cannot be seen.
+    visible = "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in command)
+    return Shown(
+        exchange,
+        mask(message.text),
+        mask(reply.text) if reply else "",
+        exchanges.actions(exchange.steps),
+        visible,
+    )
+
+
+def _exchanges(request: AgentRequest) -> QuerySet[Exchange]:
+    found = Exchange.objects.filter(message__agent=request.agent)
+    return found.select_related(
+        "message__chat__person", "message__chat__agent", "message__agent", "receipt"
+    )
+
+
+def _fragment(request: AgentRequest, exchange: Exchange) -> HttpResponse:
+    return render(request, "connect/_exchange.html", {"shown": _shown(exchange)})
+
+
+def _key(text: str | None) -> str:
+    return text if text and re.fullmatch(r"[0-9a-f]{8}", text) else uuid4().hex[:8]
+
+
+def chat(request: AgentRequest) -> HttpResponse:
+    key, agent = _key(request.GET.get("chat")), request.agent
+    own = Chat.objects.filter(
+        agent=agent, person__name=Person.DEFAULT_NAME, path__startswith=exchanges.PATH_PREFIX
+    )
+    latest = (
+        _exchanges(request).filter(message__chat__path=exchanges.PATH_PREFIX + key).order_by("-pk")
+    )
+    context = {
+        "key": key,
+        "exchanges": [_shown(exchange) for exchange in reversed(latest[:SHOWN])],
+        "earlier": [
+            (one.path.removeprefix(exchanges.PATH_PREFIX), one) for one in own.order_by("-pk")[:15]
+        ],
+        "endpoint": chat_endpoint(agent),
+        "grant": mode.grant_of(agent),
+    }
+    return render(request, "connect/chat.html", context)
+
+
+@require_POST
+def send(request: AgentRequest) -> HttpResponse:
+    key = _key(request.POST.get("chat"))
+    exchange = exchanges.begin(
+        request.agent, exchanges.PATH_PREFIX + key, request.POST.get("text", "")
+    )
+    response = _fragment(request, exchange)
+    response["HX-Replace-Url"] = f"{url_for(request.agent, 'connect:chat')}?chat={key}"
+    return response
+
+
+def exchange(request: AgentRequest, exchange_id: int) -> HttpResponse:
+    return _fragment(request, get_object_or_404(_exchanges(request), pk=exchange_id))
+
+
+def events(request: AgentRequest, exchange_id: int) -> StreamingHttpResponse:
+    found = get_object_or_404(_exchanges(request), pk=exchange_id)
+    return event_stream(replying.events(request.agent, found))
+
+
+@require_POST
+def act(request: AgentRequest, exchange_id: int) -> HttpResponse:
+    found, state = get_object_or_404(_exchanges(request), pk=exchange_id), Exchange.State
+    match request.POST.get("action"):
+        case "run" | "decline" as action:
+            confirmed_by = account(request) if action == "run" else ""
+            exchanges.decide(
+                found, step=whole_number(request.POST.get("step")), confirmed_by=confirmed_by
+            )
+        case "stop":
+            for was in (state.WAITING, state.RUNNING):
+                exchanges.move(found, was, state.STOPPED, "You stopped it.")
+        case "retry":
+            exchanges.move(found, state.STOPPED, state.WAITING)
+        case _:
+            raise Refusal("There is no such action.")
+    return _fragment(request, found)

@@ -1,0 +1,96 @@
+"""The Connect page, the API's reference, and the settings for both."""
+
+from typing import cast
+
+from django.contrib.auth.models import User
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_POST
+
+from soulsite.connect.api import reference
+from soulsite.connect.proxy import modes
+from soulsite.connect.workspace import mode
+from soulsite.core import accounts
+from soulsite.core.forms import OptionsForm
+from soulsite.core.http import AgentRequest, account, announce, go_back, go_to, page_of
+from soulsite.core.tokens import create_token
+from soulsite.engines.endpoint import chat_endpoint
+
+CLIENTS = {
+    "openai": "OpenAI SDK",
+    "curl": "curl",
+    "openclaw": "OpenClaw",
+    "hermes": "Hermes",
+    "open-webui": "Open WebUI",
+    "sillytavern": "SillyTavern",
+    "claude-code": "Claude Code",
+    "cursor": "Cursor",
+}
+BY_MCP = {"claude-code", "cursor"}
+# These send a persona of their own with every request.
+OWN_PERSONA = {"sillytavern"}
+
+
+def connect(request: AgentRequest) -> HttpResponse:
+    agent = request.agent
+    contacts = {"contacts": agent.contacts.order_by("-at")}
+    if request.htmx.target == "last-seen":
+        return render(request, "connect/_last_seen.html", contacts)
+    client = request.GET.get("client", "")
+    client = client if client in CLIENTS else next(iter(CLIENTS))
+    secret = ""
+    if request.method == "POST":
+        secret = create_token(CLIENTS[client], agent=agent, mode="memory" * (client in OWN_PERSONA))
+    endpoint, site = chat_endpoint(agent), request.build_absolute_uri("/").rstrip("/")
+    context = {
+        **contacts,
+        "clients": CLIENTS,
+        "client": client,
+        "client_name": CLIENTS[client],
+        "snippet": f"connect/clients/{client}.html",
+        "by_mcp": client in BY_MCP,
+        "secret": secret,
+        "token": secret or "YOUR_TOKEN",
+        "endpoint": endpoint,
+        "model": endpoint.model if endpoint else "YOUR_MODEL",
+        "mode": modes.of_agent(agent),
+        "base_url": f"{site}/agents/{agent}/v1",
+        "mcp_url": f"{site}/agents/{agent}/mcp",
+    }
+    return render(request, "connect/connect.html", context)
+
+
+def api_reference(request: AgentRequest) -> HttpResponse:
+    return render(request, "connect/reference.html", {"operations": reference.operations()})
+
+
+def settings_page(request: AgentRequest) -> HttpResponse:
+    agent, form = request.agent, OptionsForm("connect", request.agent, request.POST or None)
+    if form.is_valid():
+        form.save()
+        announce(request, "Settings saved.")
+        return go_to(request, "connect:settings")
+    context = {
+        "form": form,
+        "grant": mode.grant_of(agent),
+        "is_asked_for": mode.is_asked_for(agent),
+        "page": page_of(request, agent.shell_runs.order_by("-pk"), 10),
+    }
+    return render(request, "connect/settings.html", context)
+
+
+@require_POST
+def set_evolution_mode(request: AgentRequest) -> HttpResponse:
+    if "password" in request.POST:
+        accounts.confirm_password(cast(User, request.user), request.POST["password"])
+        mode.turn_on(request.agent, by=account(request))
+    else:
+        mode.turn_off(request.agent)
+    announce(request, f"Evolution mode is {'on' if 'password' in request.POST else 'off'}.")
+    return go_back(request)
+
+
+@require_POST
+def clear_faults(request: AgentRequest) -> HttpResponse:
+    request.agent.contacts.update(fault="", fault_at=None)
+    return go_back(request)

@@ -1,0 +1,75 @@
+import re
+
+from playwright.sync_api import expect
+
+from tests.browser.conftest import click, go
+from tests.support import model_server as script
+from tests.support.chromium import create_account
+from tests.support.site import PASSWORD, wait_for
+
+
+def say(page, text):
+    page.get_by_label("Your message").fill(text)
+    page.get_by_label("Your message").press("Enter")
+
+
+def test_the_connect_page_gives_a_snippet_that_works_and_says_so(site, page, model_server):
+    site.use_model(model_server)
+    site.start()
+    create_account(page, site)
+    go(page, "Connect")
+    click(page, "Make a token for OpenAI SDK")
+    expect(page.locator("pre")).to_contain_text("soul_")
+    expect(page.locator("#last-seen")).to_contain_text("Waiting for the first call")
+    exec(page.locator("pre").inner_text(), {})
+    assert "# Identity" in model_server.requests[0].prompt
+    expect(page.locator("#last-seen")).to_contain_text(
+        re.compile("Proxy: last seen .* token “OpenAI SDK”")
+    )
+
+
+def test_a_chat_streams_commits_and_runs_a_command_only_once_it_is_confirmed(
+    site, page, model_server
+):
+    site.use_model(model_server)
+    site.start()
+    create_account(page, site)
+    go(page, "Settings")
+    click(page, "Access")
+    page.get_by_label("Your password").fill(PASSWORD)
+    click(page, "Turn on evolution mode")
+    expect(page.get_by_role("button", name="Turn it off")).to_be_visible()
+    made = site.data / "agents" / "default" / "made.txt"
+    model_server.script = script.chats(
+        script.streams(calls=[("updateEmotion", {"emotion": "curious", "reason": "Bees"})]),
+        script.streams("Half a <b>thought", end=False, manner="hang"),
+        "Bees are **splendid**.",
+        script.streams(
+            calls=[
+                ("runShell", {"command": "echo no > made.txt"}),
+                ("runShell", {"command": "echo yes >> made.txt"}),
+            ]
+        ),
+        "It is made.",
+    )
+
+    go(page, "Chat")
+    say(page, "I keep bees.")
+    expect(page.locator(".reply")).to_contain_text("Emotion: curious: Bees")
+    expect(page.locator(".reply")).to_contain_text("Half a <b>thought")
+    click(page, "Stop")
+    wait_for(lambda: model_server.callers_gone)
+    click(page, "Try again")
+    expect(page.locator(".reply strong")).to_have_text("splendid")
+    expect(page.locator(".receipt")).to_contain_text("Receipt")
+
+    say(page, "Make a file.")
+    expect(page.locator("form .command")).to_have_text("echo no > made.txt")
+    click(page, "Decline")
+    expect(page.locator("form .command")).to_have_text("echo yes >> made.txt")
+    assert not made.exists()
+    click(page, "Run it")
+    expect(page.locator(".reply").last).to_contain_text("It is made.")
+    assert made.read_text() == "yes\n"
+    page.reload()
+    expect(page.locator(".exchange")).to_have_count(2)
