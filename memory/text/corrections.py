@@ -54,7 +54,8 @@ _SAYS_IT_CHANGED = re.compile(
 )
 _SAYS_IT_WAS_WRONG = re.compile(r"\b(?:actually|correction|meant|sorry|wrong)\b", re.IGNORECASE)
 _IS_UNSURE = re.compile(
-    r"\?$|\b(?:also|too|if|wish|might|would|could|maybe|suppose|today|tonight|this (?:morning|afternoon|evening|week))\b"
+    r"\?$|\b(?:also|too|if|wish|might|would|could|maybe|suppose|"
+    r"today|tonight|this (?:morning|afternoon|evening|week))\b"
     r"|^(?!Correction|Update|\w* ?[Nn]ews)[^:]*:|[\"“]",
     re.I,
 )

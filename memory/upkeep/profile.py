@@ -30,7 +30,8 @@ TASK = (
 
 # The present tense says how things are. Of the past, only these say the same.
 _LASTING = re.compile(
-    r"(?:also |still |now )?(?!\w+ous\b|\w+ess\b|is (?:told|nervous|excited|worried)|was|says|asks|wants|plans|needs|hopes|thinks|feels|seems|mentions"
+    r"(?:also |still |now )?(?!\w+ous\b|\w+ess\b|is (?:told|nervous|excited|worried)"
+    r"|was|says|asks|wants|plans|needs|hopes|thinks|feels|seems|mentions"
     r"|is \w+ing\b|has (?:been|\w+ed)\b)(?:[a-z]+s|moved to|adopted|married|can(?:not)?)\b"
 )
 _VITAL = re.compile(r"\b(?:allerg|lives in|moved to|works|['’]s \w+ is [A-Z]|diabet|vegan|veget)")

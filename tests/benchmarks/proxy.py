@@ -61,9 +61,8 @@ def main(paths):
             ]
             times = list(pool.map(lambda messages: first_token(api, proxy, messages), asked))
         stored = api.get("agents/default/status").json()["messages"] - before
-        print(
-            f"{STREAMS} streams at once: {stored} of {STREAMS * 2} messages stored; first token {spread(times)}"
-        )
+        print(f"{STREAMS} streams at once: {stored} of {STREAMS * 2} messages stored")
+        print(f"their first token: {spread(times)}")
 
 
 if __name__ == "__main__":

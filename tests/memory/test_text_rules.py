@@ -39,7 +39,7 @@ def test_a_relative_date_gets_its_day(text, resolved):
     [
         "I read Gardening Today",
         "Vet on Monday",
-        "I have a meeting scheduled on Friday",
+        "The meeting on Friday",
         "It was my last year of uni",
         "I can read a novel in a day",
         "I built it in two weeks",

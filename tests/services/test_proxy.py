@@ -169,7 +169,8 @@ def test_openclaws_request_has_its_persona_once_and_its_envelope_is_not_recorded
         "role": "system",
         "content": f"You run inside OpenClaw.\n# Project Context\n## SOUL.md\n{SOUL}",
     }
-    said = 'Conversation info (untrusted metadata):\n```json\n{"id": 4}\n```\n\n[Telegram Ada 2026-01-16 14:30] I keep bees.'
+    said = 'Conversation info (untrusted metadata):\n```json\n{"id": 4}\n```\n\n'
+    said += "[Telegram Ada 2026-01-16 14:30] I keep bees."
     messages = [system, {"role": "user", "content": [{"type": "text", "text": said}]}]
     ask(connected, messages=messages)
     assert sent(connected)[0] == system

@@ -96,6 +96,7 @@ def _no_such_route(request: HttpRequest, rest: str) -> HttpResponse:
 urlpatterns = [
     path("v1/openapi.json", _openapi),
     path("v1/docs", _docs),
+    path("v1/", _no_such_route, {"rest": ""}),
     path("v1/", api.urls),
     path("<path:rest>", _no_such_route),
 ]
