@@ -8,6 +8,7 @@ import logging
 from threading import Event, Thread
 
 from django.db import DatabaseError, connection
+from django.dispatch import Signal
 
 from brain.commits import files
 from brain.documents import disk, names
@@ -18,6 +19,9 @@ from soulsite.core.models import Agent
 INTERVAL_SECONDS = 0.5
 
 logger = logging.getLogger(__name__)
+
+# Sent with `agent` at each look, for other apps that follow files in its home.
+looking = Signal()
 
 
 class Watcher:
@@ -44,6 +48,7 @@ class Watcher:
                     check_files(agent)
                 if has_changed or agent.pk in behind:
                     files.synchronise(agent)
+                looking.send(Agent, agent=agent)
             except DatabaseError:
                 del self._seen[agent.pk]
                 raise

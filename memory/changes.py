@@ -18,6 +18,7 @@ from soulsite.core.text import storable, unix_newlines
 from soulsite.jobs.models import Job
 
 MAX_TEXT_CHARS = 100_000
+LATER_VERSION = "a later version of the chat"
 
 # Sent with `memory` and `action` after each revision, inside its transaction.
 revised = Signal()
@@ -143,7 +144,7 @@ def revert(
 
 def withdraw(memory: Memory) -> None:
     """Supersede a memory whose messages were all edited away or regenerated."""
-    move(memory, Memory.State.SUPERSEDED, by="a later version of the chat")
+    move(memory, Memory.State.SUPERSEDED, by=LATER_VERSION)
 
 
 def forget(memory: Memory, *, by: str) -> None:

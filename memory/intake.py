@@ -1,7 +1,7 @@
 """Stores conversations: each message once, however often it arrives, and raw cells for the new."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from hashlib import sha256
@@ -14,7 +14,7 @@ from django.utils import timezone
 from memory import changes, counter, withholding
 from memory.erasing import markers
 from memory.lines import LineReader
-from memory.models import Author, Chat, Memory, Message, Person, Source
+from memory.models import Author, Chat, Memory, Message, Person, Source, Unusable, Withheld
 from memory.text import machinery, transcript
 from memory.text.usability import why_unusable
 from soulsite.core.errors import Refusal
@@ -44,6 +44,8 @@ class Conversation:
     is_group: bool = False
     # The ids of turns that were regenerated or edited away.
     abandoned: frozenset[str] = field(default_factory=frozenset)
+    # True if the source brings the memories that it made of these turns.
+    has_cells: bool = False
 
 
 @dataclass
@@ -74,25 +76,34 @@ class Intake:
     """Takes in one person's conversations, and counts what was new.
 
     Live turns arrive as they are said: they wait to be compiled, and the latest version wins.
+    `recorded` picks out the turns that are already stored under other ids.
     """
 
-    def __init__(self, person: Person, job: Job | None = None, *, is_live: bool = False) -> None:
-        self.person, self.job, self.is_live = person, job, is_live
+    def __init__(
+        self,
+        person: Person,
+        job: Job | None = None,
+        *,
+        is_live: bool = False,
+        recorded: Callable[[Sequence[Turn]], set[Turn]] = lambda turns: set(),
+    ) -> None:
+        self.person, self.job, self.is_live, self.recorded = person, job, is_live, recorded
+        self.retired: list[int] = []
         self.change = 0
         self.reader = LineReader.for_agent(person.agent)
         self.tally = Tally()
 
     @transaction.atomic(savepoint=False)
     def add(self, conversation: Conversation) -> None:
-        turns = _with_ids(conversation.turns)
-        erased, arrived = self._erased(turns), len(turns)
-        if len(erased) == arrived > 0:
+        turns = with_ids(conversation.turns)
+        left_out, arrived = self._erased(turns) | self.recorded(turns), len(turns)
+        if len(left_out) == arrived > 0:
             self.tally.duplicates += arrived
             return
         path = conversation.path
         if not conversation.has_id:
-            path = self._path_for(conversation, turns, erased)
-        turns = [turn for turn in turns if turn not in erased]
+            path = self._path_for(conversation, turns, left_out)
+        turns = [turn for turn in turns if turn not in left_out]
         self.change = counter.advance(self.person.agent_id)
         chat, is_new = get_chat(self.person, path, conversation.title)
         if conversation.is_group and not chat.is_group:
@@ -105,7 +116,9 @@ class Intake:
         self.tally.chats += is_new
         self.tally.messages += len(messages)
         self.tally.duplicates += arrived - len(messages)
-        if not self.is_live:
+        if conversation.has_cells:
+            _withhold_stories(chat, messages)
+        elif not self.is_live:
             self.tally.memories += len(
                 self._store_raw_cells(chat, [m for m in messages if not m.is_machine])
             )
@@ -121,7 +134,7 @@ class Intake:
         return {turn for turn in turns if left.intersection(signs(turn))} if left else set()
 
     def _path_for(
-        self, conversation: Conversation, turns: Sequence[Turn], erased: set[Turn]
+        self, conversation: Conversation, turns: Sequence[Turn], left_out: set[Turn]
     ) -> str:
         """The stored chat that these turns repeat or continue, or else a free path.
 
@@ -129,10 +142,11 @@ class Intake:
         which it goes its own way.
         """
         ids, fork = [turn.source_id for turn in turns], 0
-        kept = [index for index, turn in enumerate(turns) if turn not in erased]
+        kept = [index for index, turn in enumerate(turns) if turn not in left_out]
         while True:
             path = f"{conversation.path}/{ids[fork]}"
             stored = Message.objects.filter(chat__person=self.person, chat__path=path)
+            stored = stored.exclude(source_id__in=[turn.source_id for turn in left_out])
             pairs = zip(kept, stored.order_by("position").values_list("source_id"), strict=False)
             differs = [index for index, (old,) in pairs if ids[index] != old]
             if not differs or differs[0] <= fork:
@@ -217,10 +231,20 @@ class Intake:
     def _retire(self, messages: Sequence[Message]) -> None:
         if ids := [message.pk for message in messages if message.is_current]:
             Message.objects.filter(pk__in=ids).update(is_current=False, change=self.change)
+            self.retired += ids
             affected = Memory.objects.filter(sources__message__in=ids, state=Memory.State.ACTIVE)
             for memory in affected.exclude(author=Author.PERSON).distinct():
                 if not memory.sources.filter(is_cited=True, message__is_current=True).exists():
                     changes.withdraw(memory)
+
+
+def _withhold_stories(chat: Chat, messages: Sequence[Message]) -> None:
+    """With no cell to be judged by, a message is judged by itself."""
+    for message in messages:
+        if reason := why_unusable(chat.path, message.text):
+            is_story = reason != Unusable.HOUSEKEEPING
+            withheld = Withheld.AS_STORY if is_story else Withheld.ALWAYS
+            Message.objects.filter(pk=message.pk).update(withheld=withheld)
 
 
 def _stored(chat: Chat, source_ids: set[str]) -> list[Message]:
@@ -229,7 +253,7 @@ def _stored(chat: Chat, source_ids: set[str]) -> list[Message]:
     return list(messages if len(source_ids) > 5000 else messages.filter(source_id__in=source_ids))
 
 
-def _with_ids(turns: Sequence[Turn]) -> list[Turn]:
+def with_ids(turns: Sequence[Turn]) -> list[Turn]:
     """Storable turns. One without an id gets a hash of itself and all that came before it."""
     history, cleaned = sha256(), []
     for turn in turns:

@@ -14,6 +14,8 @@ function showError(text) {
   document.querySelector("#toasts").replaceChildren(toast);
 }
 
+document.addEventListener("soulsite:error", ({ detail }) => showError(detail));
+
 const isPoll = (element) => element.matches("[data-poll]");
 
 document.addEventListener("htmx:responseError", ({ target, detail: { xhr } }) => {
@@ -92,18 +94,6 @@ for (const type of ["htmx:afterSettle", "htmx:sseMessage"]) {
   });
 }
 if (document.querySelector(".exchange")) scrollTo(0, document.body.scrollHeight);
-
-// Uploads.
-
-on("change", "[data-max-bytes]", (input) => {
-  const isTooLarge = input.files[0]?.size > Number(input.dataset.maxBytes);
-  input.setCustomValidity(isTooLarge ? input.dataset.tooLarge : "");
-  input.reportValidity();
-});
-
-on("htmx:xhr:progress", "form:has(> progress)", (form, { detail }) =>
-  Object.assign(form.querySelector("progress"), { hidden: false, max: detail.total || 1, value: detail.loaded }),
-);
 
 // Filters and ticks live in the URL.
 

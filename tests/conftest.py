@@ -65,7 +65,6 @@ def model(model_server, monkeypatch):
 
 @pytest.fixture
 def site(tmp_path):
-    (tmp_path / "site").mkdir()
     site = Site(tmp_path / "site")
     yield site
     site.close()

@@ -80,6 +80,15 @@ def adopt(agent: Agent, entries: Sequence[Entry], *, by: str) -> None:
             _carry_over(agent, *map(state_after, (common, ours, parent)))
 
 
+@transaction.atomic
+def extend(agent: Agent, entry: Entry, *, by: str, note: str = "") -> Commit:
+    """Append a commit that was made elsewhere, and that this agent's own files lack."""
+    agent.lock()
+    commit = _row(agent, entry, last(agent), by, note)
+    commit.save()
+    return commit
+
+
 def _carry_over(agent: Agent, base: State, ours: State, theirs: State) -> None:
     """The other program had not seen our latest commits. Keep what only we had changed."""
     reason, by = "Carried over commits that another program had not seen", "Soulsite"

@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from django.conf import settings
-from django.db.models import Exists, OuterRef
+from django.db import transaction
+from django.db.models import Exists, OuterRef, QuerySet
 from django.dispatch import receiver
 from filelock import FileLock
 
@@ -47,13 +48,27 @@ def synchronise(agent: Agent) -> None:
         try:
             is_intact = folder.commits_digest and not folder.problem
             if not (is_intact and all(commit.is_adopted for commit in unwritten)):
-                _write(agent, folder, unwritten)
+                _write(agent, folder, unwritten[-1], unwritten)
             folder.written_up_to, folder.write_error = unwritten[-1].sequence, ""
         except Refusal as refusal:
             if folder.write_error == str(refusal):
                 return
             folder.write_error = str(refusal)
         folder.save()
+
+
+def take_back(agent: Agent, commits: QuerySet[Commit]) -> bool:
+    """Remove commits from the end of the chain, and from the files. False if others follow them."""
+    with _lock(agent), transaction.atomic():
+        folder, first = _take_in(agent), commits.earliest("sequence").sequence
+        agent.lock()
+        if agent.commits.filter(sequence__gt=first).exclude(pk__in=commits).exists():
+            return False
+        agent.commits.filter(sequence__gte=first).delete()
+        _write(agent, folder, chain.last(agent), [])
+        folder.written_up_to = first - 1
+        folder.save()
+    return True
 
 
 @receiver(home_changed)
@@ -154,8 +169,7 @@ def _take_in_frontal_lobe(agent: Agent, text: str | None, note: str) -> None:
         chain.append(agent, Commit.Type.FRONTAL_LOBE, storable(text), note, by=OUTSIDE)
 
 
-def _write(agent: Agent, folder: BrainFolder, unwritten: list[Commit]) -> None:
-    head = unwritten[-1]
+def _write(agent: Agent, folder: BrainFolder, head: Commit | None, unwritten: list[Commit]) -> None:
     if agent.attached_home and not agent.home.is_dir():
         raise Refusal(f"The home folder {agent.home} is not there.")
     commits, notes = (disk.read(agent.home / name, MAX_FILE_BYTES) for name in NAMES)
@@ -167,13 +181,14 @@ def _write(agent: Agent, folder: BrainFolder, unwritten: list[Commit]) -> None:
             kept = disk.set_aside(commits.path)
             folder.set_aside = f"commit.json was set aside as {kept.name}: {folder.problem}."
             commits, folder.problem, folder.commits_digest = Snapshot(commits.path), "", ""
-        rows = agent.commits.filter(sequence__lte=head.sequence).order_by("sequence")
-        state = chain.state_after(head).as_entry()
-        text = format.commit_file(rows.values_list("entry_text", flat=True), head.hash, state)
+        rows = agent.commits.filter(sequence__lte=head.sequence if head else 0).order_by("sequence")
+        state, texts = chain.state_after(head), rows.values_list("entry_text", flat=True)
+        text = format.commit_file(texts, head.hash if head else None, state.as_entry())
         written = disk.write_bytes(commits, text.encode())
         folder.commits_digest = written.digest
-        folder.frontal_lobe_digest = disk.write_bytes(notes, head.frontal_lobe.encode()).digest
-        _append_emotions(agent, unwritten)
+        folder.frontal_lobe_digest = disk.write_bytes(notes, state.frontal_lobe.encode()).digest
+        if unwritten:
+            _append_emotions(agent, unwritten)
     except OSError as error:
         raise Refusal(f"Cannot write to {commits.path.parent}: {cause(error)}.") from error
     # Left stale on purpose: the next look compares digests, so a write just now is not missed.

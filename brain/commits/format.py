@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import UTC, datetime, timedelta
 from hashlib import sha256
 from typing import Any
@@ -17,10 +17,12 @@ CLOCK_SLIP_MS = 5
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
-def stringify(value: Any, *, pretty: bool = False) -> str:
+def stringify(
+    value: Any, *, pretty: bool = False, default: Callable[[Any], Any] | None = None
+) -> str:
     """As JSON.stringify: other scripts stay as they are, and half an emoji is escaped."""
     layout: dict[str, Any] = {"indent": 2} if pretty else {"separators": (",", ":")}
-    text = json.dumps(value, ensure_ascii=False, **layout)
+    text = json.dumps(value, ensure_ascii=False, default=default, **layout)
     return _SURROGATE.sub(lambda half: f"\\u{ord(half[0]):04x}", text)
 
 
@@ -85,7 +87,7 @@ def read_commit_file(text: str) -> tuple[list[Entry], Entry]:
     if not isinstance(document, dict) or not isinstance(document.get("commits"), list):
         raise ValueError("it has no list of commits")
     for number, entry in enumerate(document["commits"], 1):
-        if not _is_commit(entry):
+        if not is_commit(entry):
             raise ValueError(f"commit {number} in it is incomplete")
     return document["commits"], document["state"] if _is_state(document.get("state")) else {}
 
@@ -98,7 +100,7 @@ def _is_state(value: Any) -> bool:
     )
 
 
-def _is_commit(value: Any) -> bool:
+def is_commit(value: Any) -> bool:
     try:
         return (
             all(isinstance(value[key], str) for key in ("hash", "type", "message"))

@@ -1,6 +1,7 @@
 """Adds a revision to a document, and notes which revision wrote each of its lines."""
 
 from dataclasses import asdict, dataclass
+from datetime import datetime
 from itertools import groupby
 
 from brain.documents.disk import Snapshot
@@ -57,6 +58,22 @@ def record(
         lines_removed=sum(len(diffs.lines(edit.old)) for edit in edits),
     )
     return document.head
+
+
+def add_to_history(
+    document: Document,
+    text: str | None,
+    credit: Credit,
+    parent: Revision | None,
+    at: datetime | None,
+) -> Revision:
+    """A revision that was made elsewhere. The document itself stays as it is."""
+    copy = Document.objects.get(pk=document.pk)
+    snapshot = Snapshot(document.path, None if text is None else text.encode())
+    revision = record(copy, snapshot, credit, parent)
+    if at:
+        Revision.objects.filter(pk=revision.pk).update(created_at=at)
+    return revision
 
 
 def note(document: Document, snapshot: Snapshot) -> None:

@@ -32,6 +32,20 @@ def write(
     return revision
 
 
+@transaction.atomic
+def put_in_place(revision: Revision, approved: str | None) -> Revision:
+    """Create a file from a revision that is in its history already."""
+    document = revision.document
+    revisions.lock(document)
+    on_disk = disk.read(document.path)
+    if on_disk.digest:
+        raise disk.FileChanged(f"{document} has appeared meanwhile, and is left as it is.")
+    revisions.note(document, disk.write(on_disk, revision.text, Form(**document.form)))
+    document.head = revision
+    revisions.settle(document, approved)
+    return revision
+
+
 def _approve_only(approved: str | None, old: str, new: str) -> str | None:
     """Approve this change, but not the outside edit under it, which stays in Review."""
     merged = diffs.merge(old, new, approved) if approved and old else None

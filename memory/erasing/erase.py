@@ -76,7 +76,11 @@ def _leave_markers(scope: Scope) -> None:
         digests += map(markers.of_wording, rows.values_list("text", flat=True))
     keys = scope.memories.exclude(origin_key="").values_list("origin_key", flat=True)
     digests += (markers.of_origin(f"{scope.person.name}/{key}") for key in keys)
-    markers.leave(scope.person.agent_id, digests)
+    person, is_whole = scope.person, isinstance(scope.subject, Person)
+    told = [*person.notes.values_list("text", flat=True)]
+    told += (line["text"] for version in person.profiles.all() for line in version.lines)
+    digests += (markers.of_wording(t) for t in told if is_whole or scope.claims.first_in(t))
+    markers.leave(person.agent_id, digests)
 
 
 def _erase_learnings(scope: Scope) -> None:
@@ -94,6 +98,7 @@ def _erase_learnings(scope: Scope) -> None:
         ids |= {one.pk for one in agent.learnings.all() if scope.claims.first_in(one.text)}
     doomed = Learning.objects.filter(pk__in=ids)
     erasing.send(Memory, agent=agent, claims=scope.claims, learnings=doomed)
+    markers.leave(agent.pk, (markers.of_wording(learning.text) for learning in doomed))
     seen.delete()
     doomed.delete()
 

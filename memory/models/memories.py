@@ -162,6 +162,7 @@ class Revision(Content):
         SUPERSEDE = "supersede", "Superseded"
         ARCHIVE = "archive", "Archived"
         REBUILD = "rebuild", "Written again"
+        IMPORT = "import", "Changed at its source"
         UNDO = "undo", "Re-distillation undone"
 
     memory = models.ForeignKey(Memory, models.CASCADE, related_name="revisions", db_index=False)

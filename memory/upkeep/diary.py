@@ -15,6 +15,7 @@ from memory.upkeep import rollups
 from memory.upkeep.summaries import Summariser, Supported
 from soulsite.core.text import shorten
 
+KEY_PREFIX = "diary:"
 MAX_CELLS = 6
 MAX_GIST_CHARS = 240
 # With fewer, there is nothing to sum up.
@@ -23,7 +24,7 @@ TASK = "Write a diary entry of two to five sentences on what happened that day."
 
 
 def key_for(day: date) -> str:
-    return f"diary:{day}"
+    return f"{KEY_PREFIX}{day}"
 
 
 def days_of(cells: QuerySet[Memory], zone: ZoneInfo) -> list[date]:

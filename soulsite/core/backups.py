@@ -13,6 +13,11 @@ from django.utils import timezone
 class Backup:
     path: Path
     made_at: datetime
+    number: int
+
+    @property
+    def size(self) -> int:
+        return self.path.stat().st_size
 
 
 def folder() -> Path:
@@ -29,10 +34,10 @@ def note(path: Path) -> None:
 def known() -> list[Backup]:
     """Those that are still where they were written, newest first."""
     ledger, found = folder() / "list.jsonl", {}
-    for line in ledger.read_text("utf-8").splitlines() if ledger.exists() else ():
+    for number, line in enumerate(ledger.read_text("utf-8").split("\n") if ledger.exists() else ()):
         try:
             path, made_at = json.loads(line)
-            found[path] = Backup(Path(path), datetime.fromisoformat(made_at))
+            found[path] = Backup(Path(path), datetime.fromisoformat(made_at), number)
         except (ValueError, TypeError):
             continue  # A crash can cut the last line off.
     present = (backup for backup in found.values() if backup.path.exists())

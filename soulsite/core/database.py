@@ -1,13 +1,16 @@
-"""Brings the database up to date, one process at a time."""
+"""The database as a whole: bringing it up to date, reading it at one moment, having it alone."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
+from django.apps import apps
 from django.conf import settings
 from django.core.management import call_command
-from django.db import DatabaseError, connection
+from django.db import DatabaseError, connection, transaction
 from django.db.migrations.executor import MigrationExecutor
-from filelock import FileLock
+from django.db.migrations.loader import MigrationLoader
+from django.db.migrations.recorder import MigrationRecorder
+from filelock import FileLock, Timeout
 
 from soulsite.core.errors import Refusal
 
@@ -18,11 +21,34 @@ def migrate_if_needed() -> None:
     try:
         with _migration_lock():
             executor = MigrationExecutor(connection)
+            refuse_newer_data(executor.loader)
             if executor.migration_plan(executor.loader.graph.leaf_nodes()):
                 call_command("migrate", interactive=False, verbosity=0)
     except DatabaseError as error:
         name = connection.settings_dict["NAME"]
         raise Refusal(f"Cannot open the database {name}: {str(error).strip()}") from error
+
+
+def unknown(migrations: Iterable[tuple[str, str]], loader: MigrationLoader | None = None) -> bool:
+    return not (loader or MigrationLoader(None)).graph.nodes.keys() >= set(migrations)
+
+
+def refuse_newer_data(loader: MigrationLoader | None = None) -> None:
+    if unknown(MigrationRecorder(connection).applied_migrations(), loader):
+        raise Refusal(
+            "This database was written by a newer Soulsite, or by another program. It is "
+            "untouched. Upgrade Soulsite, or restore a backup into an empty data folder."
+        )
+
+
+def has_data() -> bool:
+    return any(app == "core" for app, _ in MigrationRecorder(connection).applied_migrations())
+
+
+def own_tables() -> list[str]:
+    """Those that exist."""
+    ours = (*(f"{config.label}_" for config in apps.get_app_configs()), "django_")
+    return [name for name in connection.introspection.table_names() if name.startswith(ours)]
 
 
 @contextmanager
@@ -38,6 +64,56 @@ def _migration_lock() -> Iterator[None]:
             yield
         finally:
             cursor.execute("SELECT pg_advisory_unlock(%s)", [MIGRATION_LOCK_ID])
+
+
+@contextmanager
+def snapshot() -> Iterator[None]:
+    """Everything that is read inside is from one moment, and no writer has to wait."""
+    if connection.in_atomic_block:
+        yield
+    elif connection.vendor == "sqlite":
+        with connection.cursor() as cursor:
+            cursor.execute("BEGIN DEFERRED")
+            try:
+                yield
+            finally:
+                cursor.execute("ROLLBACK")
+    else:
+        with transaction.atomic(), connection.cursor() as cursor:
+            cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY")
+            yield
+
+
+def server_lock() -> FileLock:
+    """Held by the one server that a data folder may have."""
+    return FileLock(settings.DATA_DIR / "server.lock", timeout=0)
+
+
+@contextmanager
+def alone() -> Iterator[None]:
+    """Refuse if a server or a worker is using the site, and keep a server from starting."""
+    running = Refusal("Soulsite is running. Stop the server and any workers first.")
+    try:
+        lock = server_lock().acquire()
+    except Timeout:
+        raise running from None
+    with lock:
+        if connection.vendor == "postgresql" and _has_other_processes():
+            raise running
+        yield
+
+
+def _has_other_processes() -> bool:
+    try:
+        with connection.cursor() as cursor:
+            cursor.execute(
+                "SELECT 1 FROM pg_stat_activity WHERE datname = current_database() "
+                "AND application_name LIKE 'soulsite %' "
+                "AND application_name <> current_setting('application_name')"
+            )
+            return bool(cursor.fetchone())
+    except DatabaseError as error:
+        raise Refusal(f"Cannot open the database: {str(error).strip()}") from None
 
 
 def clear_freed_space() -> bool:

@@ -97,12 +97,14 @@ def _postgres(dsn: str) -> dict[str, Any]:
             "in the form postgresql://user:password@host:5432/name."
         )
     try:
-        config = dict(dj_database_url.parse(dsn))
+        config: dict[str, Any] = dict(dj_database_url.parse(dsn))
     except ValueError:
         # The parser's own error could quote the password.
         raise Refusal(
             "The PostgreSQL address cannot be read. Percent-encode any symbols in its password."
         ) from None
+    # By this name, a restore sees that other processes are using the site.
+    config.setdefault("OPTIONS", {})["application_name"] = f"soulsite {secrets.token_hex(4)}"
     return config
 
 

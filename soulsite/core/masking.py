@@ -72,6 +72,13 @@ def mask(text: str, start: int = 0, end: int | None = None) -> str:
     return "".join([*pieces, text[position:end]])
 
 
+def blank_out(text: str) -> str:
+    """Hide the secrets but keep the length, so that places in the text still hold."""
+    for first, last in _secret_spans(text):
+        text = text[:first] + "•" * (last - first) + text[last:]
+    return text
+
+
 def _secret_spans(text: str) -> list[tuple[int, int]]:
     lowered = text.lower()
     return sorted(

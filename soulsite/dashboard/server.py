@@ -9,8 +9,9 @@ from types import FrameType
 
 import uvicorn
 from django.conf import settings
-from filelock import FileLock, Timeout
+from filelock import Timeout
 
+from soulsite.core.database import server_lock
 from soulsite.core.errors import Refusal, cause
 from soulsite.jobs.keeper import stopping
 
@@ -20,7 +21,7 @@ EVERY_ADDRESS = {"0.0.0.0", "::"}
 @contextmanager
 def listening(host: str, port: int) -> Iterator[tuple[socket.socket, str]]:
     """The socket and its URL, for the one server that a data folder may have."""
-    lock = FileLock(settings.DATA_DIR / "server.lock", timeout=0)
+    lock = server_lock()
     address_file = settings.DATA_DIR / "server.address"
     try:
         lock.acquire()

@@ -51,6 +51,8 @@ class JobKind(ABC):
     is_all_or_nothing: ClassVar[bool] = False
     # True for work that starts by itself, so often that only its latest runs are kept.
     is_routine: ClassVar[bool] = False
+    # True for work on uploads or agents' folders, which only the web process can reach.
+    needs_files: ClassVar[bool] = False
 
     @abstractmethod
     def worker(self, job: Job) -> AbstractContextManager[Work]:

@@ -7,4 +7,6 @@ class TransferConfig(AppConfig):
     name = "soulsite.transfer"
 
     def ready(self) -> None:
-        import_module("soulsite.transfer.job")  # Registers the job kind.
+        # Importing these registers their job kinds and signal receivers.
+        for module in ("job", "undo", "notebook", "backup.job", "backup.writing"):
+            import_module(f"soulsite.transfer.{module}")

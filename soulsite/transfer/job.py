@@ -1,65 +1,77 @@
-"""An import, as a job. It reads the whole file before it stores anything, and calls no model."""
+"""An import, as a job. It reads everything before it stores anything, and calls no model."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
-from itertools import islice
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
-from uuid import uuid4
 
-from django.conf import settings
-from django.core.files.move import file_move_safe
-from django.core.files.uploadedfile import TemporaryUploadedFile, UploadedFile
+from django.db import transaction
 
-from memory.intake import Conversation, Intake, Tally, check_person_name, get_person
+from memory.intake import check_person_name
+from memory.lines import LineReader
 from memory.upkeep import diary
-from soulsite.core.clock import user_zone
-from soulsite.core.errors import Refusal, cause
+from soulsite.core.errors import Refusal
 from soulsite.core.models import Agent
-from soulsite.core.text import count, shorten, storable
+from soulsite.core.text import count
 from soulsite.jobs import control
 from soulsite.jobs.kinds import Commit, JobKind, Work, register
 from soulsite.jobs.leases import Lease, Result
 from soulsite.jobs.models import Job
-from soulsite.transfer import reading
-from soulsite.transfer.records import Skip
+from soulsite.transfer import preview, sources
+from soulsite.transfer.cast import Cast
+from soulsite.transfer.formats import soulsite_export
+from soulsite.transfer.found import Exported, Item, Skip, Talk
+from soulsite.transfer.sources import Source
+from soulsite.transfer.storing.ledger import COUNTS, Ledger
+from soulsite.transfer.storing.store import Store
+from soulsite.transfer.survey import MAX_SKIPS_LISTED, listed
 
 # Short transactions leave room for the dashboard's own writes, and give a recall little to load.
-MESSAGES_PER_COMMIT = 100
-MAX_SKIPS_LISTED = 1000
-TALLIES = tuple(asdict(Tally()))
+ROWS_PER_COMMIT = 100
+NOUNS = {
+    "messages": ("message",),
+    "memories": ("memory", "memories"),
+    "personas": ("persona file",),
+    "commits": ("commit",),
+    "learnings": ("learning",),
+    "notes": ("note",),
+    "profiles": ("profile",),
+    "proposals": ("change for you to review", "changes for you to review"),
+    "updated": ("updated memory", "updated memories"),
+}
+
+
+def start(agent: Agent, source: Source, cast: Cast, *, by: str) -> Job:
+    cast = replace(cast, person=check_person_name(cast.person))
+    return control.start(Import, agent, [0], by=by, params={**asdict(source), **asdict(cast)})
 
 
 def import_path(agent: Agent, path: Path, *, person: str, by: str) -> Job:
-    return _start(agent, path.name or str(path), person, by, path=str(path.absolute()))
+    return start(agent, sources.at(str(path)), Cast(person), by=by)
 
 
-def import_upload(agent: Agent, upload: "UploadedFile[bytes]", *, person: str, by: str) -> Job:
-    person, kept_as = check_person_name(person), uuid4().hex
-    try:
-        if isinstance(upload, TemporaryUploadedFile):
-            file_move_safe(upload.temporary_file_path(), str(_upload_path(kept_as)))
-        else:
-            _upload_path(kept_as).write_bytes(upload.read())
-    except OSError as error:
-        raise Refusal(f"Cannot keep the upload: {cause(error)}.") from None
-    return _start(agent, upload.name or "The file", person, by, upload=kept_as)
+@transaction.atomic
+def confirm(previewed: Job, cast: Cast, *, by: str) -> Job:
+    """Import what a preview has read. The import takes the preview's place."""
+    if not Job.objects.filter(pk=previewed.pk, state=Job.State.DONE).delete()[0]:
+        raise Refusal("That preview is not ready, or has been imported already.")
+    job = start(previewed.agent, Source.of(previewed), cast, by=by)
+    job.progress = _without_quotations(previewed.progress)
+    job.save(update_fields=["progress"])
+    return job
 
 
-def _start(agent: Agent, name: str, person: str, by: str, **where: str) -> Job:
-    params = {"name": shorten(storable(name), 200), "person": check_person_name(person), **where}
-    return control.start(Import, agent, [0], by=by, params=params)
-
-
-def _upload_path(kept_as: str) -> Path:
-    return Path(settings.FILE_UPLOAD_TEMP_DIR) / kept_as
+def _without_quotations(seen: dict[str, Any]) -> dict[str, Any]:
+    """A job outlasts an Erase, so it must hold nothing that was said."""
+    return {name: value for name, value in seen.items() if name != "speakers"}
 
 
 def summary(job: Job) -> dict[str, Any]:
     return {
         "format": job.progress.get("format", ""),
-        **{name: job.progress.get(name, 0) for name in (*TALLIES, "commits")},
+        **{name: job.progress.get(name, 0) for name in COUNTS},
         "skipped": job.progress.get("skips", []),
     }
 
@@ -71,98 +83,96 @@ class Import(JobKind):
     template = "transfer/_panel.html"
     can_pause = False
     is_all_or_nothing = True
+    needs_files = True
 
     @contextmanager
     def worker(self, job: Job) -> Iterator[Work]:
         yield _work
 
     def counters(self, job: Job) -> dict[str, int]:
-        names = ("total", "inspected", *TALLIES, "skipped")
+        names = ("total", "inspected", *COUNTS, "skipped")
         return {name: job.progress.get(name, 0) for name in names}
 
     def status(self, job: Job, counters: dict[str, int]) -> str:
-        name, total = job.params["name"], count(counters["total"], "conversation")
+        name = job.params["name"]
+        if "undone_by" in job.params:
+            return f"The import of {name} was undone."
         if job.state == Job.State.FAILED:
             return ""
         if job.state == Job.State.CANCELLED:
             return f"Cancelled. Importing {name} again adds what is missing."
-        if job.is_live and not job.progress:
-            return f"Checking {name}…"
+        if job.is_live and not counters["total"]:
+            return preview.checking(job)
         if job.is_live:
-            return f"Importing {name}: {counters['inspected']:,} of {total}."
-        if not counters["messages"]:
-            return f"Nothing new: every message in {name} is already here."
-        return f"Imported {count(counters['messages'], 'message')} from {name}."
+            return f"Importing {name}: {counters['inspected']:,} of {counters['total']:,}."
+        if added := [count(counters[key], *noun) for key, noun in NOUNS.items() if counters[key]]:
+            return f"Imported {', '.join(added)} from {name}."
+        return f"Nothing new: all that {name} holds is already here."
 
     def panel_context(self, job: Job) -> dict[str, Any]:
-        return {"skips": job.progress.get("skips", [])}
+        added = [name for name in NOUNS if job.progress.get(name)]
+        raw = job.agent.memories.filter(job=job, distilled_at=None)
+        return {
+            "can_undo": job.is_finished and bool(added) and "undone_by" not in job.params,
+            "has_raw": job.is_finished and raw.exists(),
+        }
 
     def clean_up(self, job: Job) -> None:
-        if "upload" in job.params:
-            _upload_path(job.params["upload"]).unlink(missing_ok=True)
+        Source.of(job).discard()
 
 
 def _work(lease: Lease) -> Commit:
     job = lease.job
     job.refresh_from_db(fields=["progress"])
-    progress = job.progress or _survey(lease)
-    intake = Intake(get_person(job.agent, job.params["person"]), job)
-    intake.tally = Tally(**{name: progress.get(name, 0) for name in TALLIES})
-    conversations = (found for _, found in _read(job) if isinstance(found, Conversation))
-    for batch in _batches(islice(conversations, progress["inspected"], None)):
+    progress = job.progress
+    if "total" not in progress:
+        progress = _without_quotations(preview.look_through(lease))
+    ledger = Ledger(job, Counter({name: progress.get(name, 0) for name in COUNTS}))
+    store, done = Store(ledger, _cast(job, progress)), progress["inspected"]
+    items = (item for _, item in Source.of(job).read() if not isinstance(item, Skip))
+    # An export's rows refer to earlier ones, so after a crash they are all matched up again.
+    left = (pair for pair in enumerate(items, 1) if pair[0] > done or isinstance(pair[1], Exported))
+    for batch in _batches(left):
         lease.check()
         with lease.transaction() as locked:
-            for conversation in batch:
-                intake.add(conversation)
-            progress |= {"inspected": progress["inspected"] + len(batch), **asdict(intake.tally)}
-            locked.progress = progress
+            skips = [listed(skip) for _, item in batch if (skip := store.keep(item))]
+            progress["skips"] = [*progress["skips"], *skips][:MAX_SKIPS_LISTED]
+            progress["skipped"] += len(skips)
+            locked.progress = progress = {**progress, **ledger.counts, "inspected": batch[-1][0]}
             locked.save(update_fields=["progress"])
-    cells = intake.person.memories.filter(job=job)
-    for day in diary.days_of(cells, intake.reader.zone):
-        lease.check()
-        with lease.transaction():
-            diary.write(intake.person, day, intake.reader)
+    if progress["skips"] and not ledger.counts.total():
+        raise Refusal("Nothing was imported. {where}: {reason}".format(**progress["skips"][-1]))
+    if progress["format"] != soulsite_export.NAME:
+        _write_diaries(lease)
     return lambda: Result("imported")
 
 
-def _read(job: Job) -> Iterator[tuple[str, Conversation | Skip]]:
+def _cast(job: Job, seen: dict[str, Any]) -> Cast:
+    """A file about several people keeps them apart, unless the user has said otherwise."""
+    owners = seen.get("owners", [])
+    apart = {owner: owner for owner in owners} if len(owners) > 1 else {}
     params = job.params
-    path = _upload_path(params["upload"]) if "upload" in params else Path(params["path"])
-    return reading.read(path, params["name"], user_zone())
+    return Cast(params["person"], params.get("speakers", {}), apart | params.get("owners", {}))
 
 
-def _survey(lease: Lease) -> dict[str, Any]:
-    """Read to the end without storing, so that a cut-off file leaves nothing half-made."""
-    formats: dict[str, None] = {}
-    skips: list[Skip] = []
-    total = skipped = 0
-    for format_name, found in _read(lease.job):
-        lease.check()
-        if isinstance(found, Conversation):
-            formats[format_name] = None
-            total += 1
-        elif (skipped := skipped + 1) <= MAX_SKIPS_LISTED:
-            skips.append(found)
-    if not total:
-        example = f" {skips[0].where}: {skips[0].reason}" if skips else ""
-        raise Refusal(f"{lease.job.params['name']} has no messages to import.{example}")
-    return {
-        "format": "+".join(formats),
-        "total": total,
-        "inspected": 0,
-        "skipped": skipped,
-        "skips": [{"where": skip.where, "reason": storable(skip.reason)} for skip in skips],
-    }
-
-
-def _batches(conversations: Iterable[Conversation]) -> Iterator[list[Conversation]]:
-    batch: list[Conversation] = []
+def _batches(items: Iterable[tuple[int, Item]]) -> Iterator[list[tuple[int, Item]]]:
+    batch: list[tuple[int, Item]] = []
     size = 0
-    for conversation in conversations:
-        batch.append(conversation)
-        size += len(conversation.turns)
-        if size >= MESSAGES_PER_COMMIT:
+    for number, item in items:
+        batch.append((number, item))
+        size += len(item.turns) if isinstance(item, Talk) else 2
+        if size >= ROWS_PER_COMMIT:
             yield batch
             batch, size = [], 0
     if batch:
         yield batch
+
+
+def _write_diaries(lease: Lease) -> None:
+    agent = lease.job.agent
+    reader, cells = LineReader.for_agent(agent), agent.memories.filter(job=lease.job)
+    for person in agent.people.filter(pk__in=cells.values("person")):
+        for day in diary.days_of(cells.filter(person=person), reader.zone):
+            lease.check()
+            with lease.transaction():
+                diary.write(person, day, reader)

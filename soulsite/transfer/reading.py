@@ -1,45 +1,78 @@
-"""Works out what a file is from its content, and reads it with the right format."""
+"""Works out what each file is from its content, and reads it with the right format."""
 
 from collections.abc import Iterator
 from datetime import tzinfo
-from itertools import islice
 from pathlib import Path
 
-from memory.intake import Conversation
 from soulsite.core.errors import Refusal
+from soulsite.core.text import count
 from soulsite.transfer.files import Member, members
-from soulsite.transfer.formats import FORMATS, Format
-from soulsite.transfer.records import NotJson, Record, Skip, records
+from soulsite.transfer.formats import CATCH_ALLS, FORMATS, Format, character_card, soulsite_export
+from soulsite.transfer.found import Found, Skip
+from soulsite.transfer.inspection import File, Surroundings
 
-# Enough to get past a few damaged or empty records at the top.
-RECORDS_TO_INSPECT = 50
-ACCEPTED = f"Soulsite reads {' and '.join(format.TITLE for format in FORMATS)}."
+ACCEPTED = f"Soulsite reads: {', '.join(format.TITLE for format in FORMATS)}."
+TITLES = {format.NAME: format.TITLE for format in FORMATS}
+
+_ADVICE = {
+    b"PGDMP": "is in pg_dump's custom format. Make it plain: pg_restore -f synth.sql FILE",
+    b"\x1f\x8b": "is compressed with gzip. Unpack it, and import what is inside.",
+    character_card.PNG: "is an image with no character card in it. Saving a card's image again "
+    "drops the card, so export it anew.",
+}
 
 
-def read(path: Path, name: str, zone: tzinfo) -> Iterator[tuple[str, Conversation | Skip]]:
-    """Each conversation or skipped record, with the name of its format."""
+def read(path: Path, name: str, zone: tzinfo) -> Iterator[tuple[str, Found]]:
+    """All that is found or skipped, each with the name of its format."""
     with members(path, name) as files:
-        known = {member: _format_of(member) for member in files}
-        if not any(known.values()):
-            raise Refusal(f"{name} holds no chats in a format that is known. {ACCEPTED}")
-        for member, format in known.items():
-            if format is None:
-                yield "", Skip(member.name, "It is not a chat file.")
-            else:
-                yield from ((format.NAME, found) for found in format.read(records(member), zone))
+        around = Surroundings(files, zone)
+        known = {member: _format_of(File(member, around)) for member in files if member.is_readable}
+        formats = set(filter(None, known.values()))
+        if not formats:
+            raise Refusal(f"{name} holds nothing in a format that is known. {ACCEPTED}")
+        if soulsite_export in formats:  # Its Markdown only repeats its rows.
+            known = {member: one for member, one in known.items() if one is soulsite_export}
+            files = list(known)
+        others = []
+        for member in files:
+            format = known.get(member)
+            if format in CATCH_ALLS and formats.difference(CATCH_ALLS):
+                yield "", Skip(member.name, "To take it as notes, import it by itself.")
+            elif format:
+                yield from ((format.NAME, found) for found in _read(format, File(member, around)))
+            elif reason := _why_not(member):
+                yield "", Skip(member.name, reason)
+            elif member.path.suffix != ".db-wal":
+                others.append(member.name)
+        if others:
+            yield "", Skip(count(len(others), "other file"), f"Media and the like: {others[0]}.")
 
 
-def _format_of(member: Member) -> Format | None:
+def _read(format: Format, file: File) -> Iterator[Found]:
     try:
-        for record in islice(records(member), RECORDS_TO_INSPECT):
-            for format in FORMATS:
-                if isinstance(record, Record) and format.recognises(record.value):
-                    return format
-    except NotJson as refusal:
-        if member.is_alone:
-            raise Refusal(f"{refusal} {ACCEPTED}") from None
-    except Refusal:
+        yield from format.read(file)
+    except ValueError as reason:
+        yield Skip(file.name, str(reason))
+
+
+def _why_not(member: Member) -> str:
+    if member.path.suffix == ".zip":
+        return "An archive inside an archive is not opened. Import it by itself."
+    is_text = member.is_readable and member.path.suffix not in {".png", ".db-wal"}
+    return "It is in no format that is known." if is_text else ""
+
+
+def _format_of(file: File) -> Format | None:
+    if format := next((format for format in FORMATS if format.recognises(file)), None):
+        return format
+    if not file.member.is_alone:
         # An export also holds files that its owner once uploaded, and those may be broken.
-        if member.is_alone or Path(member.name).name.lower().startswith("conversations"):
-            raise
+        if file.fault and file.path.name.startswith("conversations"):
+            raise file.fault
+        return None
+    for sign, advice in _ADVICE.items():
+        if file.head.startswith(sign):
+            raise Refusal(f"{file.name} {advice}")
+    if file.fault:
+        raise Refusal(f"{file.fault} {ACCEPTED}")
     return None

@@ -2,6 +2,7 @@
 
 import io
 import json
+import math
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,6 +13,7 @@ from typing import Any
 from soulsite.core.errors import Refusal
 from soulsite.core.text import LENIENT, file_size, sniff_encoding
 from soulsite.transfer.files import Member
+from soulsite.transfer.found import Skip
 
 MAX_RECORD_CHARS = 128 * 1024**2
 _HEAD_CHARS = 1024**2
@@ -25,32 +27,43 @@ class Record:
     value: Any
 
 
-@dataclass(frozen=True)
-class Skip:
-    """Something that was left out of an import, and why."""
-
-    where: str
-    reason: str
-
-
 class NotJson(Refusal):
     """The file does not even begin like JSON."""
 
 
 def records(member: Member) -> Iterator[Record | Skip]:
     """The lines of JSONL, the items of a list (bare or under "conversations"), or one object."""
-    with _as_text(member) as text:
+    with as_text(member) as text:
         head = text.read(_HEAD_CHARS)
-    with _as_text(member) as text:
+    with as_text(member) as text:
         if _has_a_record_on_each_line(head):
             yield from _lines(text, member.name)
         elif opening := _OPENS_LIST.match(head):
             text.read(opening.end())
             yield from _values(text, member.name, in_list=True)
-        elif head.lstrip().startswith("{"):
+        elif head.lstrip().startswith(("{", '"{')):
             yield from _values(text, member.name, in_list=False)
         else:
             raise NotJson(f"{member.name} is {'not JSON' if head.strip() else 'empty'}.")
+
+
+def lines(member: Member) -> Iterator[Record | Skip]:
+    """The records of a file that is known to be JSONL."""
+    with as_text(member) as text:
+        yield from _lines(text, member.name)
+
+
+def listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
+def within(value: Any, low: float, high: float, otherwise: float = 0) -> float:
+    """A number, brought into a range."""
+    try:
+        number = float(value)
+    except (TypeError, ValueError, OverflowError):
+        return otherwise
+    return otherwise if math.isnan(number) else min(max(number, low), high)
 
 
 def lowered(value: Any) -> dict[str, Any]:
@@ -73,7 +86,7 @@ def identifier(value: Any) -> str:
 
 
 @contextmanager
-def _as_text(member: Member) -> Iterator[io.TextIOWrapper]:
+def as_text(member: Member) -> Iterator[io.TextIOWrapper]:
     with member.open() as binary:
         encoding, mark = sniff_encoding(binary.read(512))
         binary.seek(len(mark))

@@ -1,6 +1,7 @@
 """Made-up files in the formats that users bring."""
 
 import json
+import zipfile
 
 MARCH_3 = 1741000000
 CRAFTS = ("pottery", "weaving", "carpentry", "calligraphy", "beekeeping", "glassblowing")
@@ -46,4 +47,21 @@ def write_json(path, value):
 
 def write_jsonl(path, rows):
     path.write_text("".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows), "utf-8")
+    return path
+
+
+def zipped(path, files):
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            is_plain = isinstance(content, str | bytes)
+            archive.writestr(name, content if is_plain else json.dumps(content))
+    return path
+
+
+def folder_of(path, files):
+    for name, content in files.items():
+        (path / name).parent.mkdir(parents=True, exist_ok=True)
+        (path / name).write_text(
+            content if isinstance(content, str) else json.dumps(content), "utf-8"
+        )
     return path

@@ -6,6 +6,7 @@ from itertools import count
 from django.core.management import call_command
 
 from memory.intake import Conversation, Intake, Turn, get_person
+from memory.models import Memory, Message
 
 SAID_AT = datetime(2024, 2, 12, 12, tzinfo=UTC)
 HTMX = {"HX-Request": "true"}
@@ -38,3 +39,14 @@ def command(*arguments):
 
 def fresh(row):
     return type(row).objects.get(pk=row.pk)
+
+
+def said():
+    current = Message.objects.filter(is_current=True).order_by("chat", "position")
+    return list(current.values_list("text", flat=True))
+
+
+def remembered(**filters):
+    """The active memories that were not rolled up from others."""
+    found = Memory.objects.filter(state="active", rests_on=None, **filters).order_by("pk")
+    return list(found.values_list("text", flat=True))

@@ -36,8 +36,10 @@ def free_port():
 
 
 class Site:
-    def __init__(self, folder):
+    def __init__(self, folder, database=None):
+        """`database` is a PostgreSQL server's address, or "" for SQLite."""
         self.folder = Path(folder).resolve()
+        self.folder.mkdir(exist_ok=True)
         self.data = self.folder / "data"
         self.user_soul = self.folder / "user" / "SOUL.md"
         self.process = None
@@ -46,7 +48,7 @@ class Site:
         self.env |= {"SOUL_DATA_DIR": str(self.data), "SOUL_USER_SOUL_PATH": str(self.user_soul)}
         self.env["SOUL_EMBEDDING_MODEL"] = "off"
         self._admin_dsn, self._database = (
-            os.environ.get("TEST_POSTGRES_DSN"),
+            os.environ.get("TEST_POSTGRES_DSN") if database is None else database,
             f"s{uuid.uuid4().hex}",
         )
         if self._admin_dsn:
@@ -105,7 +107,10 @@ class Site:
         dsn = self.env.get("SOUL_POSTGRES_DSN")
         database = psycopg.connect(dsn) if dsn else sqlite3.connect(self.data / "soulsite.sqlite3")
         with closing(database):
-            return database.execute(sql).fetchall()
+            cursor = database.execute(sql)
+            rows = cursor.fetchall() if cursor.description else []
+            database.commit()
+            return rows
 
     def stop(self, how=signal.SIGINT):
         self.process.send_signal(how)

@@ -1,43 +1,22 @@
 import json
-import zipfile
 from datetime import UTC, datetime
 
 import pytest
-from django.conf import settings
 from django.core.management import CommandError
-from hypothesis import given
-from hypothesis import strategies as st
 
 from memory import changes
-from memory.intake import Conversation
 from memory.models import Chat, Memory, Message, Person
-from soulsite.jobs import lanes
-from soulsite.jobs.models import Job
-from soulsite.transfer.formats import FORMATS
-from soulsite.transfer.records import Record, Skip
 from soulsite.transfer.times import parse_time
-from tests.support.exports import chatgpt, many_chats, node, openai, write_json, write_jsonl
-from tests.support.factories import command
+from tests.support.exports import chatgpt, many_chats, node, openai, write_json, write_jsonl, zipped
+from tests.support.factories import command, said
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
 TWELVE = [f"Message {n} from Søren’s café" for n in range(12)]
 
 
-def said():
-    current = Message.objects.filter(is_current=True).order_by("chat", "position")
-    return list(current.values_list("text", flat=True))
-
-
 def counts(result):
     return tuple(result[name] for name in ("chats", "messages", "duplicates"))
-
-
-def zipped(path, files):
-    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in files.items():
-            archive.writestr(name, content if isinstance(content, str) else json.dumps(content))
-    return path
 
 
 def test_an_import_stores_messages_and_raw_cells_and_calls_no_model(tmp_path, model):
@@ -50,7 +29,7 @@ def test_an_import_stores_messages_and_raw_cells_and_calls_no_model(tmp_path, mo
         "commits": 0,
         "duplicates": 0,
         "skipped": [],
-    }
+    } | dict.fromkeys(("learnings", "notes", "profiles", "personas", "proposals", "updated"), 0)
     raw = Memory.objects.get(tier="cell")
     assert (raw.text, raw.distilled_at) == ("Tamsin: I keep bees.\nAssistant: How many?", None)
     assert (raw.event_at.date().isoformat(), raw.sources.count()) == ("2025-03-03", 2)
@@ -106,7 +85,7 @@ def test_importing_again_adds_only_what_is_new_and_revives_nothing(tmp_path, mak
     assert counts(command("import", write_jsonl(tmp_path / "more", [make(TWELVE)]))) == (0, 2, 10)
     assert counts(command("import", ten)) == (0, 0, 10)
     assert (said(), Chat.objects.count()) == (TWELVE, 1)
-    assert "Message 9" not in Memory.objects.get(state="active").text
+    assert "Message 9" not in Memory.objects.get(state="active", tier="cell").text
 
 
 def test_chats_without_ids_that_begin_alike_stay_apart(tmp_path):
@@ -121,7 +100,10 @@ def test_a_later_export_retires_a_regenerated_or_changed_reply(tmp_path):
     later["mapping"] |= node("again", "m0", "assistant", "Second")
     command("import", write_json(tmp_path / "x", later))
     assert (said(), Message.objects.count()) == (["Q, corrected", "Second"], 4)
-    assert Memory.objects.get(state="active").text == "User: Q, corrected\nAssistant: Second"
+    assert (
+        Memory.objects.get(state="active", tier="cell").text
+        == "User: Q, corrected\nAssistant: Second"
+    )
 
 
 def test_the_same_words_on_two_days_are_two_chats(tmp_path):
@@ -190,13 +172,13 @@ def test_a_zip_is_read_in_all_its_parts_and_unpacks_nothing(tmp_path):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (b'{"rows": [{"a": 1}]}', "no chats in a format that is known. .*ChatGPT.*OpenAI"),
+        (b'{"rows": [{"a": 1}]}', "nothing in a format that is known. .*ChatGPT.*OpenAI"),
         (b"", "is empty. .*ChatGPT"),
-        (b"\x89PNG\r\n\x1a\n\0\0", "is not JSON"),
+        (b"\x89PNG\r\n\x1a\n\0\0", "no character card"),
         (json.dumps(many_chats(200)).encode()[:-900], "is cut off in record 199"),
         (b"[" * 100_000, "cut off|nested"),
         (b"PK\x03\x04 and no more", "damaged or cut-off ZIP"),
-        (b'{"messages": [{"role": "system", "content": "x"}]}', "no messages to import"),
+        (b'{"messages": [{"role": "system", "content": "x"}]}', "no messages, memories or persona"),
     ],
     ids=["unknown", "empty", "image", "cut", "deep", "zip", "silent"],
 )
@@ -212,16 +194,6 @@ def test_a_missing_file_and_a_zip_bomb_are_refused(tmp_path):
         command("import", tmp_path / "missing.json")
     with pytest.raises(CommandError, match="would unpack to 60 MB"):
         command("import", zipped(tmp_path / "x.zip", {"conversations.json": " " * 60 * 1024**2}))
-
-
-def test_an_upload_is_imported_as_a_job_and_then_deleted(tmp_path, owner):
-    with write_json(tmp_path / "conversations.json", many_chats(3)).open("rb") as file:
-        owner.post("/agents/default/import/", {"file": file})
-    assert "Checking conversations.json" in owner.get("/agents/default/import/").text
-    lanes.run_lane(Job.objects.get().pk)
-    page = owner.get("/agents/default/import/").text
-    assert all(words in page for words in ("Imported 6 messages", "Search them", "Re-distil them"))
-    assert not list(settings.FILE_UPLOAD_TEMP_DIR.iterdir())
 
 
 class TestWithoutTheDatabase:
@@ -241,32 +213,6 @@ class TestWithoutTheDatabase:
     def test_a_time_is_never_guessed(self, value):
         with pytest.raises(ValueError, match="Write it as YYYY-MM-DD"):
             parse_time(value, UTC)
-
-    keys = st.sampled_from(
-        [
-            "mapping",
-            "message",
-            "messages",
-            "parent",
-            "role",
-            "author",
-            "content",
-            "parts",
-            "at",
-            "id",
-        ]
-    )
-    junk = st.recursive(
-        st.none() | st.floats() | st.integers() | st.sampled_from(["user", "message", ""]),
-        lambda inner, keys=keys: st.lists(inner, max_size=3) | st.dictionaries(keys, inner),
-    )
-
-    @given(junk)
-    def test_no_json_value_crashes_a_format(self, value):
-        for format in FORMATS:
-            format.recognises(value)
-            for found in format.read([Record("here", value)], UTC):
-                assert isinstance(found, Conversation | Skip)
 
 
 def test_messages_by_an_unknown_role_are_reported(tmp_path):

@@ -9,6 +9,7 @@ from memory.text.words import words
 from soulsite.connect.callers import Caller
 from soulsite.core.models import Agent, ProxyMode
 from soulsite.core.options import Option
+from soulsite.transfer.storing.identity import has_character_card
 
 AUTO = "auto"
 PROXY_MODE = Option(
@@ -16,7 +17,8 @@ PROXY_MODE = Option(
     section="connect",
     label="What the proxy adds",
     help="`full` (soul and memory), `memory` or `record` (nothing). `auto` is memory only for an "
-    "OpenClaw or Hermes folder, whose client sends the persona itself. A token can override it.",
+    "OpenClaw or Hermes folder or a character card, whose client sends the persona itself. "
+    "A token can override it.",
     default=AUTO,
     field=forms.ChoiceField(choices=[(AUTO, "Decide by the home folder"), *ProxyMode.choices]),
     per_agent=True,
@@ -38,7 +40,7 @@ def of_agent(agent: Agent) -> ProxyMode:
     if (chosen := PROXY_MODE.get(agent)) != AUTO:
         return ProxyMode(chosen)
     has_client = agent.attached_home and any((agent.home / n).exists() for n in _SIGNS_OF_A_CLIENT)
-    return ProxyMode.MEMORY if has_client else ProxyMode.FULL
+    return ProxyMode.MEMORY if has_client or has_character_card(agent) else ProxyMode.FULL
 
 
 def of_caller(caller: Caller) -> ProxyMode:

@@ -1,23 +1,49 @@
 """One module for each format that can be imported."""
 
-from collections.abc import Iterable, Iterator
-from datetime import tzinfo
-from typing import Any, Protocol
+from collections.abc import Iterator
+from typing import Protocol
 
-from memory.intake import Conversation
-from soulsite.transfer.formats import chatgpt, openai_messages
-from soulsite.transfer.records import Record, Skip
+from soulsite.transfer.formats import (
+    character_card,
+    chatgpt,
+    claude_ai,
+    claude_code,
+    hermes,
+    letta,
+    mem0,
+    notes,
+    open_webui,
+    openai_messages,
+    openalice,
+    openclaw,
+    openclaw_transcript,
+    openkoi,
+    sillytavern,
+    soulsite_export,
+    synth,
+    table,
+    toolnexus,
+)
+from soulsite.transfer.found import Found
+from soulsite.transfer.inspection import File
 
 
 class Format(Protocol):
     NAME: str
     TITLE: str
 
-    def recognises(self, value: Any) -> bool:
-        """Is this record one of ours?"""
+    def recognises(self, file: File) -> bool:
+        """Is this file one of ours?"""
 
-    def read(self, records: Iterable[Record | Skip], zone: tzinfo) -> Iterator[Conversation | Skip]:
-        """Everything in one file. A bad record gives a Skip, and the rest go on."""
+    def read(self, file: File) -> Iterator[Found]:
+        """Everything in it. A bad record gives a Skip, and the rest go on."""
 
 
-FORMATS: tuple[Format, ...] = (chatgpt, openai_messages)
+# The first that recognises a file reads it.
+FORMATS: tuple[Format, ...] = (
+    *(soulsite_export, openkoi, synth, chatgpt, claude_ai, claude_code, open_webui, letta),
+    *(openclaw_transcript, sillytavern, character_card, mem0, openai_messages),
+    *(openalice, hermes, openclaw, toolnexus, table, notes),
+)
+# Nearly any file could pass for these, so they are left out beside another tool's files.
+CATCH_ALLS: tuple[Format, ...] = (table, notes)

@@ -1,119 +1,116 @@
 """ChatGPT's data export: each conversation is a tree, of which one branch is the real one."""
 
 import re
-from collections.abc import Iterable, Iterator
-from datetime import datetime, tzinfo
+from collections.abc import Iterator
+from datetime import datetime
 from typing import Any
 
-from memory.intake import Conversation, Turn
-from soulsite.transfer.records import Record, Skip, identifier, is_true, lowered, word
-from soulsite.transfer.times import parse_time
+from memory.intake import Turn
+from soulsite.transfer.found import Fact, Found, Skip, Talk, digest
+from soulsite.transfer.inspection import File
+from soulsite.transfer.records import Record, identifier, is_true, lowered, word
+from soulsite.transfer.turns import branch
 
 NAME = "chatgpt"
-TITLE = "a ChatGPT export (the ZIP, or conversations.json)"
+TITLE = "ChatGPT export"
 
 _CITATION = re.compile(
     "\ue200[^\ue200\ue201]*\ue201|[\ue200-\ue206]|【[^【】\n]{0,40}†[^【】\n]{0,200}】"
 )
-
+_LISTED_MEMORY = re.compile(r"^\d+\. (?:\[(\d{4}-\d\d-\d\d)\]\.? )?(.+)", re.MULTILINE)
 _KNOWN_ROLES = {"", "user", "assistant", "system", "tool"}
 
-Nodes = dict[str, dict[str, Any]]
+Fields = dict[str, Any]
 
 
-def recognises(value: Any) -> bool:
-    return isinstance(lowered(value).get("mapping"), dict)
+def recognises(file: File) -> bool:
+    return any(isinstance(lowered(value).get("mapping"), dict) for value in file.values)
 
 
-def read(records: Iterable[Record | Skip], zone: tzinfo) -> Iterator[Conversation | Skip]:
-    for record in records:
-        if isinstance(record, Skip):
-            yield record
-            continue
-        try:
-            yield _conversation(lowered(record.value), zone)
-        except ValueError as reason:
-            yield Skip(record.where, str(reason))
-        else:
-            for role in sorted(_roles_in(lowered(record.value)["mapping"]) - _KNOWN_ROLES):
-                yield Skip(
-                    record.where, f"Messages by the unknown role “{role[:40]}” are left out."
-                )
+def read(file: File) -> Iterator[Found]:
+    return file.each(lambda record: _conversation(record, file))
 
 
-def _roles_in(mapping: dict[str, Any]) -> set[str]:
-    return {_role(lowered(lowered(node).get("message"))) for node in mapping.values()}
-
-
-def _role(message: dict[str, Any]) -> str:
-    return word(lowered(message.get("author")).get("role"))
-
-
-def _conversation(fields: dict[str, Any], zone: tzinfo) -> Conversation:
+def _conversation(record: Record, file: File) -> Iterator[Found]:
+    fields = lowered(record.value)
     if is_true(fields.get("is_do_not_remember")):
         raise ValueError("It is marked “do not remember” in ChatGPT.")
     if not isinstance(fields.get("mapping"), dict):
         raise ValueError("It has no “mapping” of messages.")
     nodes = {key: lowered(node) for key, node in fields["mapping"].items()}
-    branch = _branch(nodes, identifier(fields.get("current_node")), zone)
-    turns, said_at = [], parse_time(fields.get("create_time"), zone)
-    for key in branch:
-        message = lowered(nodes[key].get("message"))
-        role = _role(message)
-        if role in {"user", "assistant"} and (text := _speech(message)):
-            said_at = _time_of(message, zone, otherwise=said_at)
+    parents = {key: identifier(node.get("parent")) for key, node in nodes.items()}
+    messages = {key: lowered(node.get("message")) for key, node in nodes.items()}
+    leaf = identifier(fields.get("current_node"))
+    current = branch(parents, leaf if leaf in nodes else _newest_leaf(parents, messages, file))
+    turns, saved, said_at = [], [], file.time(fields.get("create_time"))
+    for key in current:
+        message = messages[key]
+        if (role := _role(message)) in {"user", "assistant"} and (text := _speech(message)):
+            said_at = _time_of(message, file, otherwise=said_at)
             turns.append(Turn(role, text, key, said_at=said_at))
-    if not turns:
-        raise ValueError("It holds no messages from the user or the assistant.")
+        else:
+            saved += _saved_memories(message, said_at, file)
     known_as = identifier(fields.get("conversation_id") or fields.get("id"))
-    return Conversation(
+    yield Talk(
         path=f"{NAME}/{known_as}" if known_as else NAME,
         has_id=bool(known_as),
         title=identifier(fields.get("title")),
         turns=turns,
-        abandoned=frozenset(nodes.keys() - set(branch)),
+        abandoned=frozenset(nodes.keys() - set(current)),
     )
+    for text, at in saved:
+        key, chat = f"{NAME}:{digest(text)}", f"{NAME}/saved-memories"
+        yield Fact(where=record.where, key=key, text=text, chat=chat, at=at)
+    for role in sorted(set(map(_role, messages.values())) - _KNOWN_ROLES):
+        yield Skip(record.where, f"Messages by the unknown role “{role[:40]}” are left out.")
 
 
-def _time_of(message: dict[str, Any], zone: tzinfo, otherwise: datetime | None) -> datetime | None:
+def _role(message: Fields) -> str:
+    return word(lowered(message.get("author")).get("role"))
+
+
+def _time_of(message: Fields, file: File, otherwise: datetime | None) -> datetime | None:
     """A message with no readable time takes that of the one before it, if there is one."""
     try:
-        return parse_time(message.get("create_time"), zone) or otherwise
+        return file.time(message.get("create_time")) or otherwise
     except ValueError:
         if otherwise is None:
             raise
         return otherwise
 
 
-def _branch(nodes: Nodes, current: str, zone: tzinfo) -> list[str]:
-    """From the root to the current node. Times are no guide: replies can predate their question."""
-    key = current if current in nodes else _newest_leaf(nodes, zone)
-    seen: dict[str, None] = {}
-    while key in nodes and key not in seen:
-        seen[key] = None
-        key = identifier(nodes[key].get("parent"))
-    return list(reversed(seen))
-
-
-def _newest_leaf(nodes: Nodes, zone: tzinfo) -> str:
+def _newest_leaf(parents: dict[str, str], messages: dict[str, Fields], file: File) -> str:
     def time_of(key: str) -> float:
-        moment: datetime | None = parse_time(
-            lowered(nodes[key].get("message")).get("create_time"), zone
-        )
+        moment = file.time(messages[key].get("create_time"))
         return moment.timestamp() if moment else 0
 
-    parents = {identifier(node.get("parent")) for node in nodes.values()}
-    return max((key for key in reversed(nodes) if key not in parents), key=time_of, default="")
+    inner = set(parents.values())
+    return max((key for key in reversed(parents) if key not in inner), key=time_of, default="")
 
 
-def _speech(message: dict[str, Any]) -> str:
+def _speech(message: Fields) -> str:
     """What was said aloud: not a tool call, reasoning, or a hidden instruction."""
+    is_hidden = lowered(message.get("metadata")).get("is_visually_hidden_from_conversation")
+    if is_true(is_hidden) or word(message.get("recipient")) not in {"", "all"}:
+        return ""
+    return _text(lowered(message.get("content")))
+
+
+def _saved_memories(
+    message: Fields, said_at: datetime | None, file: File
+) -> list[tuple[str, datetime | None]]:
+    """ChatGPT writes a memory by addressing “bio”, and lists them all in a hidden node."""
     content = lowered(message.get("content"))
-    if (
-        is_true(lowered(message.get("metadata")).get("is_visually_hidden_from_conversation"))
-        or word(message.get("recipient")) not in {"", "all"}
-        or word(content.get("content_type")) not in {"", "text", "multimodal_text"}
-    ):
+    if word(message.get("recipient")) == "bio":
+        text = _text(content) or identifier(content.get("text")).strip()
+        is_memory = text and not re.match(r"(?:Please )?(?:forget|delete|remove)\b", text, re.I)
+        return [(text, _time_of(message, file, said_at))] if is_memory else []
+    listed = _LISTED_MEMORY.findall(identifier(content.get("model_set_context")))
+    return [(text, _time_of({"create_time": day}, file, said_at)) for day, text in listed]
+
+
+def _text(content: Fields) -> str:
+    if word(content.get("content_type")) not in {"", "text", "multimodal_text"}:
         return ""
     parts = content.get("parts")
     texts = (_words_of(part) for part in (parts if isinstance(parts, list) else [parts]))

@@ -1,46 +1,40 @@
 """OpenAI-style messages: a conversation on each line, or one conversation of a message a line."""
 
-from collections.abc import Iterable, Iterator
-from datetime import tzinfo
+from collections.abc import Iterator
 from typing import Any
 
-from memory.intake import Conversation, Turn
-from soulsite.transfer.records import Record, Skip, identifier, lowered, word
-from soulsite.transfer.times import parse_time
+from memory.intake import Turn
+from soulsite.transfer.found import Found, Talk
+from soulsite.transfer.inspection import File
+from soulsite.transfer.records import Record, identifier, lowered
+from soulsite.transfer.turns import is_known_role, role_of, speech
 
 NAME = "openai"
-TITLE = "OpenAI-style messages (JSONL, with “role” and “content”)"
+TITLE = "OpenAI-style messages"
 
-_SPEAKING_ROLES = {"user": "user", "human": "user", "assistant": "assistant", "ai": "assistant"}
-_SILENT_ROLES = {"system", "developer", "tool", "function"}
 # The format has no times, but home-made logs often add one.
 _TIME_KEYS = ("timestamp", "created_at", "create_time", "at", "time", "date")
 
 
-def recognises(value: Any) -> bool:
-    return any(map(_is_message, _messages_in(value) or [value]))
+def recognises(file: File) -> bool:
+    messages = (lowered(m) for value in file.values for m in _messages_in(value) or [value])
+    return any(is_known_role(fields.get("role")) and "content" in fields for fields in messages)
 
 
-def read(records: Iterable[Record | Skip], zone: tzinfo) -> Iterator[Conversation | Skip]:
+def read(file: File) -> Iterator[Found]:
     loose: list[Turn] = []
-    for record in records:
-        if isinstance(record, Skip):
-            yield record
-            continue
-        try:
-            if messages := _messages_in(record.value):
-                yield _conversation(lowered(record.value), messages, zone)
-            elif turn := _turn(record.value, {}, zone):
-                loose.append(turn)
-        except ValueError as reason:
-            yield Skip(record.where, str(reason))
+
+    def convert(record: Record) -> Iterator[Found]:
+        if messages := _messages_in(record.value):
+            fields = lowered(record.value)
+            turns = [turn for message in messages if (turn := _turn(message, fields, file))]
+            yield Talk(NAME, turns, identifier(fields.get("title")), has_id=False)
+        elif turn := _turn(record.value, {}, file):
+            loose.append(turn)
+
+    yield from file.each(convert)
     if loose:
-        yield Conversation(NAME, loose, has_id=False)
-
-
-def _is_message(value: Any) -> bool:
-    fields = lowered(value)
-    return word(fields.get("role")) in {*_SPEAKING_ROLES, *_SILENT_ROLES} and "content" in fields
+        yield Talk(NAME, loose, has_id=False)
 
 
 def _messages_in(value: Any) -> list[Any]:
@@ -48,36 +42,9 @@ def _messages_in(value: Any) -> list[Any]:
     return messages if isinstance(messages, list) else []
 
 
-def _conversation(fields: dict[str, Any], messages: list[Any], zone: tzinfo) -> Conversation:
-    turns = [turn for message in messages if (turn := _turn(message, fields, zone))]
-    if not turns:
-        raise ValueError("It holds no messages from the user or the assistant.")
-    return Conversation(NAME, turns, identifier(fields.get("title")), has_id=False)
-
-
-def _turn(message: Any, conversation: dict[str, Any], zone: tzinfo) -> Turn | None:
+def _turn(message: Any, conversation: dict[str, Any], file: File) -> Turn | None:
     fields = lowered(message)
-    role = word(fields.get("role"))
-    if role in _SILENT_ROLES:
-        return None
-    if role not in _SPEAKING_ROLES:
-        raise ValueError("It lacks a “role” of user, assistant, system or tool.")
-    if not (text := _text(fields.get("content")).strip()):
+    if not ((role := role_of(fields.get("role"))) and (text := speech(fields.get("content")))):
         return None
     times = (place[key] for place in (fields, conversation) for key in _TIME_KEYS if key in place)
-    return Turn(
-        _SPEAKING_ROLES[role],
-        text,
-        speaker=identifier(fields.get("name")),
-        said_at=parse_time(next(times, None), zone),
-    )
-
-
-def _text(content: Any) -> str:
-    if isinstance(content, list):
-        return "\n".join(filter(None, (_text(p) for p in content if not isinstance(p, list))))
-    if isinstance(content, dict):
-        part = lowered(content)
-        is_text = word(part.get("type")) in {"", "text", "input_text", "output_text"}
-        return identifier(part.get("text")) if is_text else ""
-    return "" if content is None else str(content)
+    return Turn(role, text, "", identifier(fields.get("name")), file.time(next(times, None)))

@@ -1,4 +1,3 @@
-from pathlib import Path
 from typing import Any
 
 from django.core.management.base import CommandParser
@@ -10,36 +9,78 @@ from soulsite.core.errors import Refusal
 from soulsite.jobs.control import describe
 from soulsite.jobs.foreground import run_here
 from soulsite.jobs.models import Job
-from soulsite.transfer.job import TALLIES, import_path, summary
+from soulsite.transfer import job as importing
+from soulsite.transfer import sources
+from soulsite.transfer.cast import Cast
+from soulsite.transfer.sources import Source
+from soulsite.transfer.storing.ledger import COUNTS
+from soulsite.transfer.survey import survey
 
 
 class Command(AgentCommand):
-    help = "Import chats from a file, a ZIP or a folder. No model is called."
+    help = "Import chats, memories or a persona. No model is called."
 
     def add_arguments(self, parser: CommandParser) -> None:
         super().add_arguments(parser)
-        parser.add_argument("path", type=Path)
+        parser.add_argument("path", help="a file, a folder, or a SyntH database's postgresql://…")
         parser.add_argument(
             "--person",
             default=Person.DEFAULT_NAME,
             metavar="NAME",
             help="whose chats these are (default: %(default)s)",
         )
+        parser.add_argument("--preview", action="store_true", help="say what it holds, and stop")
+        for flag, who in (("--human", "the human"), ("--persona", "the persona")):
+            meaning = f"a speaker who is {who}, whatever the file says"
+            parser.add_argument(flag, action="append", default=[], metavar="NAME", help=meaning)
 
     def handle(self, *args: Any, **options: Any) -> None:
-        agent, path = get_agent(options["agent"]), options["path"].expanduser()
+        agent, source = get_agent(options["agent"]), sources.at(str(options["path"]))
+        if options["preview"]:
+            self._preview(source, options)
+            return
+        speakers = {
+            f"{given}:{name}": [role, name]
+            for flag, role in (("human", "user"), ("persona", "assistant"))
+            for name in options[flag]
+            for given in ("user", "assistant")
+        }
+        cast = Cast(options["person"], speakers)
         job = run_here(
-            lambda: import_path(agent, path, person=options["person"], by="command line"),
-            self.progress,
+            lambda: importing.start(agent, source, cast, by="command line"), self.progress
         )
-        status, result = describe(job)["status"], summary(job)
+        status, result = describe(job)["status"], importing.summary(job)
         if job.state != Job.State.DONE:
             raise Refusal(status)
         lines = [
             status,
-            *(f"  {name}: {result[name]:,}" for name in TALLIES),
-            *(f"  skipped {skip['where']}: {skip['reason']}" for skip in result["skipped"]),
+            *(f"  {name}: {result[name]:,}" for name in COUNTS if result[name]),
+            *map(_skipped, result["skipped"]),
         ]
-        if result["memories"]:
+        if agent.memories.filter(job=job, distilled_at=None).exists():
             lines.append("Search them on the Memory page, or condense them: soulsite redistil")
         self.report(options, result, "\n".join(lines))
+
+    def _preview(self, source: Source, options: dict[str, Any]) -> None:
+        try:
+            seen = survey(source.read(), source.name, lambda read: None)
+        finally:
+            source.discard()
+        shown = {name: seen[name] for name in ("format", "dates", "speakers", "owners")}
+        lines = [
+            f"Format: {seen['format']}",
+            *(f"  {name}: {amount:,}" for name, amount in seen["found"]),
+            *(
+                f"  {end} {day[:10]}"
+                for end, day in zip(("from", "to"), seen["dates"], strict=False)
+            ),
+            *(f"  speaker {one['key']} ({one['messages']:,})" for one in seen["speakers"]),
+            *map(_skipped, seen["skips"]),
+        ]
+        self.report(
+            options, {**shown, **dict(seen["found"]), "skipped": seen["skips"]}, "\n".join(lines)
+        )
+
+
+def _skipped(skip: dict[str, str]) -> str:
+    return f"  skipped {skip['where']}: {skip['reason']}"

@@ -1,0 +1,206 @@
+"""Stores an export's rows of memory. A row that the agent already has is left as it is."""
+
+from collections import defaultdict
+from datetime import datetime
+from functools import cached_property, singledispatchmethod
+from typing import Any
+
+from django.core.exceptions import ValidationError
+
+from memory import counter
+from memory import models as stored
+from memory.erasing import markers
+from memory.intake import get_person
+from soulsite.core.errors import Refusal
+from soulsite.core.models import StoredOption
+from soulsite.transfer.archive import rows
+from soulsite.transfer.archive.references import Ids, portable_options
+from soulsite.transfer.archive.unpacking_brain import BrainUnpacker
+from soulsite.transfer.found import Exported
+from soulsite.transfer.storing.knowledge import was_erased
+from soulsite.transfer.storing.ledger import Ledger
+
+
+class Unpacker:
+    def __init__(self, ledger: Ledger) -> None:
+        self.ledger, self.agent, self.ids = ledger, ledger.agent, Ids()
+        self._brain = BrainUnpacker(ledger, self.ids)
+        self._owners: dict[int, str] = {}  # Of chats.
+        # References to rows that come later.
+        self._waiting: dict[int, list[tuple[int, str]]] = defaultdict(list)
+
+    def keep(self, exported: Exported) -> None:
+        self._keep(exported.row)
+
+    @singledispatchmethod
+    def _keep(self, row: rows.Row) -> None:
+        self._brain.keep(row)
+
+    @_keep.register
+    def _setting(self, row: rows.Setting) -> None:
+        if not (option := portable_options().get(row.key)):
+            raise Refusal("An import cannot change that setting.")
+        try:
+            value = option.field.clean(row.value)
+        except ValidationError as error:
+            raise Refusal(" ".join(error.messages)) from None
+        self._add(StoredOption, {"agent": self.agent, "key": row.key}, {"value": value})
+
+    @_keep.register
+    def _person(self, row: rows.Person) -> None:
+        self.ids["people"][row.id] = get_person(self.agent, row.name).pk
+
+    @_keep.register
+    def _chat(self, row: rows.Chat) -> None:
+        chat, is_new = self.agent.chats.get_or_create(
+            person_id=self.ids.need("people", row.person_id),
+            path=row.path,
+            defaults=row.columns("person_id", "path"),
+        )
+        self.ids["chats"][row.id], self._owners[chat.pk] = chat.pk, chat.person.name
+        self.ledger.counts["chats"] += is_new
+
+    @_keep.register
+    def _message(self, row: rows.Message) -> None:
+        chat_id = self.ids.need("chats", row.chat_id)
+        versions = stored.Message.objects.filter(chat=chat_id, source_id=row.source_id)
+        known = dict(versions.values_list("version", "pk"))
+        sign = markers.of_message(self._owners[chat_id], row.source_id, row.text)
+        if row.version in known or markers.among(self.agent.pk, [sign]):
+            self.ids["messages"] |= {row.id: known[row.version]} if row.version in known else {}
+            self.ledger.had()
+            return
+        change = counter.advance(self.agent.pk)
+        if known and row.is_current:
+            versions.update(is_current=False, change=change)
+        self.ids["messages"][row.id] = self.agent.messages.create(
+            **row.columns("chat_id"), chat_id=chat_id, change=change, job=self.ledger.job
+        ).pk
+        self.ledger.counts["messages"] += 1
+
+    @cached_property
+    def _known(self) -> dict[tuple[int, datetime], list[int]]:
+        """All else about a memory can change, but not when it was first stored."""
+        found = defaultdict(list)
+        memories = self.agent.memories.order_by("pk")
+        for pk, person, stored_at in memories.values_list("pk", "person", "stored_at"):
+            found[person, stored_at].append(pk)
+        return found
+
+    @_keep.register
+    def _memory(self, row: rows.Memory) -> None:
+        person_id, key = self.ids.need("people", row.person_id), self.ids.in_text(row.origin_key)
+        if same := self._known.get((person_id, row.stored_at)):
+            known: int | None = same.pop(0)
+        else:
+            alike = stored.Memory.objects.filter(person=person_id, origin_key=key)
+            is_named = key and not key.endswith(":0")
+            known = alike.values_list("pk", flat=True).first() if is_named else None
+        texts = [row.text, *(old.text for old in row.revisions)]
+        if known or markers.among(self.agent.pk, map(markers.of_wording, texts)):
+            self.ids["memories"] |= {row.id: known} if known else {}
+            self.ledger.had()
+            return
+        memory = self.agent.memories.create(
+            **row.columns("person_id", "chat_id", "origin_key", "sources", "revisions"),
+            person_id=person_id,
+            chat_id=self.ids.of("chats", row.chat_id),
+            origin_key=key,
+            change=counter.advance(self.agent.pk),
+            job=self.ledger.job,
+        )
+        self.ids["memories"][row.id] = memory.pk
+        self._add_parts(memory, row)
+        self.ledger.counts["memories"] += 1
+
+    def _add_parts(self, memory: stored.Memory, row: rows.Memory) -> None:
+        stored.Source.objects.bulk_create(
+            stored.Source(memory=memory, message_id=message, **source.columns("message_id"))
+            for source in row.sources
+            if (message := self.ids.of("messages", source.message_id))
+        )
+        for old in {
+            old.version: old for old in row.revisions if old.version < row.version
+        }.values():
+            by = self.ids.in_text(old.changed_by)
+            revision = memory.revisions.create(**old.columns("changed_by"), changed_by=by)
+            if by != old.changed_by and by.endswith(" 0"):
+                self._waiting[int(old.changed_by.split()[-1])].append((revision.pk, old.changed_by))
+        for pk, by in self._waiting.pop(row.id, ()):
+            stored.Revision.objects.filter(pk=pk).update(changed_by=self.ids.in_text(by))
+
+    @_keep.register
+    def _link(self, row: rows.Link) -> None:
+        ours = self.agent.memories.filter(pk=self.ids.of("memories", row.memory_id) or 0)
+        if memory := ours.filter(job=self.ledger.job).only("pk").first():
+            memory.rests_on.set(self.ids.of_all("memories", row.rests_on))
+            ours.update(
+                superseded_by=self.ids.of("memories", row.superseded_by_id),
+                split_from=self.ids.of("memories", row.split_from_id),
+            )
+
+    @_keep.register
+    def _profile(self, row: rows.Profile) -> None:
+        person_id = self.ids.need("people", row.person_id)
+        lines = [
+            {
+                "text": line.text,
+                "memories": [self.ids.of("memories", n) or 0 for n in line.memories],
+            }
+            for line in row.lines
+            if not self._is_erased(line.text, line.memories)
+        ]
+        # The last version is the one in use, so an older one must not follow it.
+        later = stored.ProfileVersion.objects.filter(
+            person=person_id, created_at__gt=row.created_at
+        )
+        if not later.exists():
+            key = {"person_id": person_id, "created_at": row.created_at, "lines": lines}
+            self._add(stored.ProfileVersion, key, row.columns(*key), "profiles")
+
+    def _is_erased(self, text: str, memories: list[int]) -> bool:
+        is_unfounded = any(number and not self.ids.of("memories", number) for number in memories)
+        return is_unfounded or was_erased(self.ledger, text)
+
+    @_keep.register
+    def _note(self, row: rows.Note) -> None:
+        messages = self.ids.of_all("messages", row.messages)
+        if len(messages) == len(row.messages) and not was_erased(self.ledger, row.text):
+            person_id = self.ids.need("people", row.person_id)
+            key = {"person_id": person_id, "created_at": row.created_at, "text": row.text}
+            self._add(stored.Note, key, row.columns(*key, "messages"), "notes").messages.add(
+                *messages
+            )
+
+    @_keep.register
+    def _learning(self, row: rows.Learning) -> None:
+        if was_erased(self.ledger, row.text):
+            return
+        learning = self.agent.learnings.filter(kind=row.kind, text=row.text).first()
+        self.ledger.counts["learnings"] += learning is None
+        learning = learning or self.agent.learnings.create(**row.columns("sightings"))
+        self.ids["learnings"][row.id] = learning.pk
+        for seen in row.sightings:
+            memory_id = self.ids.of("memories", seen.memory_id)
+            key = {
+                "learning": learning,
+                "memory_id": memory_id,
+                "source": self.ids.in_text(seen.source),
+            }
+            if memory_id or not seen.memory_id:
+                self._add(stored.Sighting, key, seen.columns(*key))
+
+    @_keep.register
+    def _task(self, row: rows.Task) -> None:
+        key = {"finished_at": row.finished_at, "chat_id": self.ids.of("chats", row.chat_id)}
+        self._add(stored.Task, {"agent": self.agent, **key}, {})
+
+    @_keep.register
+    def _erasure(self, row: rows.Erasure) -> None:
+        markers.leave(self.agent.pk, [row.digest])
+
+    def _add(
+        self, model: Any, key: dict[str, Any], rest: dict[str, Any], counted_as: str = ""
+    ) -> Any:
+        known = model.objects.filter(**key).first()
+        return known or self.ledger.made(model.objects.create(**key, **rest), counted_as)

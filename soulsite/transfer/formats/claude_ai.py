@@ -1,0 +1,75 @@
+"""Claude.ai's data export: its conversations, and what it remembers of the user."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from memory.intake import Turn
+from memory.models import Memory
+from soulsite.transfer import entries
+from soulsite.transfer.found import Found, Skip, Talk
+from soulsite.transfer.inspection import File
+from soulsite.transfer.records import Record, identifier, listed, lowered
+from soulsite.transfer.turns import branch, is_known_role, role_of, speech, time_after
+
+NAME = "claude-ai"
+TITLE = "Claude.ai export"
+
+_FILLER = "This block is not supported on your current device yet."
+
+
+def recognises(file: File) -> bool:
+    return file.has_record("chat_messages") or file.has_record("conversations_memory")
+
+
+def read(file: File) -> Iterator[Found]:
+    return file.each(lambda record: _found_in(record, file))
+
+
+def _found_in(record: Record, file: File) -> Iterator[Found]:
+    fields = lowered(record.value)
+    if "conversations_memory" in fields:
+        texts = [fields["conversations_memory"], *lowered(fields.get("project_memories")).values()]
+        found = [entry for text in texts for entry in entries.split(identifier(text))]
+        yield from entries.as_facts(
+            found, f"{NAME}/memories", Memory.Tier.LONG_TERM, file.around.zone, record.where
+        )
+        return
+    everything = [lowered(message) for message in listed(fields.get("chat_messages"))]
+    current, turns = _current(everything), list[Turn]()
+    for message in current:
+        if not is_known_role(message.get("sender")):
+            yield Skip(record.where, "A message whose “sender” is unknown is left out.")
+        elif (role := role_of(message["sender"])) and (text := _speech(message)):
+            at = time_after(file, message.get("created_at") or fields.get("created_at"), turns)
+            turns.append(Turn(role, text, _id(message), said_at=at))
+    known_as = identifier(fields.get("uuid"))
+    yield Talk(
+        f"{NAME}/{known_as}" if known_as else NAME,
+        turns,
+        identifier(fields.get("name")),
+        has_id=bool(known_as),
+        abandoned=frozenset(map(_id, everything)) - set(map(_id, current)),
+    )
+
+
+def _id(message: dict[str, Any]) -> str:
+    return identifier(message.get("uuid"))
+
+
+def _current(messages: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Newer exports hold the retries too. The branch of the last message is taken as the real."""
+    by_id = {_id(message): message for message in messages}
+    parents = {key: identifier(m.get("parent_message_uuid")) for key, m in by_id.items()}
+    is_tree = len(by_id) == len(messages) and any(key in by_id for key in parents.values() if key)
+    is_whole = len({parent for parent in parents.values() if parent not in by_id}) == 1
+    if not (is_tree and is_whole):
+        return messages
+    inner = set(parents.values())
+    leaves = [key for key in reversed(by_id) if key not in inner]
+    newest = max(leaves, key=lambda key: identifier(by_id[key].get("created_at")))
+    return [by_id[key] for key in branch(parents, newest)]
+
+
+def _speech(message: dict[str, Any]) -> str:
+    text = speech(message.get("content") or message.get("text"))
+    return text.replace(f"```\n{_FILLER}\n```", "").replace(_FILLER, "").strip()

@@ -1,0 +1,72 @@
+"""A Claude Code session. Most of its lines are tools at work, and not conversation."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from memory.intake import Turn
+from soulsite.transfer.found import Found, Talk
+from soulsite.transfer.inspection import File
+from soulsite.transfer.records import Record, identifier, is_true, lowered, word
+from soulsite.transfer.turns import speech, time_after
+
+NAME = "claude-code"
+TITLE = "Claude Code session"
+
+_NOT_SPEECH = ("ismeta", "iscompactsummary", "isapierrormessage", "issidechain")
+_MACHINERY = re.compile(
+    r"<(command-\w+|local-command-\w+|system-reminder|bash-\w+|ide_\w+|task-notification)>"
+    r".*?(?:</\1>|\Z)|^\[Request interrupted by user[^\]\n]*\]",
+    re.DOTALL,
+)
+_ID = re.compile(r"[\w-]+")
+
+
+def recognises(file: File) -> bool:
+    return file.has_record("sessionid", "uuid", "type")
+
+
+def read(file: File) -> Iterator[Found]:
+    session = _Session(file)
+    yield from file.each(session.add)
+    yield Talk(
+        f"{NAME}/{session.id}" if session.id else NAME,
+        session.turns,
+        session.title,
+        has_id=bool(session.id),
+    )
+
+
+class _Session:
+    def __init__(self, file: File) -> None:
+        self.file, self.id, self.title = file, "", ""
+        self.turns: list[Turn] = []
+        self._seen: set[str] = set()
+        self._reply = ""
+
+    def add(self, record: Record) -> tuple[()]:
+        line = lowered(record.value)
+        titles = (line.get(key) for key in ("customtitle", "aititle", "summary"))
+        self.title = next(filter(None, map(identifier, titles)), self.title)
+        role, message = word(line.get("type")), lowered(line.get("message"))
+        if role not in {"user", "assistant"} or any(is_true(line.get(k)) for k in _NOT_SPEECH):
+            return ()
+        text, key = speech(message.get("content")), _usable(line.get("uuid"))
+        text = _MACHINERY.sub("", text).strip() if role == "user" else text
+        if not text or key in self._seen:
+            return ()
+        self.id = self.id or _usable(line.get("sessionid"))
+        reply = _usable(message.get("id")) if role == "assistant" else ""
+        if reply and reply == self._reply:  # One reply can span several lines.
+            self.turns[-1] = replace(self.turns[-1], text=f"{self.turns[-1].text}\n\n{text}")
+        else:
+            at = time_after(self.file, line.get("timestamp"), self.turns)
+            self.turns.append(Turn(role, text, key, said_at=at))
+        self._reply = reply
+        self._seen.update(filter(None, [key]))
+        return ()
+
+
+def _usable(value: object) -> str:
+    """Redacted files have a phrase in place of every id."""
+    return key if _ID.fullmatch(key := identifier(value)) else ""

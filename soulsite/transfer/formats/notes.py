@@ -1,0 +1,25 @@
+"""Plain notes in Markdown or text: a memory for each bullet or paragraph."""
+
+import re
+from collections.abc import Iterator
+
+from memory.models import Memory
+from soulsite.transfer import entries
+from soulsite.transfer.found import Found
+from soulsite.transfer.inspection import File
+
+NAME = "notes"
+TITLE = "Markdown or text notes"
+
+# Broken JSON, a web page or some other program's dump must not pass for someone's notes.
+_DATA = re.compile(r'\s*(?:```json\s*)?(?:[\[\s]*\{\s*["}]|<!doctype|<html|<\?xml|%PDF)', re.I)
+
+
+def recognises(file: File) -> bool:
+    is_text = file.path.suffix in {".md", ".markdown", ".txt", ".text", ""}
+    return is_text and bool(file.opening.strip()) and not _DATA.match(file.opening)
+
+
+def read(file: File) -> Iterator[Found]:
+    found, name = entries.split(file.text()), f"{NAME}/{file.path.name}"
+    return entries.as_facts(found, name, Memory.Tier.CELL, file.around.zone, file.name)

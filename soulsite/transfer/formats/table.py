@@ -1,0 +1,103 @@
+"""CSV with a text column: a memory for each row."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+
+from memory.models import Memory
+from soulsite.core.errors import Refusal
+from soulsite.transfer.found import Fact, Found, Skip, digest
+from soulsite.transfer.inspection import MAX_TEXT_BYTES, File
+from soulsite.transfer.spreadsheet import unguarded
+
+NAME = "csv"
+TITLE = "CSV with a text column"
+
+TEXT_COLUMNS = ("text", "memory", "content", "note", "notes", "fact", "body", "message")
+_TIME_COLUMNS = ("date", "at", "time", "timestamp", "createdat", "created", "datetime", "when")
+_OWNER_COLUMNS = ("person", "userid")
+_TITLE_LINES = 10
+_SPILLED = "past the last column"
+_TWO_ORDERS = re.compile(r"(\d\d?)[/-](\d\d?)[/-](\d{4})\b")
+
+csv.field_size_limit(MAX_TEXT_BYTES)
+
+
+def recognises(file: File) -> bool:
+    is_table = file.path.suffix in {".csv", ".tsv"}
+    if not is_table and file.path.suffix not in {".txt", ""}:
+        return False
+    header = _header(file.opening)
+    return is_table or bool(header and len(header[2]) > 1)
+
+
+def read(file: File) -> Iterator[Found]:
+    text = file.text()
+    if not (header := _header(text)):
+        raise ValueError(f"It has no column headed {', '.join(TEXT_COLUMNS[:4])} or the like.")
+    rows = list(_rows(file, text, *header))
+    times = [_cell(row, _TIME_COLUMNS) for _, row in rows]
+    for (where, row), time in zip(rows, _in_one_order(times), strict=True):
+        owner, said = _cell(row, _OWNER_COLUMNS), _cell(row, TEXT_COLUMNS)
+        state = _cell(row, ("state",)).lower()
+        try:
+            if row.get(_SPILLED):
+                raise ValueError("It has more cells than the header. Put its text in quotes.")
+            if state in Memory.State.values and state != Memory.State.ACTIVE:
+                raise ValueError(f"It is marked as {state}.")
+            at = file.time(time)
+        except ValueError as reason:
+            yield Skip(where, str(reason))
+        else:
+            key = f"{NAME}:{digest(owner, said, str(at and at.date()))}"
+            yield Fact(where=where, key=key, text=said, chat="notes/csv", at=at, owner=owner)
+
+
+def _header(text: str) -> tuple[int, str, list[str]] | None:
+    """Its line, the separator and the columns' names. A title may stand above it."""
+    found = []
+    for number, line in enumerate(text.split("\n", _TITLE_LINES)[:_TITLE_LINES]):
+        for separator in ",;\t|":
+            with suppress(csv.Error):
+                cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+                names = [re.sub(r"[\W_]", "", cell.lower()) for cell in cells]
+                if set(names) & set(TEXT_COLUMNS):
+                    found.append((number, separator, names))
+    # A title such as "Notes" looks like a header of one column.
+    return max(found, key=lambda header: sum(map(bool, header[2])), default=None)
+
+
+def _rows(
+    file: File, text: str, start: int, separator: str, names: list[str]
+) -> Iterator[tuple[str, dict[str, str]]]:
+    body = io.StringIO("".join(text.split("\n", start + 1)[start + 1 :]))
+    reader = csv.reader(body, delimiter=separator, skipinitialspace=separator != "\t", strict=True)
+    while True:
+        where = f"{file.name}, line {reader.line_num + start + 2}"
+        try:
+            cells = next(reader)
+        except StopIteration:
+            return
+        except csv.Error:
+            raise Refusal(f"{where} has a quote that is never closed, or is cut off.") from None
+        if len(names) == 1:
+            cells = [f"{separator} ".join(cells)]
+        is_header = [re.sub(r"[\W_]", "", cell.lower()) for cell in cells] == names
+        if any(map(str.strip, cells)) and not is_header:
+            spilled = "".join(cells[len(names) :]).strip()
+            yield where, {**dict(zip(names, cells, strict=False)), _SPILLED: spilled}
+
+
+def _cell(row: dict[str, str], names: tuple[str, ...]) -> str:
+    return unguarded(next((row[name] for name in names if name in row), "").strip())
+
+
+def _in_one_order(times: list[str]) -> list[str]:
+    """One 25/03/2024 in a column settles which way round its 01/02/2024 is."""
+    dates = [found for time in times if (found := _TWO_ORDERS.match(time))]
+    day_first, month_first = (any(int(found[n]) > 12 for found in dates) for n in (1, 2))
+    if day_first == month_first:
+        return times
+    return [_TWO_ORDERS.sub(r"\3-\2-\1" if day_first else r"\3-\1-\2", t, 1) for t in times]

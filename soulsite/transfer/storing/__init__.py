@@ -1,0 +1,1 @@
+"""Stores what the formats found, once, and never over what a person has changed."""

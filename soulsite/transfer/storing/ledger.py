@@ -1,0 +1,39 @@
+"""What one import has added: its counts, and the rows that Undo would take away."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from django.db.models import Model
+
+from soulsite.core.models import Agent
+from soulsite.jobs.models import Job
+
+COUNTS = (
+    *("chats", "messages", "memories", "commits", "learnings", "notes", "profiles"),
+    *("personas", "proposals", "updated", "duplicates"),
+)
+
+M = TypeVar("M", bound=Model)
+
+
+@dataclass
+class Ledger:
+    job: Job
+    counts: Counter[str] = field(default_factory=Counter)
+
+    @property
+    def agent(self) -> Agent:
+        return self.job.agent
+
+    @property
+    def by(self) -> str:
+        return f"the import of {self.job.params['name']}"[:150]
+
+    def made(self, row: M, counted_as: str = "", key: str = "") -> M:
+        self.job.made.create(table=row._meta.label, row_id=row.pk, key=key)
+        self.counts.update([counted_as] if counted_as else [])
+        return row
+
+    def had(self, number: int = 1) -> None:
+        self.counts["duplicates"] += number

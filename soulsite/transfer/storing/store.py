@@ -1,0 +1,80 @@
+"""Sends each thing that an import found to where it is kept."""
+
+from dataclasses import asdict
+
+from django.db import transaction
+
+from memory.intake import Intake, Tally, get_person
+from memory.models import Message
+from soulsite.core.errors import Refusal
+from soulsite.transfer import found
+from soulsite.transfer.archive.unpacking import Unpacker
+from soulsite.transfer.cast import Cast
+from soulsite.transfer.found import Item, Skip
+from soulsite.transfer.models import Made
+from soulsite.transfer.storing import identity, knowledge
+from soulsite.transfer.storing.facts import FactKeeper
+from soulsite.transfer.storing.ledger import Ledger
+from soulsite.transfer.storing.recorded import Recorded
+
+
+class Store:
+    def __init__(self, ledger: Ledger, cast: Cast) -> None:
+        self.ledger, self.cast = ledger, cast
+        self._intakes: dict[str, Intake] = {}
+        self._keepers: dict[str, FactKeeper] = {}
+        self._unpacker = Unpacker(ledger)
+
+    def keep(self, item: Item) -> Skip | None:
+        """In the caller's transaction. A refusal leaves out this one item."""
+        if isinstance(item, found.Talk):
+            self._keep_talk(item)
+            return None
+        if isinstance(item, found.Profile):
+            return knowledge.keep_profile(self.ledger, self._keeper("").person, item)
+        if isinstance(item, found.Fact | found.Situation):
+            # Outside the savepoint: the person is remembered here, and must outlast a refusal.
+            self._keeper(getattr(item, "owner", ""))
+        try:
+            with transaction.atomic():
+                self._keep(item)
+        except Refusal as refusal:
+            return Skip(item.where, str(refusal))
+        return None
+
+    def _keep(self, item: Item) -> None:
+        ledger = self.ledger
+        match item:
+            case found.Fact():
+                ledger.counts[self._keeper(item.owner).keep(item)] += 1
+            case found.PersonaFile():
+                identity.keep_persona(ledger, item)
+            case found.Brain():
+                identity.keep_brain(ledger, item)
+            case found.Lesson():
+                knowledge.keep_lesson(ledger, item)
+            case found.Situation():
+                knowledge.keep_situation(ledger, self._keeper("").person, item)
+            case found.Exported():
+                self._unpacker.keep(item)
+
+    def _keep_talk(self, talk: found.Talk) -> None:
+        intake = self._intake(talk.owner)
+        intake.tally, intake.retired = Tally(), []
+        intake.add(self.cast.applied_to(talk))
+        self.ledger.counts.update(asdict(intake.tally))
+        Made.objects.bulk_create(
+            Made(job=self.ledger.job, table=Message._meta.label, row_id=pk) for pk in intake.retired
+        )
+
+    def _intake(self, owner: str) -> Intake:
+        if (name := self.cast.person_for(owner)) not in self._intakes:
+            person = self._keeper(owner).person
+            self._intakes[name] = Intake(person, self.ledger.job, recorded=Recorded(person).among)
+        return self._intakes[name]
+
+    def _keeper(self, owner: str) -> FactKeeper:
+        if (name := self.cast.person_for(owner)) not in self._keepers:
+            person = get_person(self.ledger.agent, name)
+            self._keepers[name] = FactKeeper(person, self.ledger.by, self.ledger.job)
+        return self._keepers[name]
