@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from brain import compose
 from brain.commits import log
 from brain.review.outside import enforce_guard
-from brain.soul.sources import active_soul
+from brain.soul.sources import Soul, active_soul
 from soulsite.core.models import Agent
 from soulsite.core.text import storable
 from soulsite.engines.tokens import estimate_tokens
@@ -27,8 +27,10 @@ class Part:
         return estimate_tokens(self.text)
 
 
-def assemble(agent: Agent, *, task: str = "", subtask: bool = False) -> list[Part]:
-    parts = [] if subtask else [identity(agent)]
+def assemble(
+    agent: Agent, *, task: str = "", subtask: bool = False, soul: Soul | None = None
+) -> list[Part]:
+    parts = [] if subtask else [identity(agent, soul=soul)]
     parts.append(_brain_state(agent, follows_identity=not subtask))
     if task.strip():
         parts.append(task_part(task.strip()))
@@ -43,10 +45,14 @@ def as_text(parts: Iterable[Part]) -> str:
     return "\n\n".join(part.text for part in parts)
 
 
-def identity(agent: Agent, soul_text: str | None = None) -> Part:
-    """The active soul, or `soul_text` in its place, among the home's other bootstrap files."""
+def guarded_soul(agent: Agent) -> Soul:
     enforce_guard(agent)
-    soul, files = active_soul(agent), compose.read_bootstrap(agent.home)
+    return active_soul(agent)
+
+
+def identity(agent: Agent, soul_text: str | None = None, soul: Soul | None = None) -> Part:
+    """The active soul, or `soul_text` in its place, among the home's other bootstrap files."""
+    soul, files = soul or guarded_soul(agent), compose.read_bootstrap(agent.home)
     files.pop("SOUL.md", None)
     body, origin = (soul.text if soul_text is None else soul_text).strip(), soul.origin
     if files:

@@ -56,10 +56,15 @@ def of(person_id: int) -> QuerySet[Note]:
 
 
 def for_prompt(person_id: int, today: date, limit: int) -> list[Note]:
-    holding = Q(state=Note.State.ACTIVE, first_day__lte=today, last_day__gte=today)
-    ranked = of(person_id).filter(holding & Q(is_withdrawn=False))
+    holding = Note.objects.filter(
+        person=person_id, state=Note.State.ACTIVE, first_day__lte=today, last_day__gte=today
+    )
+    if not (ranked := list(holding.order_by("-priority", "-confidence", "-pk")[:MAX_CONSIDERED])):
+        return []  # As is usual, which spares a prompt the costly query below.
+    gone = of(person_id).filter(Q(is_withdrawn=True), pk__in=[note.pk for note in ranked])
+    withdrawn = set(gone.values_list("pk", flat=True))
     chosen: list[Note] = []
-    for note in ranked.order_by("-priority", "-confidence", "-pk")[:MAX_CONSIDERED]:
+    for note in (note for note in ranked if note.pk not in withdrawn):
         if not any(same_subject(note.subject.split(), other.subject.split()) for other in chosen):
             chosen.append(note)
     return chosen[:limit]

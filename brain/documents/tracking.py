@@ -1,10 +1,11 @@
 """Keeps the documents in step with the disk. Whatever changed there becomes a revision."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from django.db import transaction
+from django.db.models import Q
 from django.dispatch import receiver
 
 from brain.documents import disk, names, revisions
@@ -15,6 +16,7 @@ from soulsite.core.errors import Refusal
 from soulsite.core.models import Agent
 
 OUTSIDE_AUTHOR = "outside the dashboard"
+_BUILT_IN = f"{names.BUILT_IN_SOUL}.md"
 
 
 def workspace(agent: Agent, wanted: Iterable[str] = names.TRACKED_FILES) -> list[Document]:
@@ -35,7 +37,25 @@ def user_soul() -> Document:
 
 
 def built_in_soul() -> Document:
-    return _shared(Document.Scope.BUILT_IN, f"{names.BUILT_IN_SOUL}.md")
+    return _shared(Document.Scope.BUILT_IN, _BUILT_IN)
+
+
+def soul_files(agent: Agent) -> Iterator[Document]:
+    """Each place where the soul could be, in order. One query, as every prompt asks."""
+    places = [(Document.Scope.WORKSPACE, name) for name in names.SOUL_FILES]
+    places += [
+        (Document.Scope.USER, str(names.user_soul_path())),
+        (Document.Scope.BUILT_IN, _BUILT_IN),
+    ]
+    stored = Document.objects.filter(
+        Q(agent=agent) | Q(agent=None), name__in=[n for _, n in places]
+    )
+    known = {(one.scope, one.name): one for one in stored.select_related("head")}
+    for scope, name in places:
+        owner = agent if scope == Document.Scope.WORKSPACE else None
+        document = known.get((scope, name)) or _first_sight(scope, name, owner)
+        document.agent = owner
+        yield refresh(document)
 
 
 def refresh(document: Document) -> Document:

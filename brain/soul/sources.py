@@ -1,6 +1,5 @@
 """Which soul is active: the first valid one of workspace, user and built-in."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 from brain.documents import names, tracking
@@ -48,16 +47,10 @@ class Soul:
         return f"{self.document} ({len(self.text)} chars)"
 
 
-def candidates(agent: Agent) -> Iterator[Document]:
-    yield from tracking.workspace(agent, names.SOUL_FILES)
-    yield tracking.user_soul()
-    yield tracking.built_in_soul()
-
-
 def active_soul(agent: Agent) -> Soul:
     """Checks the files first, so it is never stale."""
     passed_over = []
-    for document in candidates(agent):
+    for document in tracking.soul_files(agent):
         revision = document.current
         if problem := problem_with(revision.text) if revision.has_text else revision.problem:
             passed_over.append(PassedOver(document, problem))

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import cached_property
 
 from django.db.models import F
 from django.utils import timezone
@@ -36,6 +37,16 @@ class Candidate:
     def line(self) -> str:
         return machinery.as_record(f"- {self.hit.label}: {self.hit.text}")
 
+    @cached_property
+    def wording(self) -> str:
+        return _wording(self.hit.text)
+
+    @cached_property
+    def said(self) -> str:
+        """Without the speaker's name."""
+        is_message = self.hit.tier == CHAT_HISTORY
+        return _wording(self.hit.text.partition(": ")[2]) if is_message else self.wording
+
 
 def choose(
     agent: Agent, message: str, *, person: str, chat: str, is_group: bool, request: str, turn: str
@@ -53,22 +64,22 @@ def choose(
     )
     cooling = _shown_lately(agent, person, chat, turn, chosen[options.RECALL_COOLDOWN])
     candidates, held = [Candidate(hit) for hit in hits], _wording(request)
-    shown: list[Hit] = []
+    shown: list[Candidate] = []
     # Those that are cooling down come last, so they fill only places that nothing else takes.
     for candidate in sorted(candidates, key=lambda candidate: candidate.hit.id in cooling):
         hit, tokens = candidate.hit, estimate_tokens(candidate.line)
         if not hit.is_relevant:
             candidate.held_back = IRRELEVANT
-        elif _said(hit) in held:
+        elif candidate.said in held:
             candidate.held_back = IN_REQUEST
-        elif any(_repeats(hit, other) for other in shown):
+        elif any(_repeats(candidate, other) for other in shown):
             candidate.held_back = REPEATS
         elif len(shown) == places:
             candidate.held_back = COOLING if hit.id in cooling else OUTRANKED
         elif tokens > budget:
             candidate.held_back = NO_ROOM
         else:
-            shown.append(hit)
+            shown.append(candidate)
             budget -= tokens
     return candidates
 
@@ -91,15 +102,12 @@ def _wording(text: str) -> str:
     return f" {' '.join(words(text))} "
 
 
-def _said(hit: Hit) -> str:
-    return _wording(hit.text.partition(": ")[2] if hit.tier == CHAT_HISTORY else hit.text)
-
-
-def _repeats(hit: Hit, other: Hit) -> bool:
+def _repeats(candidate: Candidate, shown: Candidate) -> bool:
     """Is it within the other's text, or are they a memory and the one message behind it?"""
+    hit, other = candidate.hit, shown.hit
     is_pair = (hit.tier == CHAT_HISTORY) != (other.tier == CHAT_HISTORY)
     has_same_source = hit.chat_id == other.chat_id and hit.sources == other.sources
-    return (is_pair and has_same_source) or _said(hit) in _wording(other.text)
+    return (is_pair and has_same_source) or candidate.said in shown.wording
 
 
 def _shown_lately(agent: Agent, person: str, chat: str, turn: str, seconds: int) -> set[int | str]:

@@ -72,6 +72,8 @@ def members(path: Path, name: str) -> Iterator[list[Member]]:
             with tarfile.open(path, "r:") as tar:
                 yield _in_tar(tar, name)
         else:
+            if path.parent.name in {"memory", "memories"}:  # Which says whose file it is.
+                name = f"{path.parent.name}/{name}"
             # SQLite keeps its latest writes in a second file.
             log = path.with_name(f"{path.name}-wal")
             beside = [_on_disk(f"{name}-wal", log)] if log.is_file() else []

@@ -95,6 +95,13 @@ class Situation:
 
 
 @dataclass(frozen=True)
+class Blank:
+    """A file that is as it should be, but that nobody has written in yet."""
+
+    where: str
+
+
+@dataclass(frozen=True)
 class Exported:
     """A row of Soulsite's own export."""
 
@@ -102,7 +109,7 @@ class Exported:
     row: Row
 
 
-Item = Talk | Fact | PersonaFile | Brain | Lesson | Profile | Situation | Exported
+Item = Talk | Fact | PersonaFile | Brain | Lesson | Profile | Situation | Blank | Exported
 Found = Item | Skip
 
 

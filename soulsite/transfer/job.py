@@ -9,6 +9,7 @@ from typing import Any
 
 from django.db import transaction
 
+from brain.commits import files
 from memory.intake import check_person_name
 from memory.lines import LineReader
 from memory.upkeep import diary
@@ -107,6 +108,8 @@ class Import(JobKind):
             return f"Importing {name}: {counters['inspected']:,} of {counters['total']:,}."
         if added := [count(counters[key], *noun) for key, noun in NOUNS.items() if counters[key]]:
             return f"Imported {', '.join(added)} from {name}."
+        if not counters["duplicates"]:
+            return f"Nothing was imported: {name} holds only headings and placeholders."
         return f"Nothing new: all that {name} holds is already here."
 
     def panel_context(self, job: Job) -> dict[str, Any]:
@@ -127,6 +130,7 @@ def _work(lease: Lease) -> Commit:
     progress = job.progress
     if "total" not in progress:
         progress = _without_quotations(preview.look_through(lease))
+    files.take_in(job.agent)  # Commits that are on disk come before any that are imported.
     ledger = Ledger(job, Counter({name: progress.get(name, 0) for name in COUNTS}))
     store, done = Store(ledger, _cast(job, progress)), progress["inspected"]
     items = (item for _, item in Source.of(job).read() if not isinstance(item, Skip))
@@ -142,6 +146,7 @@ def _work(lease: Lease) -> Commit:
             locked.save(update_fields=["progress"])
     if progress["skips"] and not ledger.counts.total():
         raise Refusal("Nothing was imported. {where}: {reason}".format(**progress["skips"][-1]))
+    files.synchronise(job.agent)
     if progress["format"] != soulsite_export.NAME:
         _write_diaries(lease)
     return lambda: Result("imported")

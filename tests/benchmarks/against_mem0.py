@@ -1,14 +1,16 @@
-"""The time of one recall beside one of mem0's searches, in one process.
+"""The time of one recall beside one of mem0's searches, each timed inside its own process.
 
-Run with: python -m tests.benchmarks.against_mem0 --peer PEER.py CONVERSATION.json...
-PEER.py sets mem0 up with the same embedding model. It has `Embedder`, `open_store(embedder)` and
-`memories(conversation, kind)`, and needs mem0ai, fastembed and spaCy beside Soulsite.
+Run with: python -m tests.benchmarks.against_mem0 --peer 'PYTHON PEER.py' CONVERSATION.json...
+The peer is run with `turns` or `facts` and one conversation, sets mem0 up with the same embedding
+model, and prints "median search N ms". It needs an older `tokenizers`, so it has its own Python.
 """
 
 import argparse
 import json
 import os
-import runpy
+import re
+import shlex
+import subprocess
 from functools import partial
 from pathlib import Path
 from statistics import median
@@ -52,21 +54,17 @@ def main():
     from soulsite.core.database import migrate_if_needed
 
     migrate_if_needed()
-    peer = runpy.run_path(options.peer)
-    embedder = peer["Embedder"]()
     for kind, tier in (("turns", "chat_history"), ("facts", "cell")):
         ours, theirs = [], []
         for path in options.paths:
-            conversation, store = json.loads(path.read_text()), peer["open_store"](embedder)
+            conversation = json.loads(path.read_text())
             agent = filled_agent(f"{kind}-{path.stem}", getattr(locomo, kind)(conversation))
-            for text, _ in peer["memories"](conversation, kind):
-                store.add(text, user_id="u", infer=False)
             asked = [question for question, _ in locomo.questions(conversation)]
-            ours += [milliseconds(partial(search, agent, q, tiers=[tier])) for q in asked]
-            theirs += [
-                milliseconds(partial(store.search, q, top_k=10, filters={"user_id": "u"}))
-                for q in asked
-            ]
+            ours.append(
+                median(milliseconds(partial(search, agent, q, tiers=[tier])) for q in asked)
+            )
+            said = subprocess.check_output([*shlex.split(options.peer), kind, path], text=True)
+            theirs.append(float(re.search(r"median search ([\d.]+) ms", said)[1]))
         mine, peers = median(ours), median(theirs)
         print(f"{kind}: {mine:.1f} ms against {peers:.1f} ms, {peers / mine:.1f} times faster")
 

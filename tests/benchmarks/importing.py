@@ -72,7 +72,9 @@ def main(paths):
             seconds = time.monotonic() - started
             ((messages,),) = site.query("SELECT count(*) FROM memory_message")
             print(
-                f"{megabytes} MB: {messages:,} messages in {seconds:.1f} s, {messages / seconds:.0f} a second"
+                f"{megabytes} MB: {messages:,} messages in {seconds:.1f} s,",
+                round(messages / seconds),
+                "a second",
             )
             print(f"  server's peak: {recall_speed.peak_megabytes(site.process)} MB")
             print(f"  memory page: {spread(times)}", flush=True)

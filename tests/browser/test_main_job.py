@@ -19,8 +19,9 @@ def test_a_newcomer_imports_redistils_undoes_and_approves_one_hunk(site, page, m
     create_account(page, site)
 
     click(page, "Import my chats")
-    page.get_by_label("File").set_input_files(export)
-    page.get_by_role("button", name="Import").click()
+    page.get_by_label("Choose files").set_input_files(export)
+    expect(page.get_by_text("Nothing is stored yet")).to_be_visible()
+    page.get_by_role("button", name="Import", exact=True).click()
     expect(page.get_by_text("Imported 15 messages")).to_be_visible()
     click(page, "Re-distil them")
 
@@ -61,7 +62,7 @@ def test_a_newcomer_imports_redistils_undoes_and_approves_one_hunk(site, page, m
     expect(page.locator(".status")).to_contain_text("raise SOUL_REDISTIL_TIMEOUT_SEC")
     expect(page.locator("#distillable")).to_have_text("1")
     assert site.query(
-        "SELECT text, distilled_at FROM memory_memory WHERE text LIKE '%Perpetua%'"
+        "SELECT text, distilled_at FROM memory_memory WHERE text LIKE 'User:%Perpetua%'"
     ) == [("User: I bought a narrowboat called Perpetua.", None)]
 
     model_server.requests.clear()

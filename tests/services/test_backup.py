@@ -103,7 +103,7 @@ def test_a_site_moves_from_sqlite_to_postgresql_and_back(tmp_path):
         large.json("restore", path)
         path, after = tables(large)
         assert after == before
-        assert len(before["tables/memory_memory.jsonl"]) > 300
+        assert len(before["tables/memory_memory.jsonl"]) >= 300
         fill(large)  # New rows get new ids.
         small.json("restore", path)
         assert tables(small)[1] == before

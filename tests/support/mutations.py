@@ -58,7 +58,8 @@ def seeds():
         "copy.sql": synth.as_dump(),
         "inserts.sql": synth.as_inserts(),
         "table.csv": 'Title\ndate;text;person\n25/03/2025;"Tea; ""hot""";ada\n;Cake;\n',
-        "MEMORY.md": "---\na: b\n---\n# T\n## 2025-03-03 Odo\n- a\n  - b\n\nText.\n```\nx\n```\n<!-- c -->",
+        "MEMORY.md": "---\na: b\n---\n# T\n## 2025-03-03 Odo\n"
+        "- a\n  - b\n\nText.\n```\nx\n```\n<!-- c -->",
         "USER.md": "Tea\n§\nCake",
     }
     return {"card.png": formats.card_image()[:8] + formats.card_image()[100_020:]} | {

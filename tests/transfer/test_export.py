@@ -59,7 +59,7 @@ def test_the_demo_moves_house_whole_and_only_once(tmp_path):
     copy, path = moved(demo, tmp_path)
     again = command("import", path, "--agent", copy)
     assert [name for name, value in again.items() if value] == ["format", "duplicates"]
-    assert exported(copy, tmp_path)[1]["memories.jsonl"].count("\n") == demo.memories.count() > 300
+    assert exported(copy, tmp_path)[1]["memories.jsonl"].count("\n") == demo.memories.count() == 300
 
 
 def test_states_stamps_and_recall_survive_the_move(tmp_path, agent):
@@ -94,9 +94,7 @@ def test_the_shared_soul_leaves_with_its_history(tmp_path, agent):
         "workspace",
         "I am Kit.\nI keep bees.\n",
     )
-    assert [r.text for r in Target(copy).history.filter(kind="save").order_by("pk")][
-        0
-    ] == "I am Kit.\n"
+    assert Target(copy).history.filter(kind="save").earliest("pk").text == "I am Kit.\n"
 
 
 def test_an_agent_that_has_a_soul_gets_a_proposal(tmp_path, agent):

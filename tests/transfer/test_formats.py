@@ -154,7 +154,6 @@ def test_an_openalice_brain_keeps_its_hashes_and_is_never_mixed_with_another(bri
     assert bring(formats.brain(*notes, "later"))["commits"] == 1
     with pytest.raises(CommandError, match="brain of its own"):
         bring(formats.brain("unrelated"))
-    files.synchronise(agent)
     assert (agent.home / files.COMMITS).read_text("utf-8") == formats.brain(*notes, "later")
     assert list(chain.damage(agent)) == []
 
@@ -202,7 +201,7 @@ def test_a_doubtful_row_is_reported_and_not_guessed(bring):
         ("x.txt", '[{"mapping": ', "cut off"),
         ("x.sql", b"PGDMP\x01\0", "pg_restore"),
         ("x.db", b"SQLite format 3\0 and no more", "damaged"),
-        ("MEMORY.md", "# Memory\n\n(Things to remember)", "no messages, memories or persona"),
+        ("x.md", "# Memory\n\n(Things to remember)", "no messages, memories or persona"),
         ("SOUL.md", "x" * 20_000, "1 character too many"),
     ],
     ids=["column", "quote", "json", "custom", "sqlite", "template", "long"],
@@ -235,3 +234,10 @@ def test_no_damage_to_a_file_crashes_its_reader(tmp_path, name, chooser):
         assert all(found for _, found in reading.read(path, name, UTC))
     except Refusal as refusal:
         assert name in str(refusal) or "export" in str(refusal)  # noqa: PT017
+
+
+def test_an_untouched_template_gives_no_memories(bring):
+    result = bring(
+        "# Memory\n\nThis file stores facts.\n\n## Facts\n\n(Add them here)", name="MEMORY.md"
+    )
+    assert (result["memories"], result["skipped"]) == (0, [])

@@ -3,7 +3,7 @@ import json
 import pytest
 from django.conf import settings
 
-from brain.commits import files, log
+from brain.commits import log
 from brain.soul.sources import active_soul
 from brain.watcher import Watcher
 from memory import changes
@@ -54,7 +54,6 @@ def test_undo_takes_back_all_that_an_import_made(bring, owner, agent):
         "commit.json": formats.brain("a", "b"),
     }
     first = bring(brought | {"conversations.json": many_chats(3)})
-    files.synchronise(agent)
     assert search(agent, "pottery")
     assert "is undone" in act(owner, "undo", "import")
     assert not any(

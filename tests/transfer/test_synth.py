@@ -26,7 +26,8 @@ def check_everything_came(api):
     assert (raw.text, raw.distilled_at, raw.emotion) == (synth.RAW, None, "")
     assert ProfileVersion.objects.get().text == "Plays the cello. Keeps bees."
     assert Note.objects.get().last_day == date(2025, 3, 5)
-    assert remembered(tier__in=["diary", "long_term"]) != [] and len(remembered()) == 6
+    assert remembered(tier="diary") == ["We talked about music."]
+    assert remembered(tier="long_term") == ["Mara is left-handed."]
     assert said() == ["I keep bees.", "How many?"]
     assert Message.objects.get(role="assistant").chat == raw.chat
     status = api("status")

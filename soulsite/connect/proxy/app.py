@@ -111,7 +111,11 @@ async def _relay(
                 async for chunk in upstream.aiter_bytes():
                     answer.feed(chunk)
                     if answer.has_ended:
-                        await turn.end(answer)  # Stored before the caller can send its next turn.
+                        # Stored before the caller sees the end, and can send its next turn.
+                        words, mark, rest = chunk.rpartition(b"data:")
+                        await write(words)
+                        await turn.end(answer)
+                        chunk = mark + rest
                     await write(chunk)
                 answer.feed(b"\n\n")
                 await turn.end(answer)

@@ -1,10 +1,11 @@
 """What the proxy adds to a request: the soul and memory, memory only, or nothing."""
 
+from functools import lru_cache
+
 from django import forms
 
 from brain import prompt
 from brain.prompt import Part
-from brain.soul.sources import active_soul
 from memory.text.words import words
 from soulsite.connect.callers import Caller
 from soulsite.core.models import Agent, ProxyMode
@@ -55,17 +56,18 @@ def stable_parts(agent: Agent, instructions: str) -> list[Part]:
     """The soul and the brain, less whichever of them the client has sent itself."""
     if prompt.EMBODY in instructions:
         return []
-    parts = prompt.assemble(agent)
-    if len(instructions) > 10 and _holds(instructions, active_soul(agent).text):
-        return prompt.assemble(agent, subtask=True)
-    return parts
+    soul = prompt.guarded_soul(agent)
+    return prompt.assemble(agent, subtask=_holds(instructions, soul.text), soul=soul)
 
 
 def _holds(instructions: str, soul: str) -> bool:
+    sample, sent = _sample_of(soul), f" {' '.join(words(instructions))} "
+    return bool(sample) and sum(phrase in sent for phrase in sample) >= len(sample) * _HELD_SHARE
+
+
+@lru_cache(maxsize=32)
+def _sample_of(soul: str) -> list[str]:
     prose = words("\n".join(line for line in soul.split("\n") if not line.startswith("#")))
-    phrases = {" ".join(prose[n : n + _PHRASE_WORDS]) for n in range(0, max(len(prose) - 2, 1), 3)}
-    sent = f" {' '.join(words(instructions))} "
-    sample = sorted(phrases)[:: len(phrases) // 60 + 1]
-    return (
-        bool(prose) and sum(f" {phrase} " in sent for phrase in sample) >= len(sample) * _HELD_SHARE
-    )
+    starts = range(0, max(len(prose) - 2, bool(prose)), 3)
+    phrases = {f" {' '.join(prose[n : n + _PHRASE_WORDS])} " for n in starts}
+    return sorted(phrases)[:: len(phrases) // 60 + 1]

@@ -22,6 +22,7 @@ from soulsite.core.models import ProxyMode
 from soulsite.engines.relay import Answer
 
 RECALL_SECONDS = 4
+SENDING_SECONDS = 0.05
 MAX_HELD_CHARS = 200_000
 
 logger = logging.getLogger(__name__)
@@ -40,13 +41,13 @@ class ProxiedTurn:
     receipt: Receipt | None = None
     faults: list[str] = field(default_factory=list)
     _recording: "asyncio.Future[None] | None" = None
+    _is_over: asyncio.Event = field(default_factory=asyncio.Event)
 
     async def begin(self) -> bytes:
         """The body to send on. The person's message is stored while the model reads it."""
         if not self.request.is_machinery:
-            self.caller.person(
-                self.request.person
-            )  # A name that is too long is the caller's fault.
+            # Not guarded: a name that is too long is the caller's fault.
+            self.caller.person(self.request.person)
             await in_thread(self._guarded, "Reading the soul", self._prepare)
         if self.place and self.mode != ProxyMode.RECORD:
             try:
@@ -60,13 +61,20 @@ class ProxiedTurn:
                 self._note("Recall", error)
         recalled = self.receipt.recalled_text if self.receipt else ""
         body = self.request.with_additions(prompt.as_text(self.stable), recalled)
-        self._recording = in_thread(self._guarded, "Recording a message", self._record_message)
+        self._recording = asyncio.ensure_future(self._record_once_sent())
         return body
+
+    async def _record_once_sent(self) -> None:
+        """Writing at once would compete with sending the request for the interpreter."""
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._is_over.wait(), SENDING_SECONDS)
+        await in_thread(self._guarded, "Recording a message", self._record_message)
 
     async def end(self, answer: Answer | None = None) -> None:
         """Shielded, so that a caller who leaves at the last word still has the reply stored."""
         if recording_message := self._recording:
             self._recording = None
+            self._is_over.set()
             await asyncio.shield(self._end(recording_message, answer))
 
     async def _end(self, recording_message: "asyncio.Future[None]", answer: Answer | None) -> None:

@@ -14,13 +14,14 @@ from pathlib import Path, PurePosixPath
 
 from django.conf import settings
 from django.core.exceptions import ValidationError
-from django.db import DatabaseError, connection, transaction
+from django.db import DatabaseError, DataError, IntegrityError, connection, transaction
 from django.db.migrations.executor import MigrationExecutor
 
 from soulsite.core import database
 from soulsite.core.environment import KEY_FILE
 from soulsite.core.errors import Refusal, cause
 from soulsite.core.private_files import written_whole
+from soulsite.core.sqlite.base import close_idle
 from soulsite.transfer.backup import tables, writing
 from soulsite.transfer.backup.writing import FORMAT, HOMES, MANIFEST, VERSION
 
@@ -82,10 +83,12 @@ def _opened(path: Path) -> Iterator[tuple[zipfile.ZipFile, dict]]:  # type: igno
             yield archive, manifest
     except OSError as error:
         raise Refusal(f"Cannot restore {path}: {cause(error)}.") from None
-    except (*_DAMAGE, AttributeError, ValidationError, DatabaseError):
+    except (*_DAMAGE, AttributeError, ValidationError, IntegrityError, DataError):
         raise Refusal(
             f"{path.name} is damaged, cut off or no backup. Nothing was changed."
         ) from None
+    except DatabaseError as error:
+        raise Refusal(f"Cannot restore into this database: {error}") from None
 
 
 def _unpack_homes(archive: zipfile.ZipFile, into: Path) -> None:
@@ -112,6 +115,7 @@ def _keep_what_is_here() -> Path | None:
             raise
         # A damaged database is the usual reason for a restore. It is kept as it is.
         connection.close()
+        close_idle()
         live, path = Path(connection.settings_dict["NAME"]), writing.default_path("damaged")
         shutil.copytree(Path(settings.DATA_DIR, HOMES), path := path.with_suffix(""), symlinks=True)
         for part in live.parent.glob(f"{live.name}*"):
@@ -135,6 +139,7 @@ def _replacing_the_database(staging: Path) -> Iterator[None]:
         yield
     finally:
         connection.close()
+        close_idle()
         connection.settings_dict["NAME"] = live
     Path(live).touch(mode=0o600)
     with closing(sqlite3.connect(fresh)) as source, closing(sqlite3.connect(live)) as target:
@@ -152,6 +157,8 @@ def _fill(
     ]
     executor.migrate(latest)
     with transaction.atomic():
+        if connection.vendor == "postgresql":  # Migrating has made some of them immediate.
+            connection.cursor().execute("SET CONSTRAINTS ALL DEFERRED")
         for table in tables.at(migrations):
             with archive.open(f"tables/{table._meta.db_table}.jsonl") as lines:
                 if tables.load(table, lines) != rows[table._meta.db_table]:

@@ -48,7 +48,11 @@ def _agents(record: Record, file: File) -> Iterator[Found]:
             elif text.strip():
                 key, tier = f"{NAME}:{digest(name, label)}", Memory.Tier.LONG_TERM
                 yield Fact(
-                    where=f"{where}, block {label}", key=key, text=text, chat=chat, tier=tier
+                    where=f"{where}, block {label}",
+                    key=key,
+                    text=text,
+                    chat=f"{chat}/blocks",
+                    tier=tier,
                 )
         try:
             if turns := _turns([lowered(m) for m in listed(agent.get("messages"))], file):

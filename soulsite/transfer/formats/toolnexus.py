@@ -7,7 +7,7 @@ from datetime import tzinfo
 from brain.documents.names import BOOTSTRAP_ORDER
 from memory.models import Memory
 from soulsite.transfer import entries
-from soulsite.transfer.found import Fact, Found, PersonaFile
+from soulsite.transfer.found import Blank, Fact, Found, PersonaFile
 from soulsite.transfer.inspection import File
 
 NAME = "toolnexus"
@@ -34,7 +34,8 @@ def role_of(file: File) -> str:
 def read(file: File, text: str | None = None) -> Iterator[Found]:
     name, text = role_of(file), file.text() if text is None else text
     if name == "MEMORY.md":
-        yield from notebook(name, text, file.around.zone, file.name)
+        facts: list[Found] = [*notebook(name, text, file.around.zone, file.name)]
+        yield from facts or [Blank(file.name)]
     else:
         yield PersonaFile(file.name, text, "" if name == "SOUL.md" else name)
 
