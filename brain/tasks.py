@@ -2,11 +2,11 @@
 
 from brain.evolution import pacing
 from memory.options import SCHEDULER_INTERVAL
-from soulsite.jobs.broker import app, every
+from soulsite.jobs.broker import WITH_FILES, app, every
 from soulsite.jobs.schedule import take_turn
 
 
-@every(seconds=1)
+@every(seconds=1, queue=WITH_FILES)
 @app.task
 def check_evolution() -> None:
     if take_turn("evolution", SCHEDULER_INTERVAL.get()):

@@ -7,7 +7,7 @@ exist yet, and network and container mounts, and there are only a dozen files fo
 import logging
 from threading import Event, Thread
 
-from django.db import DatabaseError, connection
+from django.db import Error, connection
 from django.dispatch import Signal
 
 from brain.commits import files
@@ -49,7 +49,7 @@ class Watcher:
                 if has_changed or agent.pk in behind:
                     files.synchronise(agent)
                 looking.send(Agent, agent=agent)
-            except DatabaseError:
+            except Error:
                 del self._seen[agent.pk]
                 raise
             except (Refusal, OSError) as error:
@@ -61,7 +61,7 @@ class Watcher:
             try:
                 self.look()
             except Exception as error:
-                logger.error("Checking agents' files failed: %s", type(error).__name__)
+                logger.error("Checking agents' files failed: %s", error)
                 connection.close()
             if is_last:
                 connection.close()

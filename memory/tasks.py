@@ -1,6 +1,7 @@
 """Memory's scheduled work."""
 
 from datetime import timedelta
+from threading import Lock
 
 from django.utils import timezone
 
@@ -9,14 +10,26 @@ from memory.compiling import catch_up, job
 from memory.models import Receipt
 from memory.recall import embedding
 from memory.upkeep import nightly
-from soulsite.jobs.broker import app, every
+from soulsite.jobs.broker import WITH_FILES, app, every, has_separate_workers
 from soulsite.jobs.schedule import take_turn
+
+_fetching = Lock()
 
 
 @every(seconds=2)
 @app.task
 def index_what_is_new() -> None:
     embedding.start_where_needed()
+
+
+@every(seconds=5, queue=WITH_FILES)
+@app.task
+def fetch_the_embedding_model() -> None:
+    if has_separate_workers() and _fetching.acquire(blocking=False):
+        try:
+            embedding.fetch_for_queries()
+        finally:
+            _fetching.release()
 
 
 @every(seconds=1)

@@ -20,7 +20,7 @@ from memory.recall import warming  # noqa: E402
 from soulsite.connect.mcp_server import OverHttp  # noqa: E402
 from soulsite.connect.proxy.app import Proxy  # noqa: E402
 from soulsite.core.body_limit import BodyLimit  # noqa: E402
-from soulsite.jobs.embedded import EmbeddedWorker  # noqa: E402
+from soulsite.jobs.worker import Worker  # noqa: E402
 from soulsite.transfer.files import MAX_FILE_BYTES  # noqa: E402
 
 BODY_LIMIT = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
@@ -30,7 +30,7 @@ mcp = OverHttp(BODY_LIMIT)
 
 @asynccontextmanager
 async def lifespan(app: Starlette) -> AsyncIterator[None]:
-    worker = await run_in_threadpool(EmbeddedWorker)
+    worker = await run_in_threadpool(Worker.for_the_web_process)
     await run_in_threadpool(worker.start)
     watcher = Watcher()
     watcher.start()

@@ -11,6 +11,7 @@ agent_pages = [
     path("jobs/", include("soulsite.jobs.urls")),
 ]
 
+handler500 = "soulsite.core.views.server_error"
 urlpatterns = [
     path("", agents.home, name="home"),
     path("", include("soulsite.core.urls")),

@@ -11,6 +11,7 @@ from soulsite.core.models import Agent
 from soulsite.core.tokens import create_token
 from soulsite.engines import dialect, onnx_model
 from soulsite.engines.embeddings import EMBEDDING_MODEL
+from tests.support import services
 from tests.support.model_server import ModelServer
 from tests.support.site import PASSWORD, USERNAME, Site
 
@@ -102,3 +103,41 @@ def api(client, agent):
         return response.json()
 
     return call
+
+
+def _installed(service, *settings):
+    try:
+        return service(*settings)
+    except services.NotInstalled as reason:
+        pytest.skip(str(reason))
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with _installed(services.Postgres, "fsync=off") as server:
+        yield server
+
+
+@pytest.fixture
+def own_postgres():
+    """One that the test may restart."""
+    with _installed(services.Postgres, "fsync=off") as server:
+        yield server
+
+
+@pytest.fixture
+def redis():
+    with _installed(services.Redis) as server:
+        yield server
+
+
+@pytest.fixture
+def nginx():
+    """Not started yet: it needs its `upstream` first."""
+    return _installed(services.Nginx)
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if {"postgres", "own_postgres"} & set(item.fixturenames):
+            item.add_marker("own_database")

@@ -87,6 +87,9 @@ class Evolution(JobKind):
     can_pause = False
     is_all_or_nothing = True
 
+    def spends(self, job: Job) -> bool:
+        return bool(chat_endpoint(job.agent))
+
     @contextmanager
     def worker(self, job: Job) -> Iterator[Work]:
         yield _work

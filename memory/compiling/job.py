@@ -50,6 +50,9 @@ class Compile(JobKind):
     def concurrency(self) -> int:
         return options.REDISTIL_CONCURRENCY.get()
 
+    def spends(self, job: Job) -> bool:
+        return bool(active_endpoint(Snapshot(job.agent)))
+
     @contextmanager
     def worker(self, job: Job) -> Iterator[Work]:
         endpoint = active_endpoint(Snapshot(job.agent))

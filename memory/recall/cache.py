@@ -7,12 +7,13 @@ from threading import Lock
 from zoneinfo import ZoneInfo
 
 from memory import counter
-from memory.recall import entries
+from memory.recall import database_vectors, entries
+from memory.recall.database_search import InDatabase
 from memory.recall.index import Index
 from soulsite.core.models import Agent
 
-# About 500 MB with the default model. Past it, the indexes unused for longest are dropped.
-MAX_ROWS = 250_000
+# Past this, the indexes that have been unused for longest are dropped.
+MAX_BYTES = 520 * 1024**2
 
 
 @dataclass
@@ -37,12 +38,14 @@ def current(agent: Agent, model_key: str, zone: ZoneInfo) -> Iterator[Index]:
         index = slot.index
         if index is None or slot.made_for != made_for or index.is_mostly_replaced:
             index = slot.index = Index(zone)
+            if database_vectors.are_in_use():
+                index.vectors = InDatabase(agent.pk, model_key, index.keys, index.rows)
             slot.made_for, slot.change = made_for, -1
             index.reserve(agent.memories.count() + agent.messages.count())
         if change != slot.change:
-            for entry in entries.changed_since(agent.pk, slot.change, model_key):
+            with_vectors = not isinstance(index.vectors, InDatabase)
+            for entry in entries.changed_since(agent.pk, slot.change, model_key, with_vectors):
                 index.put(entry)
-            index.settle()
             slot.change = change
         yield index
 
@@ -55,6 +58,6 @@ def clear() -> None:
 def _slot_for(agent: Agent) -> _Slot:
     with _lock:
         slot = _slots[agent.pk] = _slots.pop(agent.pk, _Slot())
-        while len(_slots) > 1 and sum(len(s.index or ()) for s in _slots.values()) > MAX_ROWS:
+        while len(_slots) > 1 and sum(s.index.size for s in _slots.values() if s.index) > MAX_BYTES:
             del _slots[next(iter(_slots))]
         return slot

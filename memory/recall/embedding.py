@@ -12,6 +12,7 @@ from django.utils import timezone
 
 from memory import counter
 from memory.models import IndexState, Memory, Message
+from memory.recall import database_vectors
 from soulsite.core.errors import Refusal
 from soulsite.core.masking import mask
 from soulsite.core.models import Agent
@@ -24,6 +25,8 @@ from soulsite.jobs.leases import Lease, Result
 from soulsite.jobs.models import Job
 
 BATCH = 100
+# Then another agent gets a turn, and so does what has been said meanwhile.
+TURN_SECONDS = 10
 REQUEST_SECONDS = 120
 RETRY_AFTER = timedelta(minutes=2)
 # A long text's vector is the mean of its first pieces'. Words still find the rest.
@@ -39,7 +42,21 @@ def _waiting(agent: Agent, embedder: Embedder | None) -> list[QuerySet[Any]]:
 
 def unindexed(agent: Agent) -> int:
     """What is stored, but has no embedding yet."""
-    return sum(rows.count() for rows in _waiting(agent, active_embedder(Snapshot(agent))))
+    embedder = active_embedder(Snapshot(agent))
+    return sum(rows.count() for rows in (*_waiting(agent, embedder), *_uncopied(agent, embedder)))
+
+
+def _uncopied(agent: Agent, embedder: Embedder | None) -> list[QuerySet[Any]]:
+    """What pgvector's table lacks, after a restore or once the extension has been installed."""
+    if (
+        not (embedder and database_vectors.are_in_use())
+        or counter.state(agent.pk).embedded_with == embedder.key
+    ):
+        return []
+    return [
+        database_vectors.not_copied(rows.all(), embedder.key)
+        for rows in (agent.memories, agent.messages)
+    ]
 
 
 def start(agent: Agent) -> Job:
@@ -60,6 +77,18 @@ def start_where_needed() -> None:
         )
         if not has_just_stopped and (job is None or job.is_finished):
             start(state.agent)
+
+
+def fetch_for_queries() -> None:
+    """A worker on another machine has fetched the model for itself only."""
+    embedder = active_embedder(Snapshot())
+    if embedder and not embedder.is_ready and IndexState.objects.exists():
+        try:
+            embedder.prepare(lambda done, total: None)
+        except Refusal as fault:
+            IndexState.objects.update(fault=str(fault))
+        else:
+            IndexState.objects.update(fault="")
 
 
 @register
@@ -102,19 +131,26 @@ def _work(lease: Lease) -> Commit:
                     progress=progress | {"model": embedder.key}
                 )
 
-    done, total = 0, unindexed(agent)
+    lease.job.refresh_from_db(fields=["progress"])
+    earlier, turn_ends = lease.job.progress, time.monotonic() + TURN_SECONDS
+    done = 0 if earlier.get("is_downloading") else earlier.get("inspected", 0)
+    total = done + unindexed(agent)
     report(done, total, False)
-    if total:
+    if total > done:
         embedder.prepare(report)
-    for waiting in _waiting(agent, embedder):
-        while rows := list(waiting.defer("vector")[:BATCH]):
-            lease.check()
-            if active_embedder(Snapshot(agent)) != embedder:
-                raise SetUpAgain
-            vectors = _vectors(embedder, rows, lease)
-            with lease.transaction():
-                done += _store(agent, embedder, rows, vectors)
-                report(done, total, False)
+    for rows in _batches(agent, embedder):
+        lease.check()
+        if active_embedder(Snapshot(agent)) != embedder:
+            raise SetUpAgain
+        is_embedded = rows[0].embedded_with == embedder.key
+        vectors = [row.vector for row in rows] if is_embedded else _vectors(embedder, rows, lease)
+        with lease.transaction():
+            done += _store(agent, embedder, rows, vectors)
+            report(done, total, False)
+        if time.monotonic() > turn_ends:
+            raise SetUpAgain
+    if database_vectors.are_in_use():
+        database_vectors.index_if_large(agent.pk, embedder.key)
 
     def commit() -> Result:
         change = counter.advance(agent.pk)
@@ -124,6 +160,21 @@ def _work(lease: Lease) -> Commit:
         return Result("indexed")
 
     return commit
+
+
+def _batches(agent: Agent, embedder: Embedder) -> Iterator[list[Any]]:
+    """What was said just now comes before an import's backlog."""
+    waiting = _waiting(agent, embedder)
+    for rows in (*(rows.filter(job=None) for rows in waiting), *waiting):
+        while batch := list(rows[:BATCH]):
+            yield batch
+    for rows in _uncopied(agent, embedder):
+        ids = list(rows.values_list("pk", flat=True))
+        batches = (
+            rows.model.objects.filter(pk__in=ids[n : n + BATCH * 5], embedded_with=embedder.key)
+            for n in range(0, len(ids), BATCH * 5)
+        )
+        yield from filter(None, map(list, batches))
 
 
 def _vectors(embedder: Embedder, rows: Sequence[Memory | Message], lease: Lease) -> list[bytes]:
@@ -145,11 +196,14 @@ def _vectors(embedder: Embedder, rows: Sequence[Memory | Message], lease: Lease)
 def _store(
     agent: Agent, embedder: Embedder, rows: Sequence[Memory | Message], vectors: list[bytes]
 ) -> int:
-    change, table = counter.advance(agent.pk), type(rows[0]).objects
-    # A row that changed while it was being embedded waits for the next batch.
-    return sum(
-        table.filter(pk=row.pk, change=row.change).update(
+    change, table, stored = counter.advance(agent.pk), type(rows[0]).objects, []
+    for row, vector in zip(rows, vectors, strict=True):
+        # A row that changed while it was being embedded waits for the next batch.
+        same = table.filter(pk=row.pk, change=row.change)
+        if row.embedded_with == embedder.key or same.update(
             vector=vector, embedded_with=embedder.key, change=change
-        )
-        for row, vector in zip(rows, vectors, strict=True)
-    )
+        ):
+            stored.append(((isinstance(row, Message), row.pk), vector))
+    if database_vectors.are_in_use():
+        database_vectors.store(agent.pk, embedder.key, stored)
+    return len(stored)

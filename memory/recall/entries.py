@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from enum import IntFlag, auto
 
+from django.db.models import F, Value
+
 from memory.models import Memory, Message, Unusable, Withheld
 from soulsite.core.masking import mask
 
@@ -37,13 +39,20 @@ class Entry:
     looks_ahead_to: date | None = None
 
 
-def changed_since(agent_id: int, change: int, model_key: str) -> Iterator[Entry]:
+def changed_since(
+    agent_id: int, change: int, model_key: str, with_vectors: bool
+) -> Iterator[Entry]:
     """Plain rows, not model instances: there can be hundreds of thousands."""
-    memories = Memory.objects.filter(agent=agent_id, change__gt=change).order_by("pk")
+    stored = F("vector") if with_vectors else Value(b"not needed")
+    memories = (
+        Memory.objects.filter(agent=agent_id, change__gt=change)
+        .annotate(values=stored)
+        .order_by("pk")
+    )
     for row in memories.values_list(
         *("pk", "tier", "text", "facts", "person", "chat", "event_at", "is_dated", "state"),
         *("distilled_at", "unusable", "overruled", "is_shared", "pinned", "intensity"),
-        *("foresight", "repeats", "vector", "embedded_with"),
+        *("foresight", "repeats", "values", "embedded_with"),
         named=True,
     ).iterator(2000):
         unusable = "" if row.overruled else row.unusable
@@ -59,14 +68,18 @@ def changed_since(agent_id: int, change: int, model_key: str) -> Iterator[Entry]
             chat=row.chat or 0,
             at=row.event_at if row.is_dated else None,
             marks=_marks(is_out, bool(unusable), is_unstamped, row.is_shared),
-            vector=row.vector if row.embedded_with == model_key else None,
+            vector=row.values if row.embedded_with == model_key else None,
             salience=1 if row.pinned else row.intensity / 2 + min(row.repeats, 5) / 10,
             looks_ahead_to=max(ahead, default=None),
         )
-    messages = Message.objects.filter(agent=agent_id, change__gt=change).order_by("pk")
+    messages = (
+        Message.objects.filter(agent=agent_id, change__gt=change)
+        .annotate(values=stored)
+        .order_by("pk")
+    )
     for line in messages.values_list(
         *("pk", "text", "speaker", "chat__person", "chat", "said_at", "is_current", "withheld"),
-        *("is_machine", "vector", "embedded_with"),
+        *("is_machine", "values", "embedded_with"),
         named=True,
     ).iterator(2000):
         is_out = not line.is_current or line.is_machine or line.withheld == Withheld.ALWAYS
@@ -79,7 +92,7 @@ def changed_since(agent_id: int, change: int, model_key: str) -> Iterator[Entry]
             chat=line.chat,
             at=line.said_at,
             marks=_marks(is_out, line.withheld == Withheld.AS_STORY, False, False),
-            vector=line.vector if line.embedded_with == model_key else None,
+            vector=line.values if line.embedded_with == model_key else None,
         )
 
 

@@ -11,16 +11,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memory.recall.entries import TIERS, Entry, Key, Mark
+from memory.recall.vectors import InProcess, Vectors, grown
 from memory.text import dates
 from memory.text.words import STOP_WORDS, terms, words
 
-Floats = NDArray[np.float32]
-
 NO_ROW = -1
+BYTES_PER_ROW = 500  # Of a short text, without its vector.
 _COLUMNS: dict[str, Any] = {
     **dict.fromkeys(("person", "chat", "text_hash"), np.int64),
     **dict.fromkeys(("occasion", "speaker", "month", "previous", "next", "ahead"), np.int32),
-    **dict.fromkeys(("length", "log_length", "salience", "spread"), np.float32),
+    **dict.fromkeys(("length", "log_length", "salience"), np.float32),
     **dict.fromkeys(("tier", "marks"), np.uint8),
     **dict.fromkeys(("asks", "ends_asking", "says_when", "opens", "has_vector"), np.bool_),
 }
@@ -29,8 +29,6 @@ _SAYS_WHEN = re.compile(
     rf"|this (?:week|month|year)\w*|{'|'.join(dates.WEEKDAYS)})\b"
 )
 _TRAILING_NOTE = re.compile(r"\s*\[[^\[\]]*\]$")
-# Pulls the mean of a small store towards zero, where it would say more about chance than habit.
-_CENTRE_PRIOR = 30
 
 
 def date_terms(*parts: object) -> list[str]:
@@ -41,6 +39,7 @@ def date_terms(*parts: object) -> list[str]:
 class Index:
     def __init__(self, zone: tzinfo) -> None:
         self.zone = zone
+        self.vectors: Vectors = InProcess()
         self.keys: list[Key] = []
         self.rows: dict[Key, int] = {}
         # For each term, the rows that hold it, and how often each does.
@@ -48,12 +47,8 @@ class Index:
         self.speakers: dict[str, int] = {}
         self.rows_by_speaker: Counter[int] = Counter()
         self.occasions: dict[object, int] = {}
-        self.centre: Floats = np.zeros(0, np.float32)
         self._columns = {name: np.zeros(0, kind) for name, kind in _COLUMNS.items()}
-        self._vectors: Floats = np.zeros((0, 0), np.float32)
         self._last_message: dict[int, int] = defaultdict(lambda: NO_ROW)
-        self._vectors_added = self._vectors_at_centring = 0
-        self._uncentred: list[int] = []
 
     def __len__(self) -> int:
         return len(self.keys)
@@ -62,8 +57,9 @@ class Index:
         return self._columns[column][: len(self)]
 
     @property
-    def vectors(self) -> Floats:
-        return self._vectors[: len(self)]
+    def size(self) -> int:
+        """Roughly, in bytes."""
+        return len(self) * (BYTES_PER_ROW + self.vectors.bytes_per_row)
 
     @property
     def is_mostly_replaced(self) -> bool:
@@ -82,30 +78,15 @@ class Index:
         columns["salience"][row] = entry.salience
         columns["ahead"][row] = entry.looks_ahead_to.toordinal() if entry.looks_ahead_to else 0
         if entry.vector and not columns["has_vector"][row]:
-            self._set_vector(row, np.frombuffer(entry.vector, np.float16))
+            columns["has_vector"][row] = self.vectors.add(row, entry.vector)
 
     def reserve(self, rows: int) -> None:
         if rows <= len(self._columns["tier"]):
             return
         size = int(rows * 1.25) + 256
         for name, column in self._columns.items():
-            self._columns[name] = _grown(column, size)
-        self._vectors = _grown(self._vectors, size)
-
-    def settle(self) -> None:
-        """After a run of `put`: measure new vectors from the centre, which moves only rarely.
-
-        Texts of one store are all somewhat alike. Comparing them from their mean removes that.
-        """
-        if not self._uncentred:
-            return
-        rows: Any = self._uncentred
-        if self._vectors_added > self._vectors_at_centring * 1.1:
-            self.centre = self.vectors.sum(axis=0) / np.float32(self._vectors_added + _CENTRE_PRIOR)
-            self._vectors_at_centring, rows = self._vectors_added, slice(None)
-        squared = 1 - 2 * (self.vectors[rows] @ self.centre) + self.centre @ self.centre
-        self["spread"][rows] = np.sqrt(np.maximum(squared, 0.01))
-        self._uncentred = []
+            self._columns[name] = grown(column, size)
+        self.vectors.reserve(size)
 
     def _append(self, entry: Entry) -> int:
         row = self.rows[entry.key] = len(self)
@@ -154,17 +135,3 @@ class Index:
         speaker = self.speakers.setdefault(name, len(self.speakers) + 1)
         self.rows_by_speaker[speaker] += 1
         return speaker
-
-    def _set_vector(self, row: int, vector: NDArray[Any]) -> None:
-        if not self._vectors.shape[1]:
-            self._vectors = np.zeros((len(self._columns["tier"]), len(vector)), np.float32)
-        if len(vector) == self._vectors.shape[1]:
-            self._vectors[row], self._columns["has_vector"][row] = vector, True
-            self._vectors_added += 1
-            self._uncentred.append(row)
-
-
-def _grown(old: NDArray[Any], size: int) -> NDArray[Any]:
-    new = np.zeros((size, *old.shape[1:]), old.dtype)
-    new[: len(old)] = old
-    return new

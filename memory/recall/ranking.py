@@ -14,12 +14,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memory.recall.entries import CHAT_HISTORY, TIERS
-from memory.recall.index import NO_ROW, Floats, Index, date_terms
+from memory.recall.index import NO_ROW, Index, date_terms
+from memory.recall.vectors import Floats, Mask, View
 from memory.text import dates
 from memory.text.words import fold, stem, terms, words
 from soulsite.engines.embeddings import unit
-
-Mask = NDArray[np.bool_]
 
 MESSAGE, DIARY = TIERS.index(CHAT_HISTORY), TIERS.index("diary")
 MAX_QUERY_TERMS = 40
@@ -79,7 +78,13 @@ def rank(index: Index, eligible: Mask, query: Query, limit: int) -> list[Ranked]
         return []
     named = _speakers_named(index, query.text)
     matched = _Words(index, eligible, query.text, named)
-    similarity, meaning = _meaning(index, eligible, query.vector)
+    embedded, view = eligible & index["has_vector"], None
+    similarity, meaning = np.zeros((2, len(index)), np.float32)
+    if query.vector is not None and embedded.any():
+        view = index.vectors.view(query.vector, embedded, matched.bm25)
+        if view and view.typical.any():
+            similarity[view.rows], meaning[view.rows] = _meaning(view, query.vector)
+            meaning *= embedded
     share = query.semantic_weight if meaning.any() else 0
     parts = {"meaning": meaning * share, "words": _standing(matched.bm25, eligible) * (1 - share)}
     own = np.maximum(parts["meaning"] + parts["words"], 0) * eligible
@@ -97,10 +102,10 @@ def rank(index: Index, eligible: Mask, query: Query, limit: int) -> list[Ranked]
         "echoes"
     ]
     everyone = np.ones(len(rows), np.bool_)
-    if share:
+    if share and view:
         leading = _best(sum(parts.values()), everyone, max(60, limit))
         parts["meaning"][leading] += (
-            _likeness_to_the_first(index, rows[leading]) * WEIGHTS["company"]
+            _likeness_to_the_first(index, view, rows[leading]) * WEIGHTS["company"]
         )
     order = _best(sum(parts.values()), everyone, limit)
     return [
@@ -207,22 +212,18 @@ def _with_neighbours(index: Index, rows: NDArray[Any]) -> NDArray[Any]:
     return np.asarray(near[near != NO_ROW])
 
 
-def _meaning(index: Index, eligible: Mask, vector: Floats | None) -> tuple[Floats, Floats]:
+def _meaning(view: View, vector: Floats) -> tuple[Floats, Floats]:
     """Each row's cosine with the query, and its standing as seen from the store's centre."""
-    embedded = eligible & index["has_vector"]
-    if vector is None or len(vector) != index.vectors.shape[1] or not embedded.any():
-        return np.zeros(len(index), np.float32), np.zeros(len(index), np.float32)
-    similarity = index.vectors @ vector
+    similarity = view.matrix @ vector
     # (row - centre) . query / |row - centre|, without a second pass over the vectors.
-    centred = (similarity - index.centre @ vector) / np.maximum(index["spread"], 0.1)
-    among = centred[embedded]
+    centred = (similarity - view.centre @ vector) / np.maximum(view.spread, 0.1)
+    among = centred[view.typical]
     spread = min(max(float(among.std()), 0.04), 0.15)
-    return similarity, (centred - among.mean()) / spread * embedded
+    return similarity, (centred - among.mean()) / spread
 
 
-def _likeness_to_the_first(index: Index, rows: NDArray[np.intp]) -> Floats:
-    embedded = index["has_vector"][rows]
-    centred = unit(index.vectors[rows] - index.centre) * embedded[:, None]
+def _likeness_to_the_first(index: Index, view: View, rows: NDArray[np.intp]) -> Floats:
+    centred = unit(view.centred(rows)) * index["has_vector"][rows][:, None]
     return np.asarray(centred @ centred[:3].sum(axis=0) / 3, np.float32)
 
 

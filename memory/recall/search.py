@@ -16,8 +16,9 @@ from memory.models import Chat, IndexState, Memory, Person
 from memory.recall import cache, winners
 from memory.recall.audience import Audience
 from memory.recall.entries import CHAT_HISTORY, TIERS, Mark
-from memory.recall.index import Floats, Index
-from memory.recall.ranking import Mask, Query, Ranked, rank, topic_of
+from memory.recall.index import Index
+from memory.recall.ranking import Query, Ranked, rank, topic_of
+from memory.recall.vectors import Floats, Mask
 from memory.text.excerpts import best_part
 from soulsite.core.clock import zone_in
 from soulsite.core.errors import Refusal

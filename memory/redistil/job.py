@@ -67,6 +67,9 @@ class Redistil(JobKind):
     def concurrency(self) -> int:
         return options.REDISTIL_CONCURRENCY.get()
 
+    def spends(self, job: Job) -> bool:
+        return bool(job.params["model"])
+
     @contextmanager
     def worker(self, job: Job) -> Iterator[Work]:
         endpoint = active_endpoint(Snapshot(job.agent)) if job.params["model"] else None

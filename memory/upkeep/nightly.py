@@ -69,6 +69,9 @@ class Nightly(JobKind):
     can_pause = False
     is_routine = True
 
+    def spends(self, job: Job) -> bool:
+        return bool(active_endpoint(Snapshot(job.agent)))
+
     @contextmanager
     def worker(self, job: Job) -> Iterator[Work]:
         yield _work

@@ -6,7 +6,7 @@ from django.db import InterfaceError, OperationalError
 from starlette.responses import JSONResponse
 
 from soulsite.connect.callers import Denied
-from soulsite.core.errors import Refusal, log_without_text
+from soulsite.core.errors import DATABASE_AWAY, Refusal, log_without_text
 from soulsite.core.text import storable
 
 logger = logging.getLogger(__name__)
@@ -15,10 +15,10 @@ logger = logging.getLogger(__name__)
 def explain(error: Exception) -> tuple[int, str]:
     if isinstance(error, Refusal):
         return error.status if isinstance(error, Denied) else 400, storable(str(error))
-    message = log_without_text(logger, error, "a request")
     if isinstance(error, OperationalError | InterfaceError):
-        return 503, "The database is away or full, so nothing was stored. Try again shortly."
-    return 500, message
+        logger.error(error)
+        return 503, DATABASE_AWAY
+    return 500, log_without_text(logger, error, "a request")
 
 
 def json_error(status: int, message: str) -> JSONResponse:

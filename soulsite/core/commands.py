@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
+from django.conf import settings
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 from django.core.serializers.json import DjangoJSONEncoder
 
@@ -24,6 +25,8 @@ class SiteCommand(BaseCommand):
     def execute(self, *args: Any, **options: Any) -> Any:
         try:
             if self.needs_database:
+                if settings.REPOSITORY_BACKEND == "memory":
+                    self.progress("Nothing is kept: the memory backend's data is gone at exit.")
                 migrate_if_needed()
                 check_environment()
             return super().execute(*args, **options)

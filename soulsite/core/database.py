@@ -1,8 +1,10 @@
 """The database as a whole: bringing it up to date, reading it at one moment, having it alone."""
 
+import atexit
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
+import psycopg
 from django.apps import apps
 from django.conf import settings
 from django.core.management import call_command
@@ -10,23 +12,37 @@ from django.db import DatabaseError, connection, transaction
 from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.loader import MigrationLoader
 from django.db.migrations.recorder import MigrationRecorder
+from django.dispatch import Signal
 from filelock import FileLock, Timeout
 
 from soulsite.core.errors import Refusal
 
 MIGRATION_LOCK_ID = 0x50554C
 
+# Sent once the database is up to date, under the lock that migrations run under.
+opened = Signal()
+
 
 def migrate_if_needed() -> None:
     try:
+        _connect()
         with _migration_lock():
             executor = MigrationExecutor(connection)
             refuse_newer_data(executor.loader)
             if executor.migration_plan(executor.loader.graph.leaf_nodes()):
                 call_command("migrate", interactive=False, verbosity=0)
+            opened.send(None)
     except DatabaseError as error:
         name = connection.settings_dict["NAME"]
         raise Refusal(f"Cannot open the database {name}: {str(error).strip()}") from error
+
+
+def _connect() -> None:
+    """Once without the pool, which would wait for ten seconds and then not say why it failed."""
+    if connection.vendor == "postgresql" and connection.connection is None:
+        with connection.wrap_database_errors:
+            psycopg.connect(**connection.get_connection_params()).close()
+        atexit.register(connection.close_pool)  # type: ignore[attr-defined]
 
 
 def unknown(migrations: Iterable[tuple[str, str]], loader: MigrationLoader | None = None) -> bool:
@@ -105,6 +121,7 @@ def alone() -> Iterator[None]:
 
 def _has_other_processes() -> bool:
     try:
+        _connect()
         with connection.cursor() as cursor:
             cursor.execute(
                 "SELECT 1 FROM pg_stat_activity WHERE datname = current_database() "

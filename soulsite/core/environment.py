@@ -7,6 +7,7 @@ import shutil
 import tempfile
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 import dj_database_url
 import platformdirs
@@ -104,8 +105,52 @@ def _postgres(dsn: str) -> dict[str, Any]:
             "The PostgreSQL address cannot be read. Percent-encode any symbols in its password."
         ) from None
     # By this name, a restore sees that other processes are using the site.
-    config.setdefault("OPTIONS", {})["application_name"] = f"soulsite {secrets.token_hex(4)}"
-    return config
+    options = config.setdefault("OPTIONS", {})
+    options["application_name"] = f"soulsite {secrets.token_hex(4)}"
+    options.setdefault("connect_timeout", 10)
+    # After a restart of the server, dead connections are noticed and replaced within seconds.
+    options["pool"] = {
+        "min_size": 1,
+        "max_size": _pool_size(),
+        "timeout": 10,
+        "max_idle": 60,
+        "reconnect_timeout": 3,
+    }
+    return config | {"CONN_HEALTH_CHECKS": True}
+
+
+def _pool_size() -> int:
+    size = os.environ.get("SOUL_POSTGRES_POOL_SIZE", "").strip() or "20"
+    if not (size.isdecimal() and 4 <= int(size) <= 500):
+        raise Refusal("SOUL_POSTGRES_POOL_SIZE is a whole number from 4 to 500.")
+    return int(size)
+
+
+def redis_url(backend: str) -> str:
+    url = os.environ.get("REDIS_URL", "").strip()
+    if url and backend == "memory":
+        return ""  # No other process could see the database, so there are no workers to wake.
+    try:
+        parts = urlsplit(url)
+        is_usable = parts.scheme in {"redis", "rediss"} and parts.hostname and parts.port != 0
+    except ValueError:
+        is_usable = False
+    if url and not is_usable:
+        raise Refusal("REDIS_URL has the form redis://:password@host:6379/0, or rediss:// for TLS.")
+    # Without this, TLS would accept any certificate.
+    needs_checks = url.startswith("rediss:") and "ssl_cert_reqs" not in url
+    return f"{url}{'&' if '?' in url else '?'}ssl_cert_reqs=required" if needs_checks else url
+
+
+def broker_options(redis_url: str, database: dict[str, Any]) -> dict[str, Any]:
+    if not redis_url:
+        return {"polling_interval": 0.05}
+    return {
+        "global_keyprefix": f"soulsite:{database['NAME']}:",  # Several sites can share one Redis.
+        "socket_connect_timeout": 2,
+        "socket_timeout": 10,
+        "max_retries": 0,  # A page must not wait for Redis. The worker itself keeps trying.
+    }
 
 
 def local_time_zone() -> str:

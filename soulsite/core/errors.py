@@ -1,6 +1,8 @@
 import logging
 import traceback
 
+DATABASE_AWAY = "The database is away or full, so nothing was stored. Try again shortly."
+
 
 class Refusal(Exception):
     """A request that cannot be met. The message names the cause and is shown to the user as is."""

@@ -1,18 +1,20 @@
 """The only pages that a stranger may open: set-up, sign-in and the health check."""
 
+import sys
 from typing import Any
 
 from django.contrib.auth import login
 from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.forms import AuthenticationForm
 from django.contrib.auth.views import LoginView
-from django.db import DatabaseError, transaction
+from django.db import DatabaseError, InterfaceError, OperationalError, transaction
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
+from django.views import defaults
 
 from soulsite.core import accounts
 from soulsite.core.agents import get_agent
-from soulsite.core.errors import Refusal
+from soulsite.core.errors import DATABASE_AWAY, Refusal
 from soulsite.core.forms import OwnerForm
 from soulsite.core.models import Agent
 
@@ -63,3 +65,10 @@ class SignIn(LoginView):
     def form_valid(self, form: AuthenticationForm) -> HttpResponse:
         accounts.clear_sign_in_attempts(self.address)
         return super().form_valid(form)
+
+
+def server_error(request: HttpRequest) -> HttpResponse:
+    """An outage is said plainly. Django's own page is for bugs."""
+    if isinstance(sys.exception(), OperationalError | InterfaceError):
+        return HttpResponse(DATABASE_AWAY, status=503, content_type="text/plain; charset=utf-8")
+    return defaults.server_error(request)

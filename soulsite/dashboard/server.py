@@ -13,6 +13,7 @@ from filelock import Timeout
 
 from soulsite.core.database import server_lock
 from soulsite.core.errors import Refusal, cause
+from soulsite.jobs.broker import has_separate_workers
 from soulsite.jobs.keeper import stopping
 
 EVERY_ADDRESS = {"0.0.0.0", "::"}
@@ -20,11 +21,16 @@ EVERY_ADDRESS = {"0.0.0.0", "::"}
 
 @contextmanager
 def listening(host: str, port: int) -> Iterator[tuple[socket.socket, str]]:
-    """The socket and its URL, for the one server that a data folder may have."""
+    """The socket and its URL, for the one server that a data folder may have.
+
+    On PostgreSQL with separate workers, several may share it.
+    """
     lock = server_lock()
+    may_share = has_separate_workers() and settings.REPOSITORY_BACKEND == "postgres"
     address_file = settings.DATA_DIR / "server.address"
     try:
-        lock.acquire()
+        if not may_share:
+            lock.acquire()
     except Timeout:
         where = f", at {address_file.read_text()}" if address_file.exists() else ""
         raise Refusal(
@@ -36,7 +42,9 @@ def listening(host: str, port: int) -> Iterator[tuple[socket.socket, str]]:
             name = "127.0.0.1" if host in EVERY_ADDRESS else f"[{host}]" if ":" in host else host
             url = f"http://{name}:{listener.getsockname()[1]}"
             address_file.write_text(url)
-            is_open = host in EVERY_ADDRESS and not os.environ.get("SOUL_ALLOWED_HOSTS")
+            is_open = host in EVERY_ADDRESS and not (
+                settings.PUBLIC_URL or os.environ.get("SOUL_ALLOWED_HOSTS")
+            )
             settings.ALLOWED_HOSTS.append("*" if is_open else name)
             yield listener, url
     finally:

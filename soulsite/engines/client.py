@@ -4,6 +4,7 @@ import asyncio
 import json
 import random
 import ssl
+import time
 from collections.abc import Callable, Coroutine, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
@@ -11,9 +12,10 @@ from threading import Event
 from typing import Any, Self, TypeVar
 
 import httpx2
+from django.db import connection
 
 from soulsite.core.text import file_size
-from soulsite.engines import replies
+from soulsite.engines import metering, replies
 from soulsite.engines.dialect import Question, Turn, dialect_of, remember
 from soulsite.engines.endpoint import Endpoint
 from soulsite.engines.errors import CallAbandoned, Fault, ModelError
@@ -31,6 +33,7 @@ CONNECT_SECONDS = 10
 class Usage:
     """What one `run` cost, retries included."""
 
+    calls: int = 0
     tokens: int = 0
     prompt_seems_cut: bool = False
 
@@ -82,12 +85,17 @@ class ModelClient:
 
     def run(self, call: Coroutine[Any, Any, T], seconds: float, abandon: Event | None = None) -> T:
         """Finish `call` within `seconds` (0 for no limit), or drop it when `abandon` is set."""
-        self.usage = Usage()
+        self.usage, started = Usage(), time.monotonic()
+        if not connection.in_atomic_block:
+            connection.close()  # Back to the pool: a call can take minutes.
         try:
             return self._runner.run(_supervise(call, seconds, abandon or Event()))
         except TimeoutError:
             message = f"The model did not finish within {seconds:g} s."
             raise ModelError(Fault.TIMED_OUT, message) from None
+        finally:
+            usage = self.usage
+            metering.note(usage.calls, usage.tokens, time.monotonic() - started)
 
     async def list_models(self) -> list[str]:
         payload = await self._send("GET", "models")
@@ -103,6 +111,8 @@ class ModelClient:
         payload = await self._send("POST", "embeddings", body)
         if isinstance(payload, Failure):
             raise explain(payload, self.endpoint)
+        usage = payload.get("usage") if isinstance(payload, dict) else None
+        self.usage.tokens += metering.tokens_of(usage, *texts)
         try:
             # Some servers answer out of order, and some leave out an index of 0.
             rows = {
@@ -176,14 +186,10 @@ class ModelClient:
             dialect = adapted
 
     def _count(self, question: Question, payload: Any) -> None:
-        usage = payload.get("usage") if isinstance(payload, dict) else None
-        if not isinstance(usage, dict):
-            return
-        read, written = (
-            figure if isinstance(figure := usage.get(key), int) and 0 < figure < 10**7 else 0
-            for key in ("prompt_tokens", "completion_tokens")
-        )
-        self.usage.tokens += read + written
+        fields = payload if isinstance(payload, dict) else {}
+        texts = [*(turn["content"] for turn in question.turns), str(fields.get("choices", ""))]
+        self.usage.tokens += metering.tokens_of(fields.get("usage"), *texts)
+        read, _ = metering.reported(fields.get("usage"))
         # Ollama drops what does not fit its window, and still answers 200.
         sent = sum(estimate_tokens(turn["content"]) for turn in question.turns)
         self.usage.prompt_seems_cut |= 0 < read < sent / 2
@@ -191,6 +197,7 @@ class ModelClient:
     async def _send(self, method: str, path: str, body: Any = None) -> Any:
         """The reply's parsed JSON, or the Failure that it reports."""
         base_url, headers = self.endpoint.base_url, headers_for(self.endpoint)
+        self.usage.calls += bool(body)
         content, received = json.dumps(body) if body else None, bytearray()
         try:
             async with self._http.stream(

@@ -72,12 +72,14 @@ class Embedder:
     def is_ready(self) -> bool:
         return bool(self.endpoint or onnx_model.weights_in(self.folder))
 
-    def prepare(self, report: Callable[[int, int], None]) -> None:
-        if self.is_ready:
-            return
-        if not self._is_on_hub:
+    def check_obtainable(self) -> None:
+        if not (self.is_ready or self._is_on_hub):
             raise Refusal(f"{self.folder} is not a folder with a tokenizer.json and a model.onnx.")
-        onnx_model.download(self.name, self.folder, report)
+
+    def prepare(self, report: Callable[[int, int], None]) -> None:
+        self.check_obtainable()
+        if not self.is_ready:
+            onnx_model.download(self.name, self.folder, report)
 
     def embed(self, texts: Sequence[str], seconds: float, abandon: Event | None = None) -> Vectors:
         """Vectors of length 1. `seconds` limits each request to a server."""

@@ -2,7 +2,8 @@
 
 import codecs
 import re
-from collections.abc import AsyncIterator, Mapping
+import time
+from collections.abc import AsyncIterator, Iterable, Mapping
 from contextlib import asynccontextmanager
 from typing import Any
 
@@ -11,6 +12,7 @@ import httpx2
 from soulsite.engines import client
 from soulsite.engines.endpoint import Endpoint
 from soulsite.engines.failures import parse_body
+from soulsite.engines.metering import Meter, tokens_of
 from soulsite.engines.replies import without_reasoning
 
 # Reasoning models can be silent for minutes.
@@ -51,6 +53,7 @@ class Answer:
         self.has_finished = self.has_ended = False
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
         self._rest = ""
+        self._started = time.monotonic()
         self._data: list[str] = []
         self._by_index: dict[int, dict[str, Any]] = {}
 
@@ -62,6 +65,11 @@ class Answer:
     @property
     def text(self) -> str:
         return without_reasoning(self.content).strip()
+
+    def cost(self, sent: Iterable[str]) -> Meter:
+        """Of the call so far, which was sent these texts."""
+        tokens = tokens_of(self.usage, *sent, self.content) if self.content or self.calls else 0
+        return Meter(1, tokens, time.monotonic() - self._started)
 
     def feed(self, chunk: bytes) -> None:
         *lines, self._rest = re.split(r"\r?\n", self._rest + self._decoder.decode(chunk))

@@ -1,14 +1,17 @@
 """Starting jobs, resuming them, and saying how they stand."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from typing import Any
 
 from django.db import transaction
+from kombu.exceptions import OperationalError as BrokerError
 
+from soulsite.core.errors import Refusal
 from soulsite.core.models import Agent
 from soulsite.jobs import states, tasks
 from soulsite.jobs.kinds import JobKind, kind_of
-from soulsite.jobs.leases import Result
+from soulsite.jobs.leases import FAILED, Result
 from soulsite.jobs.models import Job, JobItem
 
 ROUTINE_RUNS_KEPT = 10
@@ -43,7 +46,7 @@ def start(
     JobItem.objects.bulk_create(items, batch_size=1000)
     states.finish_if_done(job)
     job.refresh_from_db()
-    _wake_workers()
+    _wake_workers(job)
     return job
 
 
@@ -72,12 +75,36 @@ def resume(job: Job) -> None:
     unfinished = Job.objects.filter(pk=job.pk, state__in=Job.UNFINISHED)
     unfinished.update(state=Job.State.RUNNING, notice="", waits_in_a_row=0, waits_until=None)
     job.refresh_from_db()
-    _wake_workers()
+    _wake_workers(job)
 
 
-def _wake_workers() -> None:
-    # If the broker is away, the next scheduled sweep finds the job.
-    transaction.on_commit(lambda: tasks.sweep.delay(), robust=True)
+def can_retry(job: Job) -> bool:
+    is_failed = job.state == Job.State.FAILED
+    return is_failed or (job.state == Job.State.DONE and job.items.filter(outcome=FAILED).exists())
+
+
+@transaction.atomic
+def retry(job: Job) -> None:
+    """Do what failed again, and whatever a failure left undone."""
+    job.agent.lock()
+    job.refresh_from_db()
+    if not can_retry(job):
+        raise Refusal("Nothing in this job has failed.")
+    if job.agent.jobs.filter(kind=job.kind, state__in=Job.UNFINISHED).exists():
+        raise Refusal("A later job of this kind is unfinished. Let it end first.")
+    failed = job.items.filter(outcome=FAILED)
+    failed.update(state=JobItem.State.PENDING, outcome="", reason="", expired_leases=0)
+    Job.objects.filter(pk=job.pk).update(state=Job.State.QUEUED, finished_at=None)
+    resume(job)
+
+
+def _wake_workers(job: Job) -> None:
+    def wake() -> None:
+        # If the broker is away, the next scheduled sweep finds the job.
+        with suppress(BrokerError):
+            tasks.wake(tasks.queue_for(job.kind))
+
+    transaction.on_commit(wake, robust=True)
 
 
 def latest(kind: type[JobKind], agent: Agent) -> Job | None:

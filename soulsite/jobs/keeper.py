@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from threading import Event, Lock, Thread
 
-from django.db import DatabaseError, connection
+from django.db import Error, connection
 
 from soulsite.jobs.leases import Lease, from_now
 from soulsite.jobs.models import JobItem
@@ -48,8 +48,8 @@ def _keep() -> None:
                 break
         try:
             _check(leases)
-        except DatabaseError as error:
-            logger.warning("Could not renew leases: %s", type(error).__name__)
+        except Error as error:
+            logger.warning("Could not renew leases: %s", error)
             connection.close()
     connection.close()
 

@@ -30,7 +30,7 @@ class Pause(Exception):
 
 
 class SetUpAgain(Exception):
-    """Raised by work whose settings have changed since its lane was set up."""
+    """Raised by work whose settings have changed, or that gives others a turn and then goes on."""
 
 
 def wait_or_pause(error: ModelError) -> None:
@@ -62,6 +62,10 @@ class JobKind(ABC):
     def status(self, job: Job, counters: dict[str, int]) -> str:
         """A sentence or two on how the job stands."""
 
+    def spends(self, job: Job) -> bool:
+        """Is it background work that would call a model, and so bound by the daily budget?"""
+        return False
+
     def concurrency(self) -> int:
         """How many items of this kind may run at once, over all jobs and workers."""
         return 1
@@ -80,17 +84,17 @@ class JobKind(ABC):
 
 K = TypeVar("K", bound=type[JobKind])
 
-_KINDS: dict[str, JobKind] = {}
+KINDS: dict[str, JobKind] = {}
 
 
 def register(kind: K) -> K:
-    _KINDS[kind.name] = kind()
+    KINDS[kind.name] = kind()
     return kind
 
 
 def kind_of(job: Job) -> JobKind:
-    return _KINDS[job.kind]
+    return KINDS[job.kind]
 
 
 def routine_kinds() -> list[str]:
-    return [name for name, kind in _KINDS.items() if kind.is_routine]
+    return [name for name, kind in KINDS.items() if kind.is_routine]

@@ -7,7 +7,8 @@ from django.db import InterfaceError, OperationalError
 
 from soulsite.core.errors import Refusal, log_without_text
 from soulsite.engines.errors import CallAbandoned
-from soulsite.jobs import leases, states
+from soulsite.engines.metering import Meter, metering
+from soulsite.jobs import leases, spending, states
 from soulsite.jobs.keeper import kept, stopping
 from soulsite.jobs.kinds import Commit, Pause, SetUpAgain, Wait, Work, kind_of
 from soulsite.jobs.leases import FAILED, Lease, LeaseLost, Result
@@ -15,6 +16,7 @@ from soulsite.jobs.models import Job, JobItem
 
 # After this long a lane gives up its worker, so other work gets a turn and new settings apply.
 TURN_SECONDS = 20
+BUDGET_WAIT_SECONDS = 60
 
 logger = logging.getLogger(__name__)
 
@@ -57,8 +59,11 @@ def run_lane(job_id: int) -> bool:
 def _process(lease: Lease, work: Work, turn_ends: float) -> Lease | None:
     """Do one item, and return the next, if the lane goes on."""
     try:
-        with kept(lease):
-            return _attempt(lease, work, turn_ends)
+        with kept(lease), metering() as meter:
+            try:
+                return _attempt(lease, work, turn_ends, meter)
+            finally:  # Calls that led to no result have been paid for too.
+                spending.record(lease.job.agent_id, lease.job.kind, meter)
     except (LeaseLost, CallAbandoned):
         leases.release(lease.item)
     except (Pause, SetUpAgain):
@@ -68,12 +73,23 @@ def _process(lease: Lease, work: Work, turn_ends: float) -> Lease | None:
     return None
 
 
-def _attempt(lease: Lease, work: Work, turn_ends: float) -> Lease | None:
+def _attempt(lease: Lease, work: Work, turn_ends: float, meter: Meter) -> Lease | None:
+    job = lease.job
+
     def finish(commit: Commit) -> Lease | None:
+        def with_its_cost() -> Result:
+            result = commit()
+            spending.record(job.agent_id, job.kind, meter)
+            return result
+
         go_on = time.monotonic() < turn_ends and not stopping.is_set()
-        return leases.finish(lease, commit, go_on=go_on)
+        following = leases.finish(lease, with_its_cost, go_on=go_on)
+        meter.calls = 0
+        return following
 
     try:
+        if (cause := spending.over_budget()) and kind_of(job).spends(job):
+            raise Wait(cause, BUDGET_WAIT_SECONDS)
         return finish(work(lease))
     except Wait as wait:
         leases.defer(lease, str(wait), wait.seconds)

@@ -53,6 +53,10 @@ class Job(models.Model):
         return self.state not in self.UNFINISHED
 
     @property
+    def seconds(self) -> float:
+        return ((self.finished_at or timezone.now()) - self.created_at).total_seconds()
+
+    @property
     def is_waiting(self) -> bool:
         return self.waits_until is not None and self.waits_until > timezone.now()
 
@@ -96,3 +100,35 @@ class Tick(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+
+class Process(models.Model):
+    """A worker or a web process, which says every few seconds that it is there."""
+
+    name = models.CharField(max_length=200, primary_key=True)
+    threads = models.PositiveSmallIntegerField()  # 0 for a web process.
+    fault = models.CharField(max_length=200, blank=True)
+    key_mark = models.CharField(max_length=16)  # A hash of its secret key.
+    seen_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Spending(models.Model):
+    """One day's calls to models, for one agent and purpose."""
+
+    agent = models.ForeignKey(Agent, models.CASCADE, related_name="+", db_index=False)
+    day = models.DateField(db_index=True)
+    purpose = models.CharField(max_length=40)  # A kind of job, or a way of chatting.
+    calls = models.PositiveIntegerField()
+    tokens = models.PositiveBigIntegerField()
+    seconds = models.FloatField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["agent", "day", "purpose"], name="one_spending_a_day")
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.purpose} on {self.day}"

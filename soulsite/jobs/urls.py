@@ -1,9 +1,12 @@
 from django.urls import path
 
-from soulsite.jobs import control, states, views
+from soulsite.jobs import control, history, states, views
 
 app_name = "jobs"
 urlpatterns = [
+    path("", history.jobs, name="history"),
+    path("usage/", history.usage, name="usage"),
+    path("<int:job_id>/retry/", views.retry, name="retry"),
     path("<int:job_id>/", views.detail, name="detail"),
     path("<int:job_id>/events/", views.events, name="events"),
     path("<int:job_id>/pause/", views.change, {"action": states.pause}, name="pause"),

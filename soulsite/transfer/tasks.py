@@ -1,10 +1,10 @@
 """Transfer's scheduled work."""
 
-from soulsite.jobs.broker import app, every
+from soulsite.jobs.broker import WITH_FILES, app, every
 from soulsite.transfer.sources import drop_abandoned_uploads
 
 
-@every(seconds=600)
+@every(seconds=600, queue=WITH_FILES)
 @app.task
 def tidy_uploads() -> None:
     drop_abandoned_uploads()

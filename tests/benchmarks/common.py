@@ -9,9 +9,9 @@ from tests.support.site import Site, wait_for
 
 
 @contextmanager
-def scratch_site():
+def scratch_site(database=None):
     with tempfile.TemporaryDirectory(prefix="soulsite-benchmark-") as folder:
-        site = Site(folder)
+        site = Site(folder, database)
         try:
             yield site
         finally:

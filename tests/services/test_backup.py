@@ -1,10 +1,7 @@
 import json
-import os
 import stat
 import zipfile
 from pathlib import Path
-
-import pytest
 
 from tests.support import formats
 from tests.support.exports import folder_of, many_chats, zipped
@@ -83,10 +80,11 @@ def test_a_damaged_sqlite_file_is_kept_and_replaced(tmp_path):
     assert (site.query(TEXTS), (kept / "soulsite.sqlite3").read_bytes()[:7]) == (before, b"garbage")
 
 
-def test_a_site_moves_from_sqlite_to_postgresql_and_back(tmp_path):
-    if not (server := os.environ.get("TEST_SERVICES_DSN") or os.environ.get("TEST_POSTGRES_DSN")):
-        pytest.skip("Set TEST_SERVICES_DSN to a PostgreSQL server.")
-    small, large = Site(tmp_path / "small", database=""), Site(tmp_path / "large", database=server)
+def test_a_site_moves_from_sqlite_to_postgresql_and_back(tmp_path, postgres):
+    small, large = (
+        Site(tmp_path / "small", database=""),
+        Site(tmp_path / "large", database=postgres.dsn),
+    )
 
     def tables(site):
         with zipfile.ZipFile(

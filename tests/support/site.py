@@ -8,6 +8,7 @@ import socket
 import sqlite3
 import subprocess
 import sys
+import tempfile
 import time
 import uuid
 from contextlib import closing
@@ -42,7 +43,7 @@ class Site:
         self.folder.mkdir(exist_ok=True)
         self.data = self.folder / "data"
         self.user_soul = self.folder / "user" / "SOUL.md"
-        self.process = None
+        self.process, self.workers = None, []
         ours = ("SOUL_", "DSP_", "PLUGIN_", "DATABASE_URL", "REDIS_URL")
         self.env = {name: value for name, value in os.environ.items() if not name.startswith(ours)}
         self.env |= {"SOUL_DATA_DIR": str(self.data), "SOUL_USER_SOUL_PATH": str(self.user_soul)}
@@ -85,13 +86,20 @@ class Site:
         assert self.process.poll() is None, self.log
         self.url = re.search(r"http://[\d.:]+", self.log)[0]
 
+    def add_worker(self, *arguments):
+        """With folders of its own, as on another machine."""
+        own = Path(tempfile.mkdtemp(dir=self.folder))
+        env = {"SOUL_DATA_DIR": str(own), "SOUL_USER_SOUL_PATH": str(own / "SOUL.md")}
+        with own.with_suffix(".log").open("w") as log:
+            self.workers.append(self.spawn("worker", *arguments, env=env, stdout=log, stderr=log))
+
     @property
     def log(self):
         return (self.folder / "server.log").read_text()
 
     @property
     def setup_link(self):
-        return re.search(r"http://\S+/setup/\S+", self.log)[0]
+        return re.search(r"https?://\S+/setup/\S+", self.log)[0]
 
     def signed_in_client(self):
         client = httpx2.Client(base_url=self.url, trust_env=False, timeout=60)
@@ -105,7 +113,11 @@ class Site:
 
     def query(self, sql):
         dsn = self.env.get("SOUL_POSTGRES_DSN")
-        database = psycopg.connect(dsn) if dsn else sqlite3.connect(self.data / "soulsite.sqlite3")
+        database = (
+            psycopg.connect(dsn, autocommit=True)
+            if dsn
+            else sqlite3.connect(self.data / "soulsite.sqlite3")
+        )
         with closing(database):
             cursor = database.execute(sql)
             rows = cursor.fetchall() if cursor.description else []
@@ -120,6 +132,9 @@ class Site:
             self.process.kill()
 
     def close(self):
+        for worker in self.workers:
+            worker.kill()
+            worker.wait()
         if self.process and self.process.poll() is None:
             self.stop(signal.SIGKILL)
         if self._admin_dsn:

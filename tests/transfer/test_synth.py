@@ -1,4 +1,3 @@
-import os
 import uuid
 from datetime import date
 from urllib.parse import urlsplit
@@ -66,10 +65,9 @@ def test_a_cut_off_dump_leaves_nothing(bring):
 
 
 @pytest.fixture
-def synth_dsn():
+def synth_dsn(postgres):
     """A database with SyntH's tables, and a user who can only read them."""
-    if not (admin := os.environ.get("TEST_SERVICES_DSN") or os.environ.get("TEST_POSTGRES_DSN")):
-        pytest.skip("Set TEST_SERVICES_DSN to a PostgreSQL server.")
+    admin = postgres.dsn
     name, address = f"synth{uuid.uuid4().hex}", urlsplit(admin)
     with psycopg.connect(admin, autocommit=True) as server:
         server.execute(f"CREATE DATABASE {name}")

@@ -21,6 +21,7 @@ from soulsite.engines.endpoint import Endpoint, chat_endpoint
 from soulsite.engines.errors import ModelError
 from soulsite.engines.failures import explain, find_failure, parse_body
 from soulsite.engines.relay import Answer
+from soulsite.jobs import spending
 
 MAX_TOOL_CALLS = 24
 REFRESH_SECONDS = 0.05
@@ -79,6 +80,8 @@ async def _reply(agent: Agent, exchange: Exchange) -> AsyncIterator[str]:
             if answer.text and time.monotonic() - shown_at > REFRESH_SECONDS:
                 shown_at = time.monotonic()
                 yield _said(exchange.steps, answer.text)
+        cost = answer.cost([json.dumps([opening, exchange.steps, offered])])
+        await in_thread(spending.record, agent.pk, spending.CHAT, cost)
         if not answer.is_whole:
             raise Refusal("The model's answer broke off.")
         if not answer.calls:

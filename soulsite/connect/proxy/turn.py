@@ -20,6 +20,7 @@ from soulsite.connect.threads import Threads, in_thread
 from soulsite.core.errors import Refusal, log_without_text
 from soulsite.core.models import ProxyMode
 from soulsite.engines.relay import Answer
+from soulsite.jobs import spending
 
 RECALL_SECONDS = 4
 SENDING_SECONDS = 0.05
@@ -130,8 +131,12 @@ class ProxiedTurn:
         ):
             text = "\n\n".join([*self.request.reply_so_far, answer.text])
             self._guarded("Recording a reply", lambda: recording.record_reply(place, text))
-        if self.faults:
-            with suppress(DatabaseError):
+        with suppress(DatabaseError):
+            if answer:
+                added = [self.receipt.prompt] if self.receipt else []
+                cost = answer.cost([*self.request.texts, *added])
+                spending.record(self.caller.agent.pk, spending.PROXY, cost)
+            if self.faults:
                 self.caller.note_fault(Contact.Channel.PROXY, " ".join(self.faults))
 
     def _guarded(self, what: str, step: Callable[[], None]) -> None:

@@ -1,10 +1,11 @@
 from django import template
 
-from soulsite.jobs.control import describe
+from soulsite.jobs.control import can_retry, describe
 from soulsite.jobs.kinds import kind_of
 from soulsite.jobs.models import Job
 
 register = template.Library()
+register.filter("can_retry", can_retry)
 
 
 @register.filter
@@ -13,5 +14,10 @@ def job_title(job: Job) -> str:
 
 
 @register.filter
+def whole_status(job: Job) -> str:
+    return str(describe(job)["status"])
+
+
+@register.filter
 def job_status(job: Job) -> str:
-    return str(describe(job)["status"]).partition(". ")[0]
+    return whole_status(job).partition(". ")[0]

@@ -9,6 +9,7 @@ from soulsite.core import accounts
 from soulsite.core.commands import SiteCommand
 from soulsite.dashboard.demo import load_demo
 from soulsite.dashboard.server import Server, listening
+from soulsite.jobs.broker import has_separate_workers
 
 
 class Command(SiteCommand):
@@ -22,10 +23,12 @@ class Command(SiteCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         with listening(options["host"], options["port"]) as (listener, url):
             lines = [f"Soulsite is running at {url}/ (Ctrl-C stops it)."]
-            if settings.REPOSITORY_BACKEND == "memory":
-                lines.append("Nothing is kept: the memory backend's data is gone at exit.")
-            else:
+            if settings.REPOSITORY_BACKEND != "memory":
                 lines.append(f"Data folder: {settings.DATA_DIR}")
+            if has_separate_workers():
+                lines.append("Background work needs a worker: soulsite worker")
+            if settings.PUBLIC_URL:
+                lines.append(f"Its public address is {(url := settings.PUBLIC_URL)}/")
             if options["demo"]:
                 lines.append(f"Demo agent: {url}{load_demo().get_absolute_url()}")
             if not accounts.has_owner():

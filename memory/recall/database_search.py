@@ -1,0 +1,104 @@
+"""Finds the vectors that matter for a query in the pgvector table."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from pgvector import HalfVector
+
+from memory.recall.database_vectors import TABLE, id_of, of_agent, run
+from memory.recall.entries import Key
+from memory.recall.vectors import CENTRE_PRIOR, Floats, Mask, View, spread_of
+
+NEAREST, BY_WORDS, SAMPLE = 200, 150, 200
+# Fewer eligible rows than this are named one by one, so that no others can crowd them out.
+FEW_ROWS = 2000
+
+
+class InDatabase:
+    bytes_per_row = 0
+
+    def __init__(
+        self, agent_id: int, model: str, keys: Sequence[Key], rows: dict[Key, int]
+    ) -> None:
+        self._where, self._keys, self._rows = of_agent(agent_id, model), keys, rows
+        # Written so that no HNSW index covers it: a graph would cut first, and filter after.
+        self._among = f"id = ANY(%s::bigint[]) AND model || '' = '{model}'"
+        self._sample: dict[int, bytes] = {}
+        self._count = self._sampled_from = 0
+        self._centre: Floats = np.zeros(0, np.float32)
+
+    def reserve(self, rows: int) -> None:
+        pass
+
+    def add(self, row: int, vector: bytes) -> bool:
+        self._count += 1
+        return True
+
+    def view(self, query: Floats, embedded: Mask, by_words: Floats) -> View | None:
+        self._take_a_sample(embedded)
+        if len(query) != len(self._centre):
+            return None
+        worded = np.flatnonzero(embedded & (by_words > 0))
+        if len(worded) > BY_WORDS:
+            worded = worded[np.argpartition(-by_words[worded], BY_WORDS)[:BY_WORDS]]
+        wanted = {*self._nearest(query, embedded), *worded.tolist()} - self._sample.keys()
+        found = self._fetch(wanted) | self._sample
+        rows = np.array(sorted(found))
+        matrix = _as_matrix([found[row] for row in rows])
+        typical = embedded[rows] & np.isin(rows, list(self._sample))
+        if typical.sum() < CENTRE_PRIOR:  # The sample has few of these rows, so they are all here.
+            typical = embedded[rows]
+        return View(rows, matrix, self._centre, spread_of(matrix, self._centre), typical)
+
+    def _take_a_sample(self, embedded: Mask) -> None:
+        """It stands in for the whole store, and is taken again when that has grown by a tenth."""
+        if self._count <= self._sampled_from * 1.1:
+            return
+        rows = np.random.default_rng(0).permutation(len(embedded))[:SAMPLE]
+        wanted = {*rows.tolist(), int(np.argmax(embedded))}
+        self._sample = self._fetch(wanted)
+        if self._sample:
+            mean = _as_matrix(list(self._sample.values())).mean(axis=0)
+            self._centre = mean * np.float32(self._count / (self._count + CENTRE_PRIOR))
+            # While the table is still being filled, the sample is short, and is soon taken again.
+            self._sampled_from = min(self._count, len(embedded) * len(self._sample) // len(wanted))
+
+    def _nearest(self, query: Floats, embedded: Mask) -> list[int]:
+        def first(count: int, among: str, *params: str) -> list[int]:
+            # The cast is the one that the HNSW index is built on.
+            distance = f"embedding::halfvec({len(query)}) <#> %s::halfvec"
+            sql = f"SELECT id FROM {TABLE} WHERE {among} ORDER BY {distance} LIMIT {count}"
+            return [
+                row for row, _ in self._by_row(run(sql, [*params, HalfVector(query).to_text()]))
+            ]
+
+        eligible = np.flatnonzero(embedded)
+        if len(eligible) > FEW_ROWS:
+            run(f"SET hnsw.ef_search = {NEAREST * 2}")
+            rows = [row for row in first(NEAREST * 2, self._where) if embedded[row]]
+            if len(rows) >= NEAREST / 4:
+                return rows[:NEAREST]
+        return first(NEAREST, self._among, self._ids(eligible.tolist()))
+
+    def _fetch(self, rows: Iterable[int]) -> dict[int, bytes]:
+        found = run(
+            f"SELECT id, halfvec_send(embedding) FROM {TABLE} WHERE {self._among}",
+            [self._ids(rows)],
+        )
+        return {row: columns[1] for row, columns in self._by_row(found)}
+
+    def _ids(self, rows: Iterable[int]) -> str:
+        return "{" + ",".join(str(id_of(self._keys[row])) for row in rows) + "}"
+
+    def _by_row(self, found: list[tuple[Any, ...]]) -> list[tuple[int, tuple[Any, ...]]]:
+        """Without those that are newer than the index."""
+        rows = (self._rows.get((bool(columns[0] % 2), columns[0] // 2)) for columns in found)
+        return [(row, columns) for row, columns in zip(rows, found, strict=True) if row is not None]
+
+
+def _as_matrix(sent: list[bytes]) -> Floats:
+    """pgvector sends four bytes of header, and then big-endian halves."""
+    halves: NDArray[Any] = np.frombuffer(b"".join(sent), ">f2").reshape(len(sent), -1)
+    return halves[:, 2:].astype(np.float32)

@@ -1,0 +1,40 @@
+"""Keeps conversations out of the log. An error's own message can quote one, so it is left out."""
+
+import logging
+import time
+import traceback
+
+from django.db import InterfaceError, OperationalError
+from kombu.exceptions import OperationalError as BrokerError
+from redis.exceptions import ConnectionError as RedisError
+
+OUTAGE_REPEATS_AFTER = 30
+
+
+def is_outage(error: BaseException | None) -> bool:
+    return isinstance(error, OperationalError | InterfaceError | BrokerError | RedisError)
+
+
+class WithoutText(logging.Filter):
+    def __init__(self) -> None:
+        super().__init__()
+        self._said: dict[str, float] = {}
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        given = record.args if isinstance(record.args, tuple) else ()
+        errors = [record.exc_info and record.exc_info[1], record.msg, *given]
+        if not (error := next((one for one in errors if isinstance(one, BaseException)), None)):
+            return True
+        record.args = record.exc_info = record.exc_text = None
+        if not is_outage(error):
+            record.msg = (
+                f"{type(error).__name__}:\n{''.join(traceback.format_tb(error.__traceback__))}"
+            )
+            return True
+        # Every thread meets an outage, every second.
+        is_database = isinstance(error, OperationalError | InterfaceError)
+        record.msg = "The database is away, busy or full." if is_database else "Redis is away."
+        if time.monotonic() < self._said.get(record.msg, 0):
+            return False
+        self._said[record.msg] = time.monotonic() + OUTAGE_REPEATS_AFTER
+        return True

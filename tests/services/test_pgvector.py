@@ -1,0 +1,66 @@
+from contextlib import closing
+
+import psycopg
+import pytest
+
+from tests.benchmarks.common import api_client, wait_until_indexed
+from tests.support.exports import CRAFTS, TOWNS
+from tests.support.site import Site
+
+ODOS = ["Odo's spaniel sleeps by the stove.", "Odo repairs bicycles.", "Odo cannot eat shellfish."]
+
+
+def fill(site):
+    api = api_client(site)
+    crowd = [
+        f"The dog of {craft} class {n} in {town} barks."
+        for n in range(60)
+        for craft in CRAFTS
+        for town in TOWNS
+    ]
+    for start in range(0, len(crowd), 1000):
+        memories = [{"text": text} for text in crowd[start : start + 1000]]
+        api.post("agents/default/memories", json={"memories": memories}).raise_for_status()
+    memories = [
+        {"text": "Ada plays the cello."},
+        *({"text": text, "person": "odo"} for text in ODOS),
+    ]
+    api.post("agents/default/memories", json={"memories": memories}).raise_for_status()
+    wait_until_indexed(api, "default")
+
+
+def best(site):
+    """Neither query shares a word with its answer."""
+    api = api_client(site)
+    asked = [{"query": "Which dog?", "person": "odo"}, {"query": "a musical string instrument"}]
+    return [
+        api.post("agents/default/recall", json=body).json()["results"][0]["text"] for body in asked
+    ]
+
+
+def test_recall_is_the_same_in_process_and_once_pgvector_is_installed(
+    tmp_path, postgres, embedding_folder
+):
+    if not postgres.has_pgvector():
+        pytest.skip("This PostgreSQL has no pgvector.")
+    with closing(Site(tmp_path, postgres.dsn)) as site:
+        site.env["SOUL_EMBEDDING_MODEL"] = str(embedding_folder)
+        superuser = site.env["SOUL_POSTGRES_DSN"]
+        site.query("CREATE ROLE ordinary LOGIN; GRANT ALL ON SCHEMA public TO ordinary")
+        site.env["SOUL_POSTGRES_DSN"] = superuser.replace("postgres@", "ordinary@")
+        assert "no pgvector" in site.run("doctor").stdout
+        site.start()
+        fill(site)
+        assert best(site) == [ODOS[0], "Ada plays the cello."]
+        site.stop()
+
+        with psycopg.connect(superuser) as database:
+            database.execute("CREATE EXTENSION vector")
+        assert "with pgvector" in site.run("doctor").stdout
+        site.start()
+        wait_until_indexed(api_client(site), "default")
+        assert best(site) == [ODOS[0], "Ada plays the cello."]
+
+        ((cello,),) = site.query("SELECT id FROM memory_memory WHERE text LIKE '%cello%'")
+        site.query(f"DELETE FROM memory_memory WHERE id = {cello}")
+        assert site.query("SELECT count(*) FROM memory_vectors") == [(2523,)]
