@@ -18,7 +18,7 @@ from memory.models import Author, Chat, Memory, Message, Person, Source, Unusabl
 from memory.text import machinery, transcript
 from memory.text.usability import why_unusable
 from soulsite.core.errors import Refusal
-from soulsite.core.masking import mask
+from soulsite.core.masking import blank_out, mask
 from soulsite.core.models import Agent
 from soulsite.core.text import shorten, storable, unix_newlines
 from soulsite.jobs.models import Job
@@ -95,6 +95,8 @@ class Intake:
 
     @transaction.atomic(savepoint=False)
     def add(self, conversation: Conversation) -> None:
+        if conversation.is_group and conversation.path == Chat.DEFAULT_PATH:
+            raise Refusal("A group needs a chat of its own: everyone shares the name “default”.")
         turns = with_ids(conversation.turns)
         left_out, arrived = self._erased(turns) | self.recorded(turns), len(turns)
         if len(left_out) == arrived > 0:
@@ -120,7 +122,9 @@ class Intake:
             _withhold_stories(chat, messages)
         elif not self.is_live:
             self.tally.memories += len(
-                self._store_raw_cells(chat, [m for m in messages if not m.is_machine])
+                self._store_raw_cells(
+                    chat, [m for m in messages if not (m.is_machine or m.withheld)]
+                )
             )
 
     def _erased(self, turns: Sequence[Turn]) -> set[Turn]:
@@ -169,9 +173,11 @@ class Intake:
                 answers_machine = is_machine
             is_machine |= answers_machine
             earlier = versions[turn.source_id]
-            # An older export must not bring back the version that a newer one replaced.
+            # An older export must not bring back the version that a newer one replaced. And our
+            # own export has blanked out any keys.
             if any(
-                known.text == turn.text for known in (earlier[-1:] if self.is_live else earlier)
+                known.text == turn.text or known.text == blank_out(turn.text)
+                for known in (earlier[-1:] if self.is_live else earlier)
             ):
                 continue
             position += 1

@@ -67,3 +67,4 @@ def pass_on(withheld: list[Message], new: list[Message]) -> None:
             heir = successors[old.source_id]
             Source.objects.bulk_create(Source(memory_id=pk, message=heir) for pk in memories)
             refresh(old.agent_id, Memory.objects.filter(pk__in=memories))
+            heir.withheld = Withheld.ALWAYS

@@ -74,6 +74,8 @@ def _leave_markers(scope: Scope) -> None:
             digests.append(markers.of_wording(text))
     for rows in (scope.memories, Revision.objects.filter(memory__in=scope.memories)):
         digests += map(markers.of_wording, rows.values_list("text", flat=True))
+    for text, key in scope.memories.exclude(origin_key="").values_list("text", "origin_key"):
+        digests += map(markers.of_wording, markers.wordings(text, key))
     keys = scope.memories.exclude(origin_key="").values_list("origin_key", flat=True)
     digests += (markers.of_origin(f"{scope.person.name}/{key}") for key in keys)
     person, is_whole = scope.person, isinstance(scope.subject, Person)

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from hashlib import sha256
 
 from memory.models import Erasure
+from soulsite.core.masking import blank_out
 
 # Shorter texts, such as "Thanks!", are said too often to stand for one message.
 MIN_TELLING_CHARS = 25
@@ -14,12 +15,19 @@ def _digest(*parts: str) -> str:
 
 
 def of_message(person: str, source_id: str, text: str) -> str:
-    return _digest("message", person, source_id, text)
+    """With any keys blanked out, as they are in an export."""
+    return _digest("message", person, source_id, blank_out(text))
 
 
 def of_wording(text: str) -> str:
     """For a text that comes again under another id, or for another person."""
     return _digest("text", " ".join(text.split()))
+
+
+def wordings(text: str, origin_key: str) -> list[str]:
+    """An entry from a file of notes is led by its headings, and may come again under others."""
+    _, _, bare = text.partition(": ")
+    return [text, bare] if origin_key.startswith("note:") and len(bare.split()) > 1 else [text]
 
 
 def of_origin(origin_key: str) -> str:

@@ -15,7 +15,8 @@ MAX_ENTRY_CHARS = 2000
 
 FRONT_MATTER = re.compile(r"\A---[ \t]*\n\w[\w-]*:.*?\n(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.DOTALL)
 SEPARATOR = re.compile(r"^[^\S\n]*§[^\S\n]*$", re.MULTILINE)
-_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
+_COMMENT = re.compile(r"(```.*?```|`[^`\n]*`)|<!--(?:(?!<!--).)*?-->", re.DOTALL)  # Not in code.
+_MERE_TITLE = re.compile(r"(?i)\b(?:memor|note|journal|diary|log\b|profile)|\.md\b|\d{4}")
 _HEADING = re.compile(r" {0,3}(#{1,6})(?:\s+(.*))?$")
 _BULLET = re.compile(r"(\s*)(?:[-*+•]|\d{1,3}[.)])(?:\s+|$)")
 _RULE = re.compile(r"\s*([-*_=])(?:\s?\1){2,}\s*$")
@@ -52,16 +53,26 @@ def between_separators(text: str) -> list[Entry]:
 def split(text: str) -> list[Entry]:
     if SEPARATOR.search(text):
         return between_separators(text)
-    found, heading, day = [], "", None
-    for block in _blocks(_COMMENT.sub("", FRONT_MATTER.sub("", text)).split("\n")):
+    found: list[Entry] = []
+    headings: dict[int, str] = {}  # By level: those that the text now stands under.
+    for block in _blocks(_COMMENT.sub(r"\1", FRONT_MATTER.sub("", text)).split("\n")):
         if titled := _HEADING.match(block[0]):
-            title = (titled[2] or "").strip("#*: \t")
-            is_title = len(titled[1]) == 1
-            day = day_in(title) or (None if is_title else day)
-            heading = "" if is_title else _DAY.sub("", title).strip(" -–—:()")[:80]
+            level = len(titled[1])
+            headings = {above: title for above, title in headings.items() if above < level}
+            headings[level] = (titled[2] or "").strip("#*: \t")[:200]
         else:
-            found += [Entry(part, heading, day) for part in _parts(block)]
+            day = next(filter(None, map(day_in, reversed(headings.values()))), None)
+            found += [Entry(part, _lead(headings), day) for part in _parts(block)]
     return [e for e in found if re.search(r"\w", e.text) and not _PLACEHOLDER.fullmatch(e.text)]
+
+
+def _lead(headings: dict[int, str]) -> str:
+    """Without "Carol", "Has diabetes" would read as a fact about the user."""
+    telling = (
+        title for level, title in headings.items() if level > 1 or not _MERE_TITLE.search(title)
+    )
+    names = (_DAY.sub("", title).replace(": ", ", ").strip(" -–—:,()")[:80] for title in telling)
+    return ", ".join(filter(None, names))
 
 
 def _blocks(lines: Iterable[str]) -> Iterator[list[str]]:

@@ -41,6 +41,8 @@ class Fact:
     at: datetime | None = None
     owner: str = ""
     is_raw: bool = False
+    # True where the key means little, as a file of notes is often copied and renamed.
+    is_loose: bool = False
     distilled_at: datetime | None = None
     facts: Sequence[str] = ()
     emotion: str = ""

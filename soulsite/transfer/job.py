@@ -146,6 +146,8 @@ def _work(lease: Lease) -> Commit:
             locked.save(update_fields=["progress"])
     if progress["skips"] and not ledger.counts.total():
         raise Refusal("Nothing was imported. {where}: {reason}".format(**progress["skips"][-1]))
+    with lease.transaction():
+        store.finish()
     files.synchronise(job.agent)
     if progress["format"] != soulsite_export.NAME:
         _write_diaries(lease)

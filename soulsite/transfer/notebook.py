@@ -83,9 +83,11 @@ def _take_in(agent: Agent, file_name: str, text: str) -> None:
                 for fact in new[start : start + ENTRIES_PER_COMMIT]:
                     with suppress(Refusal):  # An entry too long to be a memory.
                         keeper.keep(fact)
-    # An import's entries came from some other folder's file of this name.
-    for memory in stored.filter(state=Memory.State.ACTIVE, author=Author.OUTSIDE, job=None):
-        if memory.origin_key not in facts and memory.author_name == file_name:
+    # An imported entry counts as this file's once it has been seen in it, and not before.
+    for memory in stored.filter(state=Memory.State.ACTIVE, author=Author.OUTSIDE):
+        if memory.origin_key in facts and memory.author_name != file_name:
+            stored.filter(pk=memory.pk).update(author_name=file_name[:200], job=None)
+        elif memory.origin_key not in facts and memory.author_name == file_name:
             changes.move(memory, Memory.State.SUPERSEDED, by=REMOVED)
 
 

@@ -14,6 +14,7 @@ from soulsite.transfer.inspection import File, Surroundings
 ACCEPTED = f"Soulsite reads: {', '.join(format.TITLE for format in FORMATS)}."
 TITLES = {format.NAME: format.TITLE for format in FORMATS}
 
+_NESTED = "An archive inside an archive or a folder is not opened. Import it by itself."
 _ADVICE = {
     b"PGDMP": "is in pg_dump's custom format. Make it plain: pg_restore -f synth.sql FILE",
     b"\x1f\x8b": "is compressed with gzip. Unpack it, and import what is inside.",
@@ -29,10 +30,13 @@ def read(path: Path, name: str, zone: tzinfo) -> Iterator[tuple[str, Found]]:
         known = {member: _format_of(File(member, around)) for member in files if member.is_readable}
         formats = set(filter(None, known.values()))
         if not formats:
-            raise Refusal(f"{name} holds nothing in a format that is known. {ACCEPTED}")
-        if soulsite_export in formats:  # Its Markdown only repeats its rows.
-            known = {member: one for member, one in known.items() if one is soulsite_export}
-            files = list(known)
+            advice = next((_NESTED for member in files if member.path.suffix == ".zip"), ACCEPTED)
+            raise Refusal(f"{name} holds nothing in a format that is known. {advice}")
+        exports = [member.path.parent for member, one in known.items() if one is soulsite_export]
+        if len(exports) > 1:
+            raise Refusal(f"{name} holds several of Soulsite's exports. Import them one by one.")
+        if exports:  # Its manifest stands for all its parts.
+            files = [one for one in files if not soulsite_export.is_part(one.path, exports[0])]
         others = []
         for member in files:
             format = known.get(member)
@@ -57,7 +61,7 @@ def _read(format: Format, file: File) -> Iterator[Found]:
 
 def _why_not(member: Member) -> str:
     if member.path.suffix == ".zip":
-        return "An archive inside an archive is not opened. Import it by itself."
+        return _NESTED
     is_text = member.is_readable and member.path.suffix not in {".png", ".db-wal"}
     return "It is in no format that is known." if is_text else ""
 

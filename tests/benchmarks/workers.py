@@ -33,7 +33,9 @@ def seconds_with(workers, postgres, redis):
             job = api.get(f"jobs/{job['id']}").json()
         seconds = time.monotonic() - started
         print(
-            f"{workers}: {job['counters']['rewritten']} cells in {seconds:.1f} s, {model.most_at_once} at once"
+            f"{workers}: {job['counters']['rewritten']} cells in {seconds:.1f} s,",
+            model.most_at_once,
+            "at once",
         )
         return seconds
 

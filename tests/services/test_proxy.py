@@ -286,3 +286,52 @@ def test_p43_a_stalled_embedder_leaves_recall_by_words_and_shows_on_the_dashboar
             assert "did not finish within 2 s" in pages.get("/agents/default/").text
     finally:
         embedder.close()
+
+
+def say(connected, *said, **headers):
+    """Each text begins with its role's letter."""
+    roles = {"U": "user", "A": "assistant"}
+    messages = [{"role": roles[text[0]], "content": text[2:]} for text in said]
+    url = f"{connected.url}/v1/chat/completions"
+    connected.http.post(url, json={"messages": messages}, headers=headers).raise_for_status()
+
+
+BEGUN = ("U u1", "A Reply 1.", "U u2", "A Reply 2.")
+TITLE = "Write a catchy title for a chat app"
+
+
+@pytest.mark.parametrize(
+    ("requests", "stored"),
+    [
+        ([("U I am allergic.", "U A cake?")], [["I am allergic.", "A cake?", "Reply 1."]]),
+        ([(f"U {TITLE}",)], [[TITLE, "Reply 1."]]),
+        ([("U Capital?", "A It is Re")], [["Capital?", "It is ReReply 1."]]),
+        (
+            [
+                ("A Welcome", "U Hi"),
+                ("A Welcome", "U Hi", "A Reply 1.", "U Bees"),
+                ("A Welcome", "U Hi"),
+            ],
+            [["Hi", "Reply 1.", "Bees", "Reply 2."], ["Hi", "Reply 3."]],
+        ),
+        (
+            [BEGUN[:1], BEGUN[:3], (*BEGUN, "U Ghent"), (*BEGUN, "U Lille")],
+            [["u1", "Reply 1.", "u2", "Reply 2.", "Lille", "Reply 4."]],
+        ),
+        (
+            [BEGUN[:1], BEGUN[:3], (*BEGUN, "U Read HEARTBEAT.md", "A HEARTBEAT_OK", "U u3")],
+            [["u1", "Reply 1.", "u2", "Reply 2.", "u3", "Reply 3."]],
+        ),
+    ],
+    ids=["two at once", "no side call", "continued", "greeting", "edited", "heartbeat"],
+)
+def test_each_turn_is_stored_once_in_its_own_chat(connected, requests, stored):
+    for said in requests:
+        say(connected, *said)
+    assert connected.stored() == stored
+
+
+def test_a_group_cannot_take_over_the_default_chat(connected):
+    connected.api("memories", {"memories": [{"text": "Tamsin keeps bees."}]})
+    say(connected, "U Hello all", **{"X-Soulsite-Chat": "default", "X-Soulsite-Group": "1"})
+    assert connected.api("recall", {"query": "bees"})["results"]

@@ -25,6 +25,7 @@ def settings_page():
         field, default = option.field, option.default
         default = ("off", "on")[default] if isinstance(default, bool) else default
         span = f"{field.min_value} to {field.max_value}" if hasattr(field, "min_value") else ""
+        span = span or ", ".join(value for value, _ in getattr(field, "choices", ()))
         scope = "Agent" if option.per_agent else "Site"
         rows.append(
             f"| `{option.key}` | {default} | {span} | {scope} | {option.label}. {option.help} |"

@@ -25,7 +25,7 @@ from soulsite.core.errors import Refusal
 from soulsite.core.tokens import create_token
 from soulsite.dashboard.demo import load_demo
 from soulsite.engines.endpoint import BASE_URL
-from tests.support.exports import zipped
+from tests.support.exports import chatgpt, zipped
 from tests.support.factories import SAID_AT, cell, command, remembered
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -117,12 +117,32 @@ def test_an_export_holds_no_keys_and_an_import_sets_no_model(tmp_path, agent):
     assert (BASE_URL.get(other), len(result["skipped"]), result["messages"]) == ("", 1, 1)
 
 
-def test_an_old_export_does_not_bring_back_what_was_erased(tmp_path, agent):
-    memory = cell(agent, "I owe Odo a great deal of money.")
+SISTER = json.dumps(chatgpt("a", f"My sister Mina keeps bees. Her key is sk-proj-{'a1B2' * 12}"))
+
+
+def test_an_old_export_does_not_bring_back_what_was_erased(tmp_path, agent, bring):
+    bring(SISTER)
     path, _ = exported(agent, tmp_path)
-    erase.erase(scope.of(memory), by="owner")
+    erase.erase(scope.of(agent.chats.get()), by="owner")
     command("import", path)
-    assert (agent.messages.count(), agent.memories.count()) == (0, 0)
+    assert (agent.chats.count(), agent.messages.count(), agent.memories.count()) == (0, 0, 0)
+
+
+def test_an_export_and_its_source_revive_nothing_in_each_other(tmp_path, agent, bring):
+    bring(SISTER)
+    bring(SISTER, "--agent", other := create_agent("other"))
+    changes.forget(other.memories.get(tier="cell"), by="owner")
+    command("import", exported(agent, tmp_path)[0], "--agent", other)
+    copy, _ = moved(other, tmp_path)
+    bring(SISTER, "--agent", copy)
+    assert search(other, "Mina") == search(copy, "Mina") == []
+
+
+def test_files_beside_an_unpacked_export_are_imported_too(tmp_path, agent, bring):
+    cell(agent, "I keep bees.")
+    parts = {f"kit/{name}": text for name, text in exported(agent, tmp_path)[1].items()}
+    result = bring(parts | {"conversations.json": SISTER}, "--agent", create_agent("other"))
+    assert (result["messages"], result["skipped"]) == (2, [])
 
 
 @pytest.mark.parametrize(

@@ -89,6 +89,11 @@ def test_a_fact_follows_its_source_unless_a_person_has_changed_it(bring):
             ["Likes tea", "Uses Debian\n  at work"],
         ),
         ("Tea\nand cake\n§\nRent falls under § 12\n", ["Tea\nand cake", "Rent falls under § 12"]),
+        ("- Types `<!--` a lot\n- Tea <!-- open", ["Types `<!--` a lot", "Tea <!-- open"]),
+        (
+            "# Carol\n### Health\n- Diabetic\n## Work\n- Vet",
+            ["Carol, Health: Diabetic", "Carol, Work: Vet"],
+        ),
         ("## Odo\n\n1. Teaches\n\n<!-- x -->\n(Add more here)\n---\n", ["Odo: Teaches"]),
         (
             "Run it so:\n```\n# one\n\n- two\n```\n\nLater.",
@@ -175,6 +180,7 @@ def test_openkoi_learnings_keep_their_kind_and_reinforcement(transactional_db, t
     [
         'date,text\n2025-03-03,"Tea, in Søren\'s cup"\n2025-03-25,Cake\n',
         "Notes\n\nDATE;Memory\n03.03.2025;Tea, in Søren's cup\n;\n25.03.2025;Cake",
+        'Created time,Time,Note\n03/03/25,9:00,"Tea, in Søren\'s cup"\n25/03/25,9:00,Cake',
         "sep=\t\nCreated At\tNote\t\n03/03/2025\tTea, in Søren's cup\n25/03/2025\tCake\n",
     ],
 )
@@ -241,3 +247,38 @@ def test_an_untouched_template_gives_no_memories(bring):
         "# Memory\n\nThis file stores facts.\n\n## Facts\n\n(Add them here)", name="MEMORY.md"
     )
     assert (result["memories"], result["skipped"]) == (0, [])
+
+
+def test_notes_are_kept_apart_by_folder_dated_by_their_own_heading_and_not_doubled(bring):
+    alice = "## Trip 2019-06-01\n- Sailed\n## Alice\n- Allergic"
+    bring({"a/notes.md": alice, "b/notes.md": "## Bob\n- Allergic", "Tools.md": "A drill"})
+    assert bring(alice, name="notes (1).md")["memories"] == 0
+    assert remembered(is_dated=False) == ["A drill", "Alice: Allergic", "Bob: Allergic"]
+
+
+def test_a_quotation_in_a_cell_that_is_not_quoted_is_text(bring):
+    bring('date\ttext\n2024-01-02\t"Dune" is her book\n2024-01-03\tTea\n', name="x.tsv")
+    assert remembered() == ['"Dune" is her book', "Tea"]
+
+
+@pytest.mark.parametrize("is_erased", [False, True])
+def test_an_entry_that_was_taken_back_does_not_return_under_another_heading(bring, is_erased):
+    bring("## Today\n- Mara sees a therapist", name="2025-03-03.md")
+    memory = Memory.objects.get()
+    erase.erase(scope.of(memory), by="owner") if is_erased else changes.forget(memory, by="owner")
+    assert bring("## About Mara\n- Mara sees a therapist", name="MEMORY.md")["memories"] == 0
+
+
+def test_what_chatgpt_was_told_to_forget_stays_out(bring):
+    chat = chatgpt("a", "Hello", current_node="3")
+    writes = (
+        "User is engaged to Tom.",
+        "User is vegan.",
+        "Forget that the user is engaged to Tom.",
+    )
+    for number, text in enumerate(writes, 1):
+        chat["mapping"] |= node(
+            str(number), str(number - 1 or "m0"), "assistant", text, recipient="bio"
+        )
+    bring(json.dumps(chat))
+    assert remembered(author="outside") == ["User is vegan."]

@@ -92,6 +92,7 @@ def test_an_attached_folders_notes_stay_in_step(bring, tmp_path, agent, monkeypa
         "MEMORY.md": "- Likes tea\n- Fears wasps\n- Lives in Ghent",
         "memory/2025-03-03.md": "- Ran",
     }
+    bring(notes)
     attach_home(agent, str(home := folder_of(tmp_path / "home", notes)))
     assert remembered() == ["Likes tea", "Fears wasps", "Lives in Ghent", "Ran"]
     assert bring(notes)["memories"] == 0

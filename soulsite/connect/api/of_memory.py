@@ -9,15 +9,14 @@ from ninja import Query, Router
 from brain import inject
 from memory import changes, facts, notes, options, queries
 from memory.intake import Conversation, Intake, Turn, get_person
-from memory.models import Chat, Memory, Message
+from memory.models import Memory, Message
 from memory.recall.search import search
 from memory.upkeep import profile
 from soulsite.connect.api import replies, schemas
 from soulsite.connect.api.access import ApiRequest, caller_of
 from soulsite.connect.api.replies import Json
-from soulsite.connect.tools.of_memory import find_memory, forget_any, prompt_for
+from soulsite.connect.tools.of_memory import find_memory, find_to_change, forget_any, prompt_for
 from soulsite.core.clock import user_zone
-from soulsite.core.errors import Refusal
 from soulsite.core.masking import mask
 from soulsite.core.text import storable
 
@@ -28,8 +27,6 @@ router = Router(tags=["Memory"])
 def add_messages(request: ApiRequest, agent: str, body: schemas.Messages) -> Json:
     """Store messages. They are compiled into memories once the chat goes quiet."""
     caller, now = caller_of(request, agent, writes=True), timezone.now()
-    if body.group and body.chat == Chat.DEFAULT_PATH:
-        raise Refusal("A group needs a chat of its own: everyone shares the name “default”.")
     turns = [
         Turn(
             given.role,
@@ -137,7 +134,7 @@ def read_memory(request: ApiRequest, agent: str, memory_id: int) -> Json:
 def edit_memory(request: ApiRequest, agent: str, memory_id: int, body: schemas.MemoryEdit) -> Json:
     """Correct a memory. What rested on it is rebuilt."""
     caller = caller_of(request, agent, writes=True)
-    changes.edit(find_memory(caller, memory_id), body.text, by=caller.name)
+    changes.edit(find_to_change(caller, memory_id), body.text, by=caller.name)
     return _shown(find_memory(caller, memory_id))
 
 

@@ -10,6 +10,7 @@ from django.dispatch import receiver
 from django.utils import timezone
 
 from brain import inject
+from brain.commits.files import FRONTAL_LOBE
 from memory.erasing.erase import erasing
 from memory.intake import Conversation, Intake, Turn, get_person
 from memory.models import Message
@@ -178,9 +179,18 @@ class Action:
 
     @property
     def is_commit(self) -> bool:
-        return self.name in {"updateFrontalLobe", "updateEmotion"} and '"success": true' in (
-            self.result or ""
-        )
+        is_notes = self.name == "writeFile" and FRONTAL_LOBE in self.summary
+        is_update = self.name in {"updateFrontalLobe", "updateEmotion"}
+        return (is_update or is_notes) and '"success": true' in (self.result or "")
+
+    @property
+    def is_refused(self) -> bool:
+        return (self.result or "").startswith(("Refused: ", DECLINED))
+
+    @property
+    def is_proposal(self) -> bool:
+        is_writing = self.name in {"writeFile", "propose_soul_change"}
+        return is_writing and '"pending"' in (self.result or "")
 
     @property
     def summary(self) -> str:

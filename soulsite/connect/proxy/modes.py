@@ -17,9 +17,8 @@ PROXY_MODE = Option(
     key="SOUL_PROXY_MODE",
     section="connect",
     label="What the proxy adds",
-    help="`full` (soul and memory), `memory` or `record` (nothing). `auto` is memory only for an "
-    "OpenClaw or Hermes folder or a character card, whose client sends the persona itself. "
-    "A token can override it.",
+    help="Left to decide, it adds memory only for an OpenClaw or Hermes folder or a character "
+    "card, whose client sends the persona itself. A token can override it.",
     default=AUTO,
     field=forms.ChoiceField(choices=[(AUTO, "Decide by the home folder"), *ProxyMode.choices]),
     per_agent=True,

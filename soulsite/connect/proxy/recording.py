@@ -22,6 +22,7 @@ from soulsite.connect.proxy.request import ChatRequest, Said, digest
 # Past this, the same opening message is a new chat, and not a second try at its first reply.
 REGENERATE_WITHIN = timedelta(hours=1)
 MAX_NEW_MESSAGES = 10
+MAX_OPENING_CHARS = 300
 
 
 def reply_id(source_id: str) -> str:
@@ -69,17 +70,22 @@ def locate(caller: Caller, request: ChatRequest) -> Place:
     place.earlier += [
         Turn("user", one.text, one.history[:16], one.name, now)
         for one in said[first_new:-1]
-        if first_new and one.text
+        if one.text and not (one is said[0] and _is_persona(one.text))
     ]
     client = slugify(caller.token.name)[:30] if caller.token else ""
     place.chat = place.chat or f"{client or 'proxy'}/{digest(source_id, caller.name)[:8]}"
     return place
 
 
+def _is_persona(opening: str) -> bool:
+    """Clients of models that take no system message send it as the first user message."""
+    return len(opening) > MAX_OPENING_CHARS or opening.lower().startswith(("you are", "# "))
+
+
 def _is_repeat(request: ChatRequest, stored: Message) -> bool:
     """A retry, a regeneration or a tool call's next step, as against the same words said anew."""
     if (
-        len(request.said) > 1
+        sum(one.role == "user" for one in request.said) > 1
         or request.continues_a_turn
         or request.is_marked("x-stainless-retry-count")
     ):
@@ -129,7 +135,7 @@ def _follow(place: Place, anchor: Message, said: list[Said], *, is_named: bool) 
     if later and not is_named and anchor.position == 1:
         return  # Two chats that only began alike.
     place.chat = anchor.chat.path
-    if later and is_named and len(later) <= 2:
+    if later and len(later) <= 2:
         place.abandoned = frozenset(later)  # The person edited their last message.
     if said[-2].role == "assistant" and (not later or place.abandoned):
         kept = anchor.chat.messages.filter(

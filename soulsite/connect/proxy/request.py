@@ -9,6 +9,7 @@ from hashlib import sha256
 from typing import Any
 from urllib.parse import unquote
 
+from brain.prompt import EMBODY
 from memory.text import machinery
 from soulsite.connect.callers import Denied
 from soulsite.core.text import storable, unix_newlines
@@ -24,7 +25,7 @@ _SIDE_CALL = re.compile(
     r"|\[(?:Write your next reply from the point of view|Continue (?:the following|your last))"
     r"|You are a context summari[sz]ation assistant"
     r"|(?:Please )?(?:Generate|Create|Write|Provide) an? [\w ,-]{0,40}title\b.{0,120}"
-    r"\b(?:the|this|a|following) (?:conversation|chat)\b",
+    r"\b(?:the|this|following) (?:conversation|chat)\b(?! (?:app|bot|room|i)\b)",
     re.IGNORECASE | re.DOTALL,
 )
 _SUB_AGENT = re.compile(r"^#+ Subagent Context$", re.MULTILINE)
@@ -73,19 +74,28 @@ class ChatRequest:
 
     @property
     def chat(self) -> str:
-        return self.header("x-soulsite-chat", "x-chat-id", "x-openwebui-chat-id")[:300]
+        name = self.header("x-soulsite-chat", "x-chat-id", "x-openwebui-chat-id")[:300]
+        # Everyone shares the name "default", so it must not be marked as a group's.
+        return "group" if name == "default" and self.is_marked("x-soulsite-group") else name
 
     @property
     def person(self) -> str:
         user = self.body.get("user")
-        given = self.header("x-soulsite-person", "x-openwebui-user-name")
+        # Two users can share a name, so that comes last.
+        given = self.header(
+            "x-soulsite-person", *(f"x-openwebui-user-{key}" for key in ("email", "id", "name"))
+        )
         return given or (str(user) if isinstance(user, str | int) else "")
 
     @cached_property
     def instructions(self) -> str:
-        """Where a client would put a persona. Some send it as the first user message."""
+        """Where a client would put a persona. It may be the first message, or a tool's result."""
         pairs = enumerate(zip(self.messages, self.texts, strict=True))
-        return "\n".join(text for n, (m, text) in pairs if m["role"] in INSTRUCTING or n == 0)
+        return "\n".join(
+            text
+            for n, (m, text) in pairs
+            if m["role"] in INSTRUCTING or n == 0 or (m["role"] == "tool" and EMBODY in text)
+        )
 
     @cached_property
     def said(self) -> list[Said]:
@@ -93,7 +103,8 @@ class ChatRequest:
         found, history = [], ""
         for message, text in zip(self.messages, self.texts[: self.last_user + 1], strict=False):
             if message["role"] == "user":
-                text = machinery.without_envelope(text).strip()
+                is_picture = isinstance(message.get("content"), list) and bool(message["content"])
+                text = machinery.without_envelope(text).strip() or "[attachment]" * is_picture
             else:
                 text = without_reasoning(text)
             if message["role"] == "user" or (message["role"] == "assistant" and text.strip()):
@@ -106,11 +117,17 @@ class ChatRequest:
                         history,
                     )
                 )
-        return found
+        return _without_machine_turns(found)
+
+    def whole_reply(self, answer: str) -> str:
+        """With what the agent said earlier in this turn: between tool calls, or to be continued."""
+        is_continued = self.messages[-1]["role"] == "assistant" and self.texts[-1].strip()
+        if is_continued and not self.messages[-1].get("tool_calls"):
+            return "\n\n".join([*self._reply_so_far[:-1], self.texts[-1] + answer]).strip()
+        return "\n\n".join([*self._reply_so_far, answer.strip()])
 
     @property
-    def reply_so_far(self) -> list[str]:
-        """What the agent has said in this turn already, between its tool calls."""
+    def _reply_so_far(self) -> list[str]:
         after = zip(
             self.messages[self.last_user + 1 :], self.texts[self.last_user + 1 :], strict=True
         )
@@ -125,7 +142,10 @@ class ChatRequest:
         """A side call, a heartbeat or a sub-task. It passes through and teaches nothing."""
         if self.last_user < 0 or self.is_marked("x-soulsite-subtask"):
             return True
-        ends = {self.texts[0], self.texts[self.last_user], self.texts[-1]}
+        if self.header("x-soulsite-subtask").lower() in {"0", "false"}:
+            return False
+        is_instructed = self.messages[0]["role"] in INSTRUCTING
+        ends = {self.texts[0] * is_instructed, self.texts[self.last_user], self.texts[-1]}
         return (
             any(_SIDE_CALL.match(text.lstrip()) for text in ends)
             or machinery.is_machine_turn(self.said[-1].text)
@@ -145,6 +165,15 @@ class ChatRequest:
         elif stable:
             messages.insert(0, {"role": "system", "content": stable})
         return json.dumps({**self.body, "messages": messages}).encode()
+
+
+def _without_machine_turns(said: list[Said]) -> list[Said]:
+    """Earlier heartbeats and their replies were never stored, so they are no guide to the chat."""
+    kept, is_machine = [], False
+    for one in said[:-1]:
+        is_machine = machinery.is_machine_turn(one.text) if one.role == "user" else is_machine
+        kept += [] if is_machine else [one]
+    return [*kept, *said[-1:]]
 
 
 def _headed(message: dict[str, Any], text: str) -> dict[str, Any]:

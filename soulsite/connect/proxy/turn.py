@@ -20,6 +20,7 @@ from soulsite.connect.threads import Threads, in_thread
 from soulsite.core.errors import Refusal, log_without_text
 from soulsite.core.models import ProxyMode
 from soulsite.engines.relay import Answer
+from soulsite.engines.replies import without_reasoning
 from soulsite.jobs import spending
 
 RECALL_SECONDS = 4
@@ -129,7 +130,7 @@ class ProxiedTurn:
             and answer.text
             and not self.caller.read_only
         ):
-            text = "\n\n".join([*self.request.reply_so_far, answer.text])
+            text = self.request.whole_reply(without_reasoning(answer.content))
             self._guarded("Recording a reply", lambda: recording.record_reply(place, text))
         with suppress(DatabaseError):
             if answer:

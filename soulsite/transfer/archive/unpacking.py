@@ -6,6 +6,7 @@ from functools import cached_property, singledispatchmethod
 from typing import Any
 
 from django.core.exceptions import ValidationError
+from django.db.models import Q, QuerySet
 
 from memory import counter
 from memory import models as stored
@@ -16,7 +17,8 @@ from soulsite.core.models import StoredOption
 from soulsite.transfer.archive import rows
 from soulsite.transfer.archive.references import Ids, portable_options
 from soulsite.transfer.archive.unpacking_brain import BrainUnpacker
-from soulsite.transfer.found import Exported
+from soulsite.transfer.found import Exported, digest
+from soulsite.transfer.storing import facts
 from soulsite.transfer.storing.knowledge import was_erased
 from soulsite.transfer.storing.ledger import Ledger
 
@@ -26,11 +28,19 @@ class Unpacker:
         self.ledger, self.agent, self.ids = ledger, ledger.agent, Ids()
         self._brain = BrainUnpacker(ledger, self.ids)
         self._owners: dict[int, str] = {}  # Of chats.
+        self._had: set[int] = set()  # The messages that the agent had already.
+        self._emptied: set[int] = set()  # The chats of messages that it has erased.
         # References to rows that come later.
         self._waiting: dict[int, list[tuple[int, str]]] = defaultdict(list)
 
     def keep(self, exported: Exported) -> None:
         self._keep(exported.row)
+
+    def finish(self) -> None:
+        """A title can say as much as what was erased."""
+        chats = self.agent.chats.filter(pk__in=self._emptied, messages=None)
+        chats.update(title="")
+        chats.filter(memories=None).delete()
 
     @singledispatchmethod
     def _keep(self, row: rows.Row) -> None:
@@ -66,12 +76,20 @@ class Unpacker:
         versions = stored.Message.objects.filter(chat=chat_id, source_id=row.source_id)
         known = dict(versions.values_list("version", "pk"))
         sign = markers.of_message(self._owners[chat_id], row.source_id, row.text)
-        if row.version in known or markers.among(self.agent.pk, [sign]):
-            self.ids["messages"] |= {row.id: known[row.version]} if row.version in known else {}
-            self.ledger.had()
-            return
+        if row.version in known:
+            self.ids["messages"][row.id] = known[row.version]
+            self._had.add(known[row.version])
+        elif markers.among(self.agent.pk, [sign]):
+            self._emptied.add(chat_id)
+        else:
+            return self._add_message(row, versions, chat_id)
+        return self.ledger.had()
+
+    def _add_message(
+        self, row: rows.Message, versions: QuerySet[stored.Message], chat_id: int
+    ) -> None:
         change = counter.advance(self.agent.pk)
-        if known and row.is_current:
+        if row.version > 1 and row.is_current:
             versions.update(is_current=False, change=change)
         self.ids["messages"][row.id] = self.agent.messages.create(
             **row.columns("chat_id"), chat_id=chat_id, change=change, job=self.ledger.job
@@ -87,6 +105,10 @@ class Unpacker:
             found[person, stored_at].append(pk)
         return found
 
+    @cached_property
+    def _taken_back(self) -> set[str]:
+        return facts.taken_back(self.agent.memories.exclude(job=self.ledger.job))
+
     @_keep.register
     def _memory(self, row: rows.Memory) -> None:
         person_id, key = self.ids.need("people", row.person_id), self.ids.in_text(row.origin_key)
@@ -96,8 +118,17 @@ class Unpacker:
             alike = stored.Memory.objects.filter(person=person_id, origin_key=key)
             is_named = key and not key.endswith(":0")
             known = alike.values_list("pk", flat=True).first() if is_named else None
+        cited = [
+            self.ids.of("messages", source.message_id) for source in row.sources if source.is_cited
+        ]
+        if not known and self._had.intersection(cited):  # The agent has made its own of these.
+            own = stored.Source.objects.filter(message__in=cited).exclude(
+                memory__job=self.ledger.job
+            )
+            known = own.values_list("memory", flat=True).first()
         texts = [row.text, *(old.text for old in row.revisions)]
-        if known or markers.among(self.agent.pk, map(markers.of_wording, texts)):
+        is_erased = None in cited or markers.among(self.agent.pk, map(markers.of_wording, texts))
+        if known or is_erased or digest(row.text) in self._taken_back:
             self.ids["memories"] |= {row.id: known} if known else {}
             self.ledger.had()
             return
@@ -132,8 +163,17 @@ class Unpacker:
     @_keep.register
     def _link(self, row: rows.Link) -> None:
         ours = self.agent.memories.filter(pk=self.ids.of("memories", row.memory_id) or 0)
-        if memory := ours.filter(job=self.ledger.job).only("pk").first():
-            memory.rests_on.set(self.ids.of_all("memories", row.rests_on))
+        if memory := ours.filter(job=self.ledger.job).first():
+            basis = self.ids.of_all("memories", row.rests_on)
+            corrected = Q(state=stored.Memory.State.FORGOTTEN) | Q(author=stored.Author.PERSON)
+            own = self.agent.memories.filter(corrected, pk__in=basis).exclude(job=self.ledger.job)
+            if len(basis) < len(row.rests_on) or own.exists():  # It quotes what was taken back.
+                del self.ids["memories"][row.memory_id]
+                memory.delete()
+                counter.start_again(self.agent.pk)
+                self.ledger.counts["memories"] -= 1
+                return
+            memory.rests_on.set(basis)
             ours.update(
                 superseded_by=self.ids.of("memories", row.superseded_by_id),
                 split_from=self.ids.of("memories", row.split_from_id),

@@ -68,9 +68,12 @@ def write(path: Path, check: Callable[[], None] = lambda: None) -> dict[str, int
 
 
 def _own_files() -> Iterator[Path]:
-    """The homes in the data folder. An attached folder is its owner's to back up."""
+    """The homes in the data folder. An attached folder is its owner's to back up.
+
+    A link to a file is saved as that file.
+    """
     found = Path(settings.DATA_DIR, HOMES).rglob("*")
-    return (path for path in sorted(found) if path.is_file() and not path.is_symlink())
+    return (path for path in sorted(found) if path.is_file())
 
 
 @receiver(pre_migrate)

@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from memory.intake import Turn
+from memory.text.words import terms
 from soulsite.transfer.found import Fact, Found, Skip, Talk, digest
 from soulsite.transfer.inspection import File
 from soulsite.transfer.records import Record, identifier, is_true, lowered, word
@@ -18,6 +19,7 @@ _CITATION = re.compile(
     "\ue200[^\ue200\ue201]*\ue201|[\ue200-\ue206]|【[^【】\n]{0,40}†[^【】\n]{0,200}】"
 )
 _LISTED_MEMORY = re.compile(r"^\d+\. (?:\[(\d{4}-\d\d-\d\d)\]\.? )?(.+)", re.MULTILINE)
+_FORGET = re.compile(r"(?i)(?:please )?(?:forget|delete|remove)\b")
 _KNOWN_ROLES = {"", "user", "assistant", "system", "tool"}
 
 Fields = dict[str, Any]
@@ -28,7 +30,24 @@ def recognises(file: File) -> bool:
 
 
 def read(file: File) -> Iterator[Found]:
-    return file.each(lambda record: _conversation(record, file))
+    saved: list[Fact] = []
+    for found in file.each(lambda record: _conversation(record, file)):
+        if isinstance(found, Fact):
+            saved.append(found)
+        else:
+            yield found
+    orders = [fact for fact in saved if _FORGET.match(fact.text)]
+    for fact in saved:
+        if any(_takes_back(order, fact) for order in orders if fact not in orders):
+            yield Skip(fact.where, "ChatGPT was later told to forget this saved memory.")
+        elif fact not in orders:
+            yield fact
+
+
+def _takes_back(order: Fact, fact: Fact) -> bool:
+    is_earlier = bool(order.at and fact.at and order.at < fact.at)
+    named = set(terms(_FORGET.sub("", order.text))) - {"user"}
+    return not is_earlier and bool(named) and len(named & set(terms(fact.text))) >= len(named) * 0.6
 
 
 def _conversation(record: Record, file: File) -> Iterator[Found]:
@@ -103,8 +122,7 @@ def _saved_memories(
     content = lowered(message.get("content"))
     if word(message.get("recipient")) == "bio":
         text = _text(content) or identifier(content.get("text")).strip()
-        is_memory = text and not re.match(r"(?:Please )?(?:forget|delete|remove)\b", text, re.I)
-        return [(text, _time_of(message, file, said_at))] if is_memory else []
+        return [(text, _time_of(message, file, said_at))] if text else []
     listed = _LISTED_MEMORY.findall(identifier(content.get("model_set_context")))
     return [(text, _time_of({"create_time": day}, file, said_at)) for day, text in listed]
 

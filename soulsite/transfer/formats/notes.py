@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from memory.models import Memory
 from soulsite.transfer import entries
@@ -21,5 +22,8 @@ def recognises(file: File) -> bool:
 
 
 def read(file: File) -> Iterator[Found]:
-    found, name = entries.split(file.text()), f"{NAME}/{file.path.name}"
-    return entries.as_facts(found, name, Memory.Tier.CELL, file.around.zone, file.name)
+    name = "/".join([NAME, *(file.path.parts[1:] or file.path.parts)])
+    found = entries.as_facts(
+        entries.split(file.text()), name, Memory.Tier.CELL, file.around.zone, file.name
+    )
+    return (replace(fact, is_loose=True) for fact in found)

@@ -55,16 +55,24 @@ class _Chat:
             return ()
         role = "user" if is_true(line.get("is_user")) else "assistant"
         at = time_after(self.file, _standard(line.get("send_date")), self.turns)
-        for swipe in listed(line.get("swipe_info")):
+        for swipe, words in zip(
+            listed(line.get("swipe_info")), listed(line.get("swipes")), strict=False
+        ):
             with suppress(ValueError):
                 swiped_at = self.file.time(_standard(lowered(swipe).get("send_date")))
-                self.swiped_away.add(self._id(role, swiped_at))
-        self.turns.append(Turn(role, text, self._id(role, at), identifier(line.get("name")), at))
+                self.swiped_away.add(self._id(role, swiped_at, identifier(words)))
+        self.turns.append(
+            Turn(role, text, self._id(role, at, text), identifier(line.get("name")), at)
+        )
         self._ties[f"{role}{at}"] += 1
         return ()
 
-    def _id(self, role: str, at: datetime | None) -> str:
-        return f"{role}-{at.timestamp():.3f}-{self._ties[f'{role}{at}']}" if at else ""
+    def _id(self, role: str, at: datetime | None, text: str) -> str:
+        """An edit keeps its time. But within one minute, two branches can say different things."""
+        if at is None:
+            return ""
+        words = "" if at.second or at.microsecond else digest(text)[:8]
+        return f"{role}-{at.timestamp():.3f}-{self._ties[f'{role}{at}']}{words}"
 
 
 def _standard(value: Any) -> Any:

@@ -1,6 +1,7 @@
 """Soulsite's own export."""
 
 from collections.abc import Iterator
+from pathlib import PurePosixPath
 
 from pydantic import ValidationError
 
@@ -17,6 +18,11 @@ TITLE = "Soulsite export"
 
 def recognises(file: File) -> bool:
     return any(word(lowered(value).get("format")).startswith(FORMAT) for value in file.values[:1])
+
+
+def is_part(path: PurePosixPath, folder: PurePosixPath) -> bool:
+    names = {"soul.md", "memories.md", *(f"{table}.jsonl" for table in TABLES)}
+    return (path.parent == folder and path.name in names) or path.is_relative_to(folder / "files")
 
 
 def read(file: File) -> Iterator[Found]:

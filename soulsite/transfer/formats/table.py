@@ -16,11 +16,14 @@ NAME = "csv"
 TITLE = "CSV with a text column"
 
 TEXT_COLUMNS = ("text", "memory", "content", "note", "notes", "fact", "body", "message")
-_TIME_COLUMNS = ("date", "at", "time", "timestamp", "createdat", "created", "datetime", "when")
+_TIME_COLUMNS = (
+    *("date", "createdat", "created", "createdtime", "createdon", "datecreated", "dateadded"),
+    *("timestamp", "datetime", "at", "when", "day", "time"),
+)
 _OWNER_COLUMNS = ("person", "userid")
 _TITLE_LINES = 10
 _SPILLED = "past the last column"
-_TWO_ORDERS = re.compile(r"(\d\d?)[/-](\d\d?)[/-](\d{4})\b")
+_TWO_ORDERS = re.compile(r"(\d\d?)[/-](\d\d?)[/-](\d{4}|\d\d)\b")
 
 csv.field_size_limit(MAX_TEXT_BYTES)
 
@@ -52,7 +55,9 @@ def read(file: File) -> Iterator[Found]:
             yield Skip(where, str(reason))
         else:
             key = f"{NAME}:{digest(owner, said, str(at and at.date()))}"
-            yield Fact(where=where, key=key, text=said, chat="notes/csv", at=at, owner=owner)
+            yield Fact(
+                where=where, key=key, text=said, chat="notes/csv", at=at, owner=owner, is_loose=True
+            )
 
 
 def _header(text: str) -> tuple[int, str, list[str]] | None:
@@ -72,16 +77,19 @@ def _header(text: str) -> tuple[int, str, list[str]] | None:
 def _rows(
     file: File, text: str, start: int, separator: str, names: list[str]
 ) -> Iterator[tuple[str, dict[str, str]]]:
-    body = io.StringIO("".join(text.split("\n", start + 1)[start + 1 :]))
+    body = io.StringIO(text).readlines()[start + 1 :]
     reader = csv.reader(body, delimiter=separator, skipinitialspace=separator != "\t", strict=True)
     while True:
-        where = f"{file.name}, line {reader.line_num + start + 2}"
+        first = reader.line_num
+        where = f"{file.name}, line {first + start + 2}"
         try:
             cells = next(reader)
         except StopIteration:
             return
-        except csv.Error:
-            raise Refusal(f"{where} has a quote that is never closed, or is cut off.") from None
+        except csv.Error as error:
+            if "expected after" not in str(error) or reader.line_num > first + 1:
+                raise Refusal(f"{where} has a quote that is never closed, or is cut off.") from None
+            cells = body[first].rstrip("\n").split(separator)  # Its quotes are part of the text.
         if len(names) == 1:
             cells = [f"{separator} ".join(cells)]
         is_header = [re.sub(r"[\W_]", "", cell.lower()) for cell in cells] == names
@@ -100,4 +108,10 @@ def _in_one_order(times: list[str]) -> list[str]:
     day_first, month_first = (any(int(found[n]) > 12 for found in dates) for n in (1, 2))
     if day_first == month_first:
         return times
-    return [_TWO_ORDERS.sub(r"\3-\2-\1" if day_first else r"\3-\1-\2", t, 1) for t in times]
+    # With dots, the day always comes first.
+    return [
+        time
+        if not _TWO_ORDERS.match(time)
+        else _TWO_ORDERS.sub(r"\1.\2.\3" if day_first else r"\2.\1.\3", time, 1)
+        for time in times
+    ]

@@ -28,7 +28,11 @@ def role_of(file: File) -> str:
     # Deeper down, these names belong to the projects that an agent works on.
     is_nested = any(folder / "soul.md" in file.around.members for folder in file.path.parents[1:])
     is_own = not is_nested or file.path.parent.name in {"memory", "memories", ".openkoi"}
-    return name if name and is_own and file.opening else ""
+    # Among somebody's notes, a "Tools.md" is about their tools.
+    is_meant = (
+        titled or file.name.endswith(name or "") or file.beside("SOUL.md") or name == "MEMORY.md"
+    )
+    return name if name and is_own and is_meant and file.opening else ""
 
 
 def read(file: File, text: str | None = None) -> Iterator[Found]:

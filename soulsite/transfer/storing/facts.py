@@ -1,11 +1,12 @@
 """Stores another tool's memories. One that comes again is brought up to date, not repeated."""
 
 import re
+from datetime import UTC, date
 from enum import StrEnum
 from functools import cached_property
 from typing import Any
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from memory import changes, counter
@@ -27,29 +28,46 @@ class Outcome(StrEnum):
     KNOWN = "duplicates"
 
 
+def taken_back(memories: QuerySet[Memory]) -> set[str]:
+    """Digests of the wordings that were forgotten or edited away, under whatever key."""
+    standing = Q(memory__state=Memory.State.FORGOTTEN) | Q(
+        action=Revision.Action.EDIT, memory__author=Author.PERSON
+    )
+    old = Revision.objects.filter(standing, memory__in=memories).values_list(
+        "text", "memory__origin_key"
+    )
+    return {digest(wording) for text, key in old for wording in markers.wordings(text, key)}
+
+
 class FactKeeper:
     def __init__(self, person: Person, by: str, job: Job | None = None) -> None:
         self.person, self.by, self.job = person, by, job
 
     @cached_property
     def _taken_back(self) -> set[str]:
-        """Wordings that were forgotten or edited away, under whatever key they had."""
-        standing = Q(memory__state=Memory.State.FORGOTTEN) | Q(
-            action=Revision.Action.EDIT, memory__author=Author.PERSON
+        return taken_back(self.person.memories.all())
+
+    @cached_property
+    def _held(self) -> set[tuple[str, date | None]]:
+        held = self.person.memories.filter(rests_on=None).values_list(
+            "text", "event_at", "is_dated"
         )
-        revisions = Revision.objects.filter(standing, memory__person=self.person)
-        return set(map(digest, revisions.values_list("text", flat=True).iterator()))
+        return {(digest(text), at.date() if is_dated else None) for text, at, is_dated in held}
 
     def keep(self, fact: Fact) -> Outcome:
         """In the caller's transaction."""
         person, content = self.person, self._content(fact)
         change, text = counter.advance(person.agent_id), content["text"]
-        signs = [markers.of_wording(text), markers.of_origin(f"{person.name}/{fact.key}")]
+        wordings = markers.wordings(text, fact.key)
+        signs = [*map(markers.of_wording, wordings), markers.of_origin(f"{person.name}/{fact.key}")]
         if markers.among(person.agent_id, signs):
             return Outcome.KNOWN
         if known := person.memories.filter(origin_key=fact.key).first():
             return self._update(known, fact, content)
-        if digest(text) in self._taken_back:
+        day = fact.at and fact.at.astimezone(UTC).date()
+        if self._taken_back.intersection(map(digest, wordings)) or (
+            fact.is_loose and (digest(text), day) in self._held
+        ):
             return Outcome.KNOWN
         chat = get_chat(person, fact.chat)[0]
         person.memories.create(

@@ -42,6 +42,9 @@ class Store:
             return Skip(item.where, str(refusal))
         return None
 
+    def finish(self) -> None:
+        self._unpacker.finish()
+
     def _keep(self, item: Item) -> None:
         ledger = self.ledger
         match item:
