@@ -21,7 +21,7 @@ from memory.models import IndexState, Message
 from memory.recall.entries import Key
 from soulsite.core import database
 
-TABLE = "memory_vectors"
+TABLE = "memory_pgvector"
 # Below this, comparing all of an agent's vectors is as quick as an index, and exact.
 HNSW_FROM_ROWS = 20_000
 HNSW_MAX_DIMENSIONS = 4000

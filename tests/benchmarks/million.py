@@ -37,7 +37,7 @@ def copy_agent(site, number):
             (f"memory_{name}", "agent_id = 1", {})
             for name in ("person", "chat", "memory", "indexstate")
         ),
-        ("memory_vectors", "agent_id = 1", {"id": f"id + {step * 2}"}),
+        ("memory_pgvector", "agent_id = 1", {"id": f"id + {step * 2}"}),
     ):
         columns = f"SELECT column_name FROM information_schema.columns WHERE table_name = '{table}'"
         names = [name for (name,) in site.query(columns)]

@@ -63,4 +63,4 @@ def test_recall_is_the_same_in_process_and_once_pgvector_is_installed(
 
         ((cello,),) = site.query("SELECT id FROM memory_memory WHERE text LIKE '%cello%'")
         site.query(f"DELETE FROM memory_memory WHERE id = {cello}")
-        assert site.query("SELECT count(*) FROM memory_vectors") == [(2523,)]
+        assert site.query("SELECT count(*) FROM memory_pgvector") == [(2523,)]
