@@ -18,6 +18,7 @@ from memory.models import Author, Chat, Memory, Message, Person, Source, Unusabl
 from memory.text import machinery, transcript
 from memory.text.usability import why_unusable
 from soulsite.core.errors import Refusal
+from soulsite.core.inserting import insert
 from soulsite.core.masking import blank_out, mask
 from soulsite.core.models import Agent
 from soulsite.core.text import shorten, storable, unix_newlines
@@ -163,10 +164,10 @@ class Intake:
         versions: dict[str, list[Message]] = defaultdict(list)
         for message in stored:
             versions[message.source_id].append(message)
-        new, replaced = [], []
+        new, replaced, now = [], [], timezone.now()
         # A reply is as mechanical as what it answers, which may have arrived by itself.
-        asked = chat.messages.filter(position=position, role=Message.Role.USER, is_machine=True)
-        answers_machine = bool(position) and asked.exists()
+        asked = {"position": position, "role": Message.Role.USER, "is_machine": True}
+        answers_machine = bool(position) and chat.messages.filter(**asked).exists()
         for turn in turns:
             is_machine = turn.is_machine or machinery.is_machine_turn(turn.text)
             if turn.role == Message.Role.USER:
@@ -184,7 +185,7 @@ class Intake:
             message = Message(
                 agent_id=chat.agent_id,
                 change=self.change,
-                chat=chat,
+                chat_id=chat.pk,
                 source_id=turn.source_id,
                 version=len(earlier) + 1,
                 position=earlier[0].position if earlier else position,
@@ -194,12 +195,13 @@ class Intake:
                 said_at=turn.said_at,
                 is_machine=is_machine,
                 uncompiled_from=0 if self.is_live and not is_machine else None,
-                job=self.job,
+                job_id=self.job.pk if self.job else None,
+                stored_at=now,
             )
             replaced += earlier
             earlier.append(message)
             new.append(message)
-        Message.objects.bulk_create(new, batch_size=1000)
+        insert(new)
         withholding.pass_on([m for m in replaced if m.withheld], new)
         self._retire(replaced)
         return new
@@ -227,9 +229,9 @@ class Intake:
             )
             cell.refresh_search_text()
             cells.append(cell)
-            sources += [Source(memory=cell, message=m, start=a, end=b) for m, a, b in parts]
-        Memory.objects.bulk_create(cells, batch_size=500)
-        Source.objects.bulk_create(sources, batch_size=1000)
+            sources += [(cell, message.pk, start, end) for message, start, end in parts]
+        insert(cells)
+        insert([Source(memory_id=c.pk, message_id=m, start=a, end=b) for c, m, a, b in sources])
         if unusable := [cell.pk for cell in cells if cell.unusable]:
             withholding.refresh(chat.agent_id, Memory.objects.filter(pk__in=unusable))
         return cells

@@ -11,6 +11,8 @@ from soulsite.core.errors import Refusal
 
 def main() -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "soulsite.settings"
+    # Before numpy loads. Its threads would spin against the indexing job and each other's requests.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     arguments = sys.argv[1:]
     if arguments == ["--version"]:
         print(__version__)

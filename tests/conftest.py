@@ -139,5 +139,6 @@ def nginx():
 
 def pytest_collection_modifyitems(items):
     for item in items:
-        if {"postgres", "own_postgres"} & set(item.fixturenames):
-            item.add_marker("own_database")
+        uses = {"db", "transactional_db", "site", "shared_site"}.intersection(item.fixturenames)
+        if uses or item.get_closest_marker("django_db"):
+            item.add_marker("suite_database")

@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from hashlib import sha256
 
+from django.db import connection
+
 from memory.models import Erasure
 from soulsite.core.masking import blank_out
 
@@ -40,9 +42,14 @@ def leave(agent_id: int, digests: Iterable[str]) -> None:
 
 
 def among(agent_id: int, digests: Iterable[str]) -> set[str]:
+    # Asked for each conversation of an import, and nearly always answered here.
+    with connection.cursor() as cursor:
+        cursor.execute(
+            f"SELECT 1 FROM {Erasure._meta.db_table} WHERE agent_id = %s LIMIT 1", [agent_id]
+        )
+        if not cursor.fetchone():
+            return set()
     left = Erasure.objects.filter(agent=agent_id)
-    if not left.exists():
-        return set()
     wanted, found = list(digests), set()
     for start in range(0, len(wanted), 5000):
         found |= set(

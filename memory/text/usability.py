@@ -30,13 +30,19 @@ _UNMISTAKABLE = {"cock", "pussy", "clit", "cum", "blowjob", "horny", "tits"}
 
 def why_unusable(chat_path: str, text: str) -> str:
     """One of "housekeeping", "explicit" and "roleplay", or "" for ordinary conversation."""
-    lowered = " ".join(text.lower().split())
-    if _HOUSEKEEPING_CHAT.match(chat_path.strip().lower()) or _HOUSEKEEPING_TEXT.search(lowered):
+    # Looking for a word first is far quicker than trying the patterns.
+    lowered = text.lower()
+    may_be_chores = "[" in lowered or "update_diary" in lowered
+    if _HOUSEKEEPING_CHAT.match(chat_path.strip().lower()) or (
+        may_be_chores and _HOUSEKEEPING_TEXT.search(" ".join(lowered.split()))
+    ):
         return "housekeeping"
-    explicit = set(_EXPLICIT.findall(_INNOCENT.sub("", lowered)))
+    explicit = set()
+    if any(word in lowered for word in _UNMISTAKABLE):
+        explicit = set(_EXPLICIT.findall(_INNOCENT.sub("", " ".join(lowered.split()))))
     if len(explicit) >= 3 and explicit & _UNMISTAKABLE:
         return "explicit"
-    return "roleplay" if _is_roleplay(_CODE.sub("", text)) else ""
+    return "roleplay" if "*" in text and _is_roleplay(_CODE.sub("", text)) else ""
 
 
 def _is_roleplay(text: str) -> bool:

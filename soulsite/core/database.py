@@ -136,9 +136,12 @@ def _has_other_processes() -> bool:
 def clear_freed_space() -> bool:
     """Get deleted text out of the database's files. False if a reader is in the way just now."""
     with connection.cursor() as cursor:
-        cursor.execute("VACUUM")
         if connection.vendor != "sqlite":
+            cursor.execute("VACUUM")
             return True
+        # It builds a whole copy of the database, which must not be held in memory.
+        for statement in ("PRAGMA temp_store=FILE", "VACUUM", "PRAGMA temp_store=MEMORY"):
+            cursor.execute(statement)
         cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
         is_busy, *_ = cursor.fetchone()
         return not is_busy

@@ -5,14 +5,15 @@ import time
 import traceback
 
 from django.db import InterfaceError, OperationalError
-from kombu.exceptions import OperationalError as BrokerError
-from redis.exceptions import ConnectionError as RedisError
 
 OUTAGE_REPEATS_AFTER = 30
 
 
-def is_outage(error: BaseException | None) -> bool:
-    return isinstance(error, OperationalError | InterfaceError | BrokerError | RedisError)
+def _outage(error: BaseException) -> str:
+    if isinstance(error, OperationalError | InterfaceError):
+        return "The database is away, busy or full."
+    # By name, as importing these libraries would slow every command down.
+    return "Redis is away." if type(error).__module__.startswith(("redis", "kombu")) else ""
 
 
 class WithoutText(logging.Filter):
@@ -26,14 +27,13 @@ class WithoutText(logging.Filter):
         if not (error := next((one for one in errors if isinstance(one, BaseException)), None)):
             return True
         record.args = record.exc_info = record.exc_text = None
-        if not is_outage(error):
+        if not (outage := _outage(error)):
             record.msg = (
                 f"{type(error).__name__}:\n{''.join(traceback.format_tb(error.__traceback__))}"
             )
             return True
         # Every thread meets an outage, every second.
-        is_database = isinstance(error, OperationalError | InterfaceError)
-        record.msg = "The database is away, busy or full." if is_database else "Redis is away."
+        record.msg = outage
         if time.monotonic() < self._said.get(record.msg, 0):
             return False
         self._said[record.msg] = time.monotonic() + OUTAGE_REPEATS_AFTER

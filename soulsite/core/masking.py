@@ -38,15 +38,18 @@ _RULES = [
         ("://", r"://[^\s:/@]{0,100}:(?!\d+[?#])(?P<secret>[^\s/]{1,200})@"),
         ("curl", r" (?:-u|--user) [\"']?[^\s:]{1,100}:(?P<secret>[^\s\"']{3,200})"),
         ("bearer basic", rf"(?:\bBearer|: Basic) (?P<secret>{_RANDOM})"),
-        ("pass pwd", rf"(?i){_PASSWORD}(?:{_ASSIGNED}|{_SAID}| (?=[a-z]+\d))`?(?P<secret>{_ODD})"),
+        (
+            "passw passp passc pwd",
+            rf"(?i){_PASSWORD}(?:{_ASSIGNED}|{_SAID}| (?=[a-z]+\d))`?(?P<secret>{_ODD})",
+        ),
         ("secret token key", rf"(?i){_KEY}(?:{_ASSIGNED}|{_SAID}| )[\"'`]?(?P<secret>{_RANDOM})"),
         (
-            "pass pwd secret token key",
+            "passw passp passc pwd secret token key",
             rf"(?i)(?:(?:{_PASSWORD}|{_KEY}){_ASSIGNED}|{_PASSWORD}{_SAID})"
             r"(?P<quote>[\"'`])(?P<secret>[^\"'`\n]{4,200})(?P=quote)",
         ),
         # An assignment that fills its line, or is in capitals, hides even a plain word.
-        ("pass", rf"(?im)pass(?:word|wd)(?:=|{_ASSIGNED}(?=\w+$))(?P<secret>[^\s\"'`&;*]{{4,}})"),
+        ("passw", rf"(?im)pass(?:word|wd)(?:=|{_ASSIGNED}(?=\w+$))(?P<secret>[^\s\"'`&;*]{{4,}})"),
         (
             "secret token _key",
             r"(?:SECRET|_TOKEN|_KEY) ?= ?(?!\d+\b)(?P<secret>[\w/+-]{8,})(?![.(\[\w])",

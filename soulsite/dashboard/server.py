@@ -13,6 +13,7 @@ from filelock import Timeout
 
 from soulsite.core.database import server_lock
 from soulsite.core.errors import Refusal, cause
+from soulsite.core.interpreter import favour_latency
 from soulsite.jobs.broker import has_separate_workers
 from soulsite.jobs.keeper import stopping
 
@@ -86,6 +87,7 @@ class Server(uvicorn.Server):
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup(sockets)
         if self.started:
+            favour_latency()
             self.on_ready()
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:

@@ -14,6 +14,8 @@ _YEARS = range(1971, 2200)
 
 def parse_time(value: Any, zone: tzinfo) -> datetime | None:
     """A ValueError says why a value cannot be read. A time that names no zone is in `zone`."""
+    if isinstance(value, float | int) and 1e9 < value < 4e9:  # The usual case, and much quicker.
+        return datetime.fromtimestamp(value, UTC)
     if value is None or (text := str(value).strip()).lower() in {"", "0", "0.0", "null", "none"}:
         return None
     shown = shorten(text, 40)

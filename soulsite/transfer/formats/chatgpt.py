@@ -18,6 +18,7 @@ TITLE = "ChatGPT export"
 _CITATION = re.compile(
     "\ue200[^\ue200\ue201]*\ue201|[\ue200-\ue206]|【[^【】\n]{0,40}†[^【】\n]{0,200}】"
 )
+_MARK = re.compile("[\ue200-\ue206【]")
 _LISTED_MEMORY = re.compile(r"^\d+\. (?:\[(\d{4}-\d\d-\d\d)\]\.? )?(.+)", re.MULTILINE)
 _FORGET = re.compile(r"(?i)(?:please )?(?:forget|delete|remove)\b")
 _KNOWN_ROLES = {"", "user", "assistant", "system", "tool"}
@@ -131,8 +132,8 @@ def _text(content: Fields) -> str:
     if word(content.get("content_type")) not in {"", "text", "multimodal_text"}:
         return ""
     parts = content.get("parts")
-    texts = (_words_of(part) for part in (parts if isinstance(parts, list) else [parts]))
-    return _CITATION.sub("", "\n".join(filter(None, texts))).strip()
+    text = "\n".join(filter(None, map(_words_of, parts if isinstance(parts, list) else [parts])))
+    return (_CITATION.sub("", text) if _MARK.search(text) else text).strip()
 
 
 def _words_of(part: Any) -> str:

@@ -6,6 +6,7 @@ from django.db import connection
 
 from soulsite.core.commands import SiteCommand
 from soulsite.core.errors import Refusal
+from soulsite.core.interpreter import favour_latency
 from soulsite.core.models import StoredOption
 from soulsite.engines.endpoint import API_KEY
 from soulsite.jobs import broker, presence
@@ -40,6 +41,7 @@ class Command(SiteCommand):
             signal.signal(number, lambda number, frame: stopping.set())
         worker = Worker([broker.ANYWHERE], options["threads"])
         worker.start()
+        favour_latency()
         self.progress("The worker is running (Ctrl-C stops it).")
         while not stopping.wait(1):
             if not worker.is_alive:
