@@ -33,6 +33,7 @@ urlpatterns = [
     ),
     path("soul/checks/", evolution.checks, name="checks"),
     path("soul/checks/<int:check_id>/remove/", evolution.remove_check, name="remove-check"),
+    path("soul/checks/restore/", evolution.restore_check, name="restore-check"),
     path("brain/", brain.state, name="state"),
     path("brain/frontal-lobe/", brain.set_frontal_lobe, name="set-frontal-lobe"),
     path("brain/emotion/", brain.set_emotion, name="set-emotion"),

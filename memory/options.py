@@ -22,7 +22,8 @@ REDISTIL_CONCURRENCY = Option(
     key="SOUL_REDISTIL_CONCURRENCY",
     section="redistil",
     label="Calls at once",
-    help="Over all workers. Most servers on your own machine do best with 1.",
+    help="Over all workers, for re-distilling and for compiling each. "
+    "Most servers on your own machine do best with 1.",
     default=4,
     field=number(1, 32),
 )

@@ -3,10 +3,14 @@
 import os
 import sys
 
-from django.core.management import execute_from_command_line
+import django
+from django.core.management import execute_from_command_line, get_commands, load_command_class
 
 from soulsite import __version__
 from soulsite.core.errors import Refusal
+
+# In the order in which a new user meets them.
+_FIRST = ("start", "doctor", "status", "agent", "import", "redistil", "recall", "prompt", "token")
 
 
 def main() -> None:
@@ -14,12 +18,33 @@ def main() -> None:
     # Before numpy loads. Its threads would spin against the indexing job and each other's requests.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     arguments = sys.argv[1:]
-    if arguments == ["--version"]:
-        print(__version__)
-        return
     try:
-        execute_from_command_line(["soulsite", *arguments])
+        if arguments == ["--version"]:
+            print(__version__)
+        elif arguments in ([], ["--help"], ["-h"], ["help"]):
+            print(_help())
+        else:
+            execute_from_command_line(["soulsite", *arguments])
     except Refusal as refusal:
         sys.exit(str(refusal))
     except KeyboardInterrupt:
         sys.exit(130)
+
+
+def _help() -> str:
+    os.environ["SOUL_REPOSITORY_BACKEND"] = "memory"  # Asking for help makes no data folder.
+    django.setup()
+    commands = get_commands()
+    ours = sorted(name for name, app in commands.items() if not app.startswith("django"))
+    lines = [
+        f"  {name:15}{load_command_class(commands[name], name).help}"
+        for name in dict.fromkeys([*_FIRST, *ours])
+    ]
+    return "\n".join(
+        [
+            "usage: soulsite COMMAND [options]\n",
+            *lines,
+            "\n`soulsite COMMAND --help` lists a command's options.",
+            "Django's own commands work too: `soulsite help --commands` lists them all.",
+        ]
+    )

@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from soulsite.dashboard.views import agents
+from soulsite.dashboard.views import overview
 
 agent_pages = [
     path("", include("soulsite.dashboard.urls")),
@@ -13,7 +13,7 @@ agent_pages = [
 
 handler500 = "soulsite.core.views.server_error"
 urlpatterns = [
-    path("", agents.home, name="home"),
+    path("", overview.home, name="home"),
     path("", include("soulsite.core.urls")),
     path("api/", include("soulsite.connect.api.urls")),
     # AgentMiddleware turns the `agent` part into `request.agent`.

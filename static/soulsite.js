@@ -42,6 +42,21 @@ setInterval(() => {
   if (!document.hidden) for (const element of document.querySelectorAll("[data-poll]")) htmx.trigger(element, "poll");
 }, 700);
 
+// That question also shows when the server or the login is gone, and renews the form token.
+
+let csrfToken;
+on("htmx:afterRequest", "[data-poll]", (element, { detail: { xhr } }) => {
+  const lapse = document.querySelector("#lapse");
+  const cause = xhr.status === 401 ? "signed-out" : xhr.status === 0 || xhr.status > 500 ? "offline" : "";
+  lapse.hidden = !cause;
+  for (const part of lapse.children) part.hidden = part.dataset.when !== cause;
+  csrfToken = xhr.getResponseHeader("X-CSRFToken") ?? csrfToken;
+  for (const field of csrfToken ? document.getElementsByName("csrfmiddlewaretoken") : []) field.value = csrfToken;
+});
+document.addEventListener("htmx:configRequest", ({ detail }) => csrfToken && (detail.headers["X-CSRFToken"] = csrfToken));
+
+for (const field of document.getElementsByName("time_zone")) field.value = Intl.DateTimeFormat().resolvedOptions().timeZone;
+
 // Small controls.
 
 on("click", "[data-close]", (button) => button.closest(button.dataset.close).remove());
@@ -54,17 +69,6 @@ on("click", "[data-fills]", (button) => {
 
 document.addEventListener("click", (event) => {
   for (const menu of document.querySelectorAll(".menu[open]")) menu.open = menu.contains(event.target);
-});
-
-document.addEventListener("keydown", (event) => {
-  if (event.key === "Escape") document.querySelector(".menu[open]")?.removeAttribute("open");
-  const isTyping = event.target.matches("textarea, select, input:not([type=checkbox], [type=radio])");
-  if (isTyping || event.ctrlKey || event.metaKey || event.altKey || event.repeat) return;
-  const control = [...document.querySelectorAll("[data-key]")].find((e) => e.dataset.key === event.key);
-  if (!control) return;
-  event.preventDefault();
-  control.focus();
-  control.click();
 });
 
 on("click", "[data-copies]", async (button) => {

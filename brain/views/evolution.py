@@ -1,6 +1,7 @@
 """Learnings, the evolution check, and the saved questions."""
 
 from django.core.paginator import Paginator
+from django.forms import model_to_dict
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_POST
@@ -71,5 +72,15 @@ def checks(request: AgentRequest) -> HttpResponse:
 
 @require_POST
 def remove_check(request: AgentRequest, check_id: int) -> HttpResponse:
-    get_object_or_404(request.agent.checks, pk=check_id).delete()
+    check = get_object_or_404(request.agent.checks, pk=check_id)
+    request.session["removed_check"] = model_to_dict(check, CheckForm.base_fields)
+    check.delete()
+    announce(request, "Removed.", undo_url=url_for(request.agent, "brain:restore-check"))
+    return go_back(request)
+
+
+@require_POST
+def restore_check(request: AgentRequest) -> HttpResponse:
+    if fields := request.session.pop("removed_check", None):
+        request.agent.checks.create(**fields)
     return go_back(request)

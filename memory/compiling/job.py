@@ -18,7 +18,7 @@ from soulsite.core.models import Agent
 from soulsite.core.options import Snapshot
 from soulsite.core.text import count
 from soulsite.engines.endpoint import INPUT_BUDGET, Endpoint
-from soulsite.jobs import control
+from soulsite.jobs import control, spending
 from soulsite.jobs.kinds import Commit, JobKind, SetUpAgain, Work, register
 from soulsite.jobs.leases import FAILED, Lease, Result
 from soulsite.jobs.models import Job
@@ -97,6 +97,12 @@ def _compile(endpoint: Endpoint | None, distil: Distiller, lease: Lease) -> Comm
             if extraction.store(result):
                 was_work |= result.unusable != Unusable.HOUSEKEEPING
         tokens, fault = tokens + result.tokens, result.fault or fault
+        if (
+            has_more
+            and (budget := spending.DAILY_BUDGET.get())
+            and spending.used_today() + tokens >= budget
+        ):
+            raise SetUpAgain  # Which records what was spent, and then waits.
     outcome = Result(BY_RULES_INSTEAD if fault else COMPILED, fault, tokens)
     return partial(_finish, chat, outcome, is_task=was_work and is_over)
 

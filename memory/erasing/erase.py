@@ -13,6 +13,7 @@ from memory.erasing import markers
 from memory.erasing.scope import VERBATIM, Scope
 from memory.lines import LineReader
 from memory.models import Author, Chat, Learning, Memory, Note, Person, Receipt, Revision, Sighting
+from memory.recall import database_vectors
 from memory.text import transcript
 from memory.text.claims import Claims
 from memory.upkeep import diary
@@ -121,6 +122,7 @@ def _write_again(cell: Memory, reader: LineReader, claims: Claims) -> bool:
     cell.version, cell.change = cell.version + 1, counter.advance(cell.agent_id)
     cell.vector, cell.embedded_with = None, ""
     cell.save()
+    database_vectors.forget((False, cell.pk))
     return True
 
 

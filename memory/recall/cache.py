@@ -34,17 +34,17 @@ def current(agent: Agent, model_key: str, zone: ZoneInfo) -> Iterator[Index]:
     with slot.lock:
         # Read first: what commits during the load is then loaded again, not missed.
         change, epoch = counter.latest(agent.pk)
-        made_for = (agent.created_at, epoch, model_key, zone)
+        in_database = database_vectors.are_in_use()
+        made_for = (agent.created_at, epoch, model_key, zone, in_database)
         index = slot.index
         if index is None or slot.made_for != made_for or index.is_mostly_replaced:
             index = slot.index = Index(zone)
-            if database_vectors.are_in_use():
+            if in_database:
                 index.vectors = InDatabase(agent.pk, model_key, index.keys, index.rows)
             slot.made_for, slot.change = made_for, -1
             index.reserve(agent.memories.count() + agent.messages.count())
         if change != slot.change:
-            with_vectors = not isinstance(index.vectors, InDatabase)
-            for entry in entries.changed_since(agent.pk, slot.change, model_key, with_vectors):
+            for entry in entries.changed_since(agent.pk, slot.change, model_key, not in_database):
                 index.put(entry)
             slot.change = change
         yield index

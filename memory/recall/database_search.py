@@ -43,21 +43,22 @@ class InDatabase:
         worded = np.flatnonzero(embedded & (by_words > 0))
         if len(worded) > BY_WORDS:
             worded = worded[np.argpartition(-by_words[worded], BY_WORDS)[:BY_WORDS]]
-        wanted = {*self._nearest(query, embedded), *worded.tolist()} - self._sample.keys()
+        typical = [row for row in self._sample if embedded[row]]
+        if len(typical) < SAMPLE / 4:  # The store's sample has too few of the eligible rows.
+            typical = _some_of(np.flatnonzero(embedded), SAMPLE // 2)
+        wanted = {*self._nearest(query, embedded), *worded.tolist(), *typical} - self._sample.keys()
         found = self._fetch(wanted) | self._sample
         rows = np.array(sorted(found))
         matrix = _as_matrix([found[row] for row in rows])
-        typical = embedded[rows] & np.isin(rows, list(self._sample))
-        if typical.sum() < CENTRE_PRIOR:  # The sample has few of these rows, so they are all here.
-            typical = embedded[rows]
-        return View(rows, matrix, self._centre, spread_of(matrix, self._centre), typical)
+        return View(
+            rows, matrix, self._centre, spread_of(matrix, self._centre), np.isin(rows, typical)
+        )
 
     def _take_a_sample(self, embedded: Mask) -> None:
         """It stands in for the whole store, and is taken again when that has grown by a tenth."""
         if self._count <= self._sampled_from * 1.1:
             return
-        rows = np.random.default_rng(0).permutation(len(embedded))[:SAMPLE]
-        wanted = {*rows.tolist(), int(np.argmax(embedded))}
+        wanted = {*_some_of(np.arange(len(embedded)), SAMPLE), int(np.argmax(embedded))}
         self._sample = self._fetch(wanted)
         if self._sample:
             mean = _as_matrix(list(self._sample.values())).mean(axis=0)
@@ -96,6 +97,13 @@ class InDatabase:
         """Without those that are newer than the index."""
         rows = (self._rows.get((bool(columns[0] % 2), columns[0] // 2)) for columns in found)
         return [(row, columns) for row, columns in zip(rows, found, strict=True) if row is not None]
+
+
+def _some_of(rows: NDArray[Any], count: int) -> list[int]:
+    """The same each time, so that a query's result does not waver."""
+    return list(
+        map(int, np.random.default_rng(0).choice(rows, min(count, len(rows)), replace=False))
+    )
 
 
 def _as_matrix(sent: list[bytes]) -> Floats:

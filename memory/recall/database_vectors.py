@@ -5,6 +5,7 @@ is filled again by the indexing job wherever it is new.
 """
 
 import re
+import time
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -22,9 +23,6 @@ from memory.recall.entries import Key
 from soulsite.core import database
 
 TABLE = "memory_pgvector"
-# Below this, comparing all of an agent's vectors is as quick as an index, and exact.
-HNSW_FROM_ROWS = 20_000
-HNSW_MAX_DIMENSIONS = 4000
 
 _SET_UP = f"""
     CREATE TABLE {TABLE} (
@@ -41,15 +39,28 @@ _SET_UP = f"""
     for is_message, table in enumerate(("memory_memory", "memory_message"))
 )
 
-_in_use: dict[str, bool] = {}
+RECHECK_SECONDS = 10
+
+_next_check: dict[str, float] = {}
+_has_table: set[str] = set()
 
 
 def are_in_use() -> bool:
-    if connection.vendor != "postgresql":
-        return False
-    if (name := connection.settings_dict["NAME"]) not in _in_use:
-        _in_use[name] = _exists(TABLE)
-    return _in_use[name]
+    """Another process may make the table while this one runs."""
+    name, now = connection.settings_dict["NAME"], time.monotonic()
+    if (
+        connection.vendor == "postgresql"
+        and name not in _has_table
+        and now > _next_check.get(name, 0)
+    ):
+        _next_check[name] = now + RECHECK_SECONDS
+        _has_table.update([name] if _exists(TABLE) else [])
+    return name in _has_table
+
+
+def mark_of(model: str) -> str:
+    """For an agent that is fully indexed. A process that has not seen the table leaves another."""
+    return f"v{model[1:]}" if are_in_use() else model
 
 
 def _exists(relation: str) -> bool:
@@ -60,10 +71,10 @@ def _exists(relation: str) -> bool:
 
 @receiver([database.opened, post_migrate])
 def _set_up(**kwargs: Any) -> None:
-    _in_use.clear()
-    if connection.vendor != "postgresql" or are_in_use():
+    _has_table.clear()
+    _next_check.clear()
+    if connection.vendor != "postgresql" or _exists(TABLE):
         return
-    _in_use.clear()
     try:
         with transaction.atomic(), connection.cursor() as cursor:
             cursor.execute("CREATE EXTENSION IF NOT EXISTS vector")
@@ -102,24 +113,9 @@ def of_agent(agent_id: int, model: str) -> str:
     return f"agent_id = {agent_id:d} AND model = '{model}'"
 
 
-def index_if_large(agent_id: int, model: str) -> None:
-    """Each large agent has a graph of its own: in one for all, most of a search is others' rows."""
-    name, where = f"{TABLE}_{agent_id}_{model}", of_agent(agent_id, model)
-    state = run("SELECT indisvalid FROM pg_index WHERE indexrelid = to_regclass(%s)", [name])
-    if state == [(True,)]:
-        return
-    last = run(
-        f"SELECT vector_dims(embedding) FROM {TABLE} WHERE {where} OFFSET %s LIMIT 1",
-        [HNSW_FROM_ROWS],
-    )
-    if last and (size := last[0][0]) <= HNSW_MAX_DIMENSIONS:
-        run(f"DROP INDEX CONCURRENTLY IF EXISTS {name}")  # What an interrupted build has left.
-        run("SET maintenance_work_mem = '512MB'")
-        try:
-            graph = f"hnsw ((embedding::halfvec({size})) halfvec_ip_ops)"
-            run(f"CREATE INDEX CONCURRENTLY {name} ON {TABLE} USING {graph} WHERE {where}")
-        finally:
-            run("RESET maintenance_work_mem")
+def forget(key: Key) -> None:
+    if are_in_use():
+        run(f"DELETE FROM {TABLE} WHERE id = %s", [id_of(key)])
 
 
 def run(sql: str, params: Sequence[Any] | None = None) -> list[tuple[Any, ...]]:

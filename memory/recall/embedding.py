@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from memory import counter
 from memory.models import IndexState, Memory, Message
-from memory.recall import database_vectors
+from memory.recall import database_vectors, graph
 from soulsite.core.errors import Refusal
 from soulsite.core.masking import mask
 from soulsite.core.models import Agent
@@ -48,10 +48,9 @@ def unindexed(agent: Agent) -> int:
 
 def _uncopied(agent: Agent, embedder: Embedder | None) -> list[QuerySet[Any]]:
     """What pgvector's table lacks, after a restore or once the extension has been installed."""
-    if (
-        not (embedder and database_vectors.are_in_use())
-        or counter.state(agent.pk).embedded_with == embedder.key
-    ):
+    if not (embedder and database_vectors.are_in_use()) or counter.state(
+        agent.pk
+    ).embedded_with == database_vectors.mark_of(embedder.key):
         return []
     return [
         database_vectors.not_copied(rows.all(), embedder.key)
@@ -66,7 +65,8 @@ def start(agent: Agent) -> Job:
 def start_where_needed() -> None:
     if not (embedder := active_embedder(Snapshot())):
         return
-    behind = IndexState.objects.exclude(embedded_with=embedder.key, embedded_up_to=F("change"))
+    mark = database_vectors.mark_of(embedder.key)
+    behind = IndexState.objects.exclude(embedded_with=mark, embedded_up_to=F("change"))
     for state in behind.select_related("agent"):
         job = control.latest(Embedding, state.agent)
         has_just_stopped = (
@@ -98,6 +98,10 @@ class Embedding(JobKind):
     template = "jobs/_panel.html"
     is_all_or_nothing = True
     is_routine = True
+
+    def spends(self, job: Job) -> bool:
+        embedder = active_embedder(Snapshot(job.agent))
+        return bool(embedder and embedder.endpoint)
 
     @contextmanager
     def worker(self, job: Job) -> Iterator[Work]:
@@ -131,6 +135,7 @@ def _work(lease: Lease) -> Commit:
                     progress=progress | {"model": embedder.key}
                 )
 
+    mark = database_vectors.mark_of(embedder.key)
     lease.job.refresh_from_db(fields=["progress"])
     earlier, turn_ends = lease.job.progress, time.monotonic() + TURN_SECONDS
     done = 0 if earlier.get("is_downloading") else earlier.get("inspected", 0)
@@ -150,13 +155,13 @@ def _work(lease: Lease) -> Commit:
         if time.monotonic() > turn_ends:
             raise SetUpAgain
     if database_vectors.are_in_use():
-        database_vectors.index_if_large(agent.pk, embedder.key)
+        graph.start_if_needed(agent, embedder.key)
 
     def commit() -> Result:
         change = counter.advance(agent.pk)
         if not any(rows.exists() for rows in _waiting(agent, embedder)):
             state = IndexState.objects.filter(pk=agent.pk)
-            state.update(embedded_up_to=change, embedded_with=embedder.key, fault="")
+            state.update(embedded_up_to=change, embedded_with=mark, fault="")
         return Result("indexed")
 
     return commit

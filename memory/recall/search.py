@@ -27,6 +27,7 @@ from soulsite.core.models import Agent
 from soulsite.core.options import Snapshot
 from soulsite.core.text import storable
 from soulsite.engines.embeddings import Embedder, active_embedder, key_of
+from soulsite.jobs import spending
 
 MAX_LIMIT = 200
 MAX_QUERY_CHARS = 4000
@@ -104,7 +105,8 @@ def _embed(agent: Agent, embedder: Embedder | None, text: str) -> Floats | None:
         return None
     state = IndexState.objects.filter(pk=agent.pk)
     try:
-        vector: Floats = embedder.embed([text], EMBEDDING_SECONDS)[0]
+        with spending.counted(agent.pk, spending.QUERY):
+            vector: Floats = embedder.embed([text], EMBEDDING_SECONDS)[0]
     except Refusal as fault:
         state.exclude(fault=str(fault)).update(fault=str(fault))
         return None

@@ -9,6 +9,7 @@ from memory.models import Memory
 from memory.redistil.plan import Plan
 from soulsite.core.errors import Refusal
 from soulsite.core.options import Snapshot
+from soulsite.jobs import spending
 from soulsite.jobs.kinds import Pause, Wait
 
 PREVIEW_CELLS = 5
@@ -19,7 +20,11 @@ def cells_to_preview(plan: Plan) -> list[Memory]:
 
 
 def preview(cell: Memory, abandon: Event) -> Attempt:
-    with distiller(cell.agent, active_endpoint(Snapshot(cell.agent))) as attempt:
+    endpoint = active_endpoint(Snapshot(cell.agent))
+    with (
+        spending.counted(cell.agent_id, spending.PREVIEW),
+        distiller(cell.agent, endpoint) as attempt,
+    ):
         try:
             return attempt(LineReader.for_agent(cell.agent).of_cell(cell), abandon)
         except (Wait, Pause) as cause:

@@ -1,5 +1,6 @@
 """The memory browser: the list, one memory, and what can be done to it."""
 
+from dataclasses import replace
 from typing import Any
 
 from django.core.paginator import Page
@@ -24,6 +25,8 @@ from soulsite.core.http import (
 )
 from soulsite.core.masking import mask
 
+MAX_PEOPLE = 5  # Whose memories are searched by meaning, when no one is chosen.
+
 
 def _memory(request: AgentRequest, memory_id: int) -> Memory:
     return get_object_or_404(request.agent.memories.select_related("chat", "person"), pk=memory_id)
@@ -33,11 +36,16 @@ def _related(request: AgentRequest, wanted: queries.Filter, page: Page[Memory]) 
     """When few memories hold every word: what recall would find, by meaning and in chat history."""
     if page.has_other_pages():
         return []
-    people = request.agent.people.order_by("pk")
-    person = people.filter(pk=wanted.person).first() if wanted.person else people.first()
-    hits = search(request.agent, wanted.q, person=person.name, limit=15) if person else []
-    listed = {memory.pk for memory in page}
-    return [hit for hit in hits if hit.is_relevant and hit.id not in listed][:8]
+    agent, unfiltered = request.agent, queries.Filter(q=wanted.q, person=wanted.person)
+    people = agent.people.filter(pk=wanted.person) if wanted.person else agent.people.order_by("pk")
+    found = (search(agent, wanted.q, person=one.name, limit=40) for one in people[:MAX_PEOPLE])
+    hits = {hit.id: hit for theirs in found for hit in theirs if hit.is_relevant}
+    if wanted != unfiltered:  # Filters describe memories, so chat history stays out.
+        ids = [pk for pk in hits if isinstance(pk, int)]
+        passing = queries.find(agent, replace(wanted, q="")).filter(pk__in=ids)
+        hits = {pk: hits[pk] for pk in passing.values_list("pk", flat=True)}
+    others = hits.keys() - {memory.pk for memory in page}
+    return sorted((hits[key] for key in others), key=lambda hit: -hit.score)[:8]
 
 
 def memories(request: AgentRequest) -> HttpResponse:
@@ -52,7 +60,7 @@ def memories(request: AgentRequest) -> HttpResponse:
         "is_filtered": wanted != queries.Filter(),
         "exclusions": queries.exclusions(request.agent),
     }
-    if wanted == queries.Filter(q=wanted.q, person=wanted.person) and wanted.q:
+    if wanted.q:
         context["related"] = _related(request, wanted, context["page"])
     if request.htmx.target == "results":
         return render(request, "memory/_results.html", context)

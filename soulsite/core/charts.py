@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+MAX_WIDTH = 12
+
 
 @dataclass(frozen=True)
 class Bar:
@@ -10,6 +12,7 @@ class Bar:
     value: int
     url: str = ""
     is_current: bool = False
+    below: int = 0  # A second figure, drawn downwards.
 
 
 @dataclass(frozen=True)
@@ -21,15 +24,16 @@ class Chart:
     def top(self) -> int:
         return max((bar.value for bar in self.bars), default=0)
 
+    @property
+    def bottom(self) -> int:
+        return max((bar.below for bar in self.bars), default=0)
+
     def placed(self) -> Iterable[tuple[Bar, dict[str, str]]]:
         """Each bar with its place in per cent. Even the smallest that is not zero can be seen."""
-        step, top = 100 / max(len(self.bars), 12), self.top or 1
+        step, scale = 100 / max(len(self.bars), 1), 100 / (self.top + self.bottom or 1)
         for place, bar in enumerate(self.bars):
-            height = max(bar.value / top * 100, 2) if bar.value else 0
-            box = {
-                "x": (place + 0.1) * step,
-                "width": step * 0.8,
-                "y": 100 - height,
-                "height": height,
-            }
+            up, down = (max(value * scale, 2) if value else 0 for value in (bar.value, bar.below))
+            width, base = min(step * 0.8, MAX_WIDTH), self.top * scale
+            box = {"x": (place + 0.5) * step - width / 2, "width": width, "y": base - up}
+            box |= {"height": up, "base": base, "depth": down}
             yield bar, {name: f"{value:.2f}%" for name, value in box.items()}

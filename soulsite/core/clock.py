@@ -1,5 +1,6 @@
 """The user's time zone, which decides what day a moment falls on."""
 
+from contextlib import suppress
 from zoneinfo import ZoneInfo
 
 from django import forms
@@ -32,3 +33,10 @@ def user_zone() -> ZoneInfo:
 
 def zone_in(chosen: Snapshot) -> ZoneInfo:
     return ZoneInfo(chosen[TIME_ZONE] or settings.TIME_ZONE)
+
+
+def adopt(name: str) -> None:
+    """The owner's browser knows their zone, which a server elsewhere does not."""
+    with suppress(ValidationError):
+        if TIME_ZONE.field.clean(name) not in {"", settings.TIME_ZONE} and not TIME_ZONE.get():
+            TIME_ZONE.set(name)

@@ -11,7 +11,11 @@ OUTAGE_REPEATS_AFTER = 30
 
 def _outage(error: BaseException) -> str:
     if isinstance(error, OperationalError | InterfaceError):
-        return "The database is away, busy or full."
+        cause = error.__cause__
+        code = getattr(cause, "sqlite_errorname", None) or getattr(cause, "sqlstate", None) or ""
+        # SQLite's plain error, and PostgreSQL's classes 40 and 54, are bugs of ours.
+        is_bug = code == "SQLITE_ERROR" or code.startswith(("40", "54"))
+        return "" if is_bug else f"The database is away, busy or full. {code}".strip()
     # By name, as importing these libraries would slow every command down.
     return "Redis is away." if type(error).__module__.startswith(("redis", "kombu")) else ""
 

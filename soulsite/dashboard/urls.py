@@ -1,12 +1,13 @@
 from django.urls import path
 
-from soulsite.dashboard.views import agents, settings, tokens
+from soulsite.dashboard.views import agents, overview, review, settings, tokens
 
 app_name = "dashboard"
 urlpatterns = [
-    path("", agents.overview, name="overview"),
-    path("review/", agents.review, name="review"),
-    path("review/count/", agents.review_count, name="review-count"),
+    path("", overview.overview, name="overview"),
+    path("search/", overview.search, name="search"),
+    path("review/", review.review, name="review"),
+    path("review/count/", review.review_count, name="review-count"),
     path("add-agent/", agents.add_agent, name="add-agent"),
     path("attach/", agents.attach, name="attach"),
     path("demo/load/", agents.load_demo, name="load-demo"),

@@ -1,5 +1,7 @@
 """What the models have been used for, day by day, and the budget that pauses background work."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import date, timedelta
 
 from django.db import connection
@@ -10,12 +12,17 @@ from soulsite.core.charts import Bar, Chart
 from soulsite.core.clock import user_zone
 from soulsite.core.models import Agent
 from soulsite.core.options import Option, number
-from soulsite.engines.metering import Meter
+from soulsite.engines.metering import Meter, metering
 from soulsite.jobs.models import Spending
 
 DAYS_SHOWN = 30
-PROXY, CHAT = "proxy", "chat"
-TITLES = {PROXY: "Chats through the proxy", CHAT: "The chat page"}
+PROXY, CHAT, PREVIEW, QUERY = "proxy", "chat", "preview", "query"
+TITLES = {
+    PREVIEW: "Previews of re-distilling",
+    QUERY: "Embedding queries",
+    PROXY: "Chats through the proxy",
+    CHAT: "The chat page",
+}
 
 DAILY_BUDGET = Option(
     key="SOUL_DAILY_TOKEN_BUDGET",
@@ -42,6 +49,16 @@ def record(agent_id: int, purpose: str, meter: Meter) -> None:
     if meter.calls:
         with connection.cursor() as cursor:
             cursor.execute(_ADD, [agent_id, str(today()), purpose, *vars(meter).values()])
+
+
+@contextmanager
+def counted(agent_id: int, purpose: str) -> Iterator[None]:
+    """For calls that are made outside any job."""
+    with metering() as meter:
+        try:
+            yield
+        finally:
+            record(agent_id, purpose, meter)
 
 
 def used_today() -> int:

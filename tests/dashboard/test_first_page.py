@@ -1,10 +1,17 @@
 from collections import Counter
 
+from brain.commits import log
 from brain.models import Proposal
 from brain.soul.sources import active_soul
+from memory import changes
 from memory.models import Memory, Message
+from memory.redistil.job import press
+from soulsite.core.accounts import setup_token
+from soulsite.core.clock import user_zone
 from soulsite.core.models import Agent
 from tests.support.factories import HTMX, cell
+from tests.support.pipeline import work
+from tests.support.site import PASSWORD
 
 
 def test_an_empty_agent_offers_three_ways_in(agent, owner):
@@ -42,3 +49,37 @@ def test_removing_the_demo_takes_all_of_it_and_nothing_else(agent, owner):
     owner.post("/agents/demo/demo/remove/")
     assert (list(Agent.objects.all()), list(Memory.objects.all())) == ([agent], [mine])
     assert (Message.objects.count(), Proposal.objects.count(), home.exists()) == (1, 0, False)
+
+
+def test_the_overview_says_what_waits_what_changed_and_what_it_cost(agent, owner, api, model):
+    cell(agent, "I am so happy that my sister adopted a greyhound.")
+    forgotten = cell(agent, "I owe Odo money.")
+    press(agent, by="owner")
+    work()
+    changes.forget(forgotten, by="owner")
+    api("proposals", {"title": "Be warmer", "content": "I am warm."})
+    page = owner.get("/agents/default/").text
+    shown = ("Be warmer", "<b>Connected</b>", "In 2 model calls", "Forgotten", "Feb 2024: 1")
+    assert [words for words in shown if words not in page] == []
+    assert "Odo" not in page
+
+
+def test_one_search_finds_the_soul_the_brain_and_memory(agent, owner):
+    cell(agent, "The runway at Lille is short.")
+    log.set_frontal_lobe(agent, "Check the RUNWAY <b>soon</b>", by="agent")
+    page = owner.get("/agents/default/search/", {"q": "runways"}).text
+    shown = ("built-in template, line", "Frontal lobe, commit", "at Lille", "&lt;b&gt;soon")
+    assert [words for words in shown if words not in page] == []
+
+
+def test_a_removed_check_can_be_put_back(agent, owner):
+    check = agent.checks.create(question="Who are you?", required="Kit")
+    owner.post(f"/agents/default/soul/checks/{check.pk}/remove/")
+    owner.post("/agents/default/soul/checks/restore/")
+    assert list(agent.checks.values_list("question", "required")) == [("Who are you?", "Kit")]
+
+
+def test_the_first_browser_sets_the_time_zone(agent, client):
+    fields = {"username": "ada", "password1": PASSWORD, "password2": PASSWORD}
+    client.post(f"/setup/{setup_token()}/", {**fields, "time_zone": "Asia/Tokyo"})
+    assert user_zone().key == "Asia/Tokyo"

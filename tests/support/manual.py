@@ -37,6 +37,11 @@ def settings_page():
 
 def take_screenshots(site, page):
     create_account(page, site)
+    page.screenshot(path=DOCS / "images" / "overview.png")
+    page.get_by_role("link", name="Proposed soul update").click()
+    page.get_by_role("button", name="Apply").wait_for()
+    page.screenshot(path=DOCS / "images" / "review.png")
+    page.go_back()
     page.get_by_role("link", name="Re-distil 268…").click()
     page.get_by_role("button", name="Re-distil memories").click()
     expect(page.locator("[data-counter=inspected]")).to_have_text("182", timeout=60_000)

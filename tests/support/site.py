@@ -37,6 +37,8 @@ def free_port():
 
 
 class Site:
+    program = (sys.executable, MANAGE)
+
     def __init__(self, folder, database=None):
         """`database` is a PostgreSQL server's address, or "" for SQLite."""
         self.folder = Path(folder).resolve()
@@ -61,8 +63,10 @@ class Site:
         self.env |= {"SOUL_LLM_BASE_URL": server.url, "SOUL_LLM_MODEL": "scripted"}
 
     def spawn(self, *arguments, env=None, **options):
-        command = [sys.executable, MANAGE, *map(str, arguments)]
-        return subprocess.Popen(command, env=self.env | (env or {}), text=True, **options)
+        command = [*self.program, *map(str, arguments)]
+        return subprocess.Popen(
+            command, env=self.env | (env or {}), cwd=self.folder, text=True, **options
+        )
 
     def run(self, *arguments, env=None, stdin=""):
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)

@@ -1,65 +1,15 @@
-"""An agent's first page, and adding, attaching and removing agents."""
+"""Adding, attaching and removing agents."""
 
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect, render
+from django.http import HttpResponse
 from django.views.decorators.http import require_POST
-from django_htmx.http import trigger_client_event
 
 from brain.models import Document
-from brain.review import outside
 from brain.soul.sources import active_soul
-from brain.status import agent_status
-from memory.recall import health
-from memory.upkeep import curator
 from soulsite.core.agents import attach_home, create_agent
 from soulsite.core.errors import Refusal
 from soulsite.core.http import AgentRequest, announce, go, go_to
-from soulsite.core.models import Agent
-from soulsite.dashboard import demo, inbox
-from soulsite.jobs.kinds import routine_kinds
-
-
-def home(request: HttpRequest) -> HttpResponse:
-    """The first agent that has something to show."""
-    agents = list(Agent.objects.order_by("is_demo", "pk"))
-    used = (agent for agent in agents if agent.attached_home or agent.memories.exists())
-    return redirect(next(used, agents[0]))
-
-
-def overview(request: AgentRequest) -> HttpResponse:
-    agent = request.agent
-    status = agent_status(agent)
-    context = {
-        "status": status,
-        "contacts": agent.contacts.order_by("-at"),
-        "shortfall": health.shortfall(agent),
-        "is_empty": not (status["messages"] or agent.attached_home or agent.memories.exists()),
-        "edits": outside.unreviewed(agent),
-        "proposals": inbox.pending_proposals(agent)[:5],
-        "jobs": agent.jobs.exclude(kind__in=routine_kinds()).order_by("-pk")[:5],
-    }
-    return render(request, "dashboard/overview.html", context)
-
-
-def review(request: AgentRequest) -> HttpResponse:
-    agent = request.agent
-    outside.check_files(agent)
-    context = {
-        "edits": outside.unreviewed(agent),
-        "awaiting_curation": curator.awaiting_review(agent),
-        "put_back": outside.put_back_lately(agent),
-        "proposals": inbox.pending_proposals(agent),
-        "decided": agent.proposals.exclude(decided_at=None).order_by("-decided_at")[:20],
-    }
-    return render(request, "dashboard/review.html", context)
-
-
-def review_count(request: AgentRequest) -> HttpResponse:
-    """The sidebar's Review link, if what is waiting has changed since it was drawn."""
-    if request.GET.get("seen") == inbox.fingerprint(request.agent):
-        return HttpResponse(status=204)
-    return trigger_client_event(render(request, "dashboard/_review_link.html"), "review-changed")
+from soulsite.dashboard import demo
 
 
 @require_POST

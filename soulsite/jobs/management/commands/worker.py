@@ -1,9 +1,11 @@
 import signal
 from typing import Any
 
+from django.conf import settings
 from django.core.management.base import CommandParser
 from django.db import connection
 
+from soulsite.core.accounts import has_owner
 from soulsite.core.commands import SiteCommand
 from soulsite.core.errors import Refusal
 from soulsite.core.interpreter import favour_latency
@@ -26,6 +28,12 @@ class Command(SiteCommand):
             raise Refusal(
                 "Without REDIS_URL, `soulsite start` runs its own worker and no other is needed. "
                 "To add workers, set REDIS_URL for the server and for each of them."
+            )
+        if connection.vendor == "sqlite" and not (has_owner() or presence.alive().exists()):
+            raise Refusal(
+                f"No server uses the SQLite database in {settings.DATA_DIR}. Give this worker the "
+                "server's SOUL_POSTGRES_DSN, or on the same machine its SOUL_DATA_DIR, and start "
+                "the server first."
             )
         if not 1 <= options["threads"] <= EMBEDDED_THREADS:
             raise Refusal(f"Choose from 1 to {EMBEDDED_THREADS} threads.")

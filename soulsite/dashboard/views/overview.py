@@ -1,0 +1,60 @@
+"""An agent's first page, and the search across all of it."""
+
+from django.db.models import Sum
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+
+from brain.commits.timeline import timeline
+from brain.review import outside
+from brain.status import agent_status
+from memory import queries
+from memory.recall import health
+from memory.upkeep import curator
+from soulsite.core.http import AgentRequest
+from soulsite.core.models import Agent
+from soulsite.core.text import storable
+from soulsite.dashboard import glance, inbox, searching
+from soulsite.jobs import spending
+
+
+def home(request: HttpRequest) -> HttpResponse:
+    """The first agent that has something to show."""
+    agents = list(Agent.objects.order_by("is_demo", "pk"))
+    used = (agent for agent in agents if agent.attached_home or agent.memories.exists())
+    return redirect(next(used, agents[0]))
+
+
+def overview(request: AgentRequest) -> HttpResponse:
+    agent, status = request.agent, agent_status(request.agent)
+    contacts, changes = list(agent.contacts.order_by("-at")), glance.recent_changes(agent)
+    has_content = status["messages"] or agent.attached_home or agent.memories.exists()
+    if not (has_content or contacts or inbox.count(agent) or status["soul_source"] == "workspace"):
+        return render(request, "dashboard/beginning.html")
+    context = {
+        "status": status,
+        "contacts": contacts,
+        "shortfall": health.shortfall(agent),
+        "edits": outside.unreviewed(agent),
+        "awaiting_curation": curator.awaiting_review(agent),
+        "proposals": inbox.pending_proposals(agent)[:3],
+        "changes": changes,
+        "cost": spending.lately(agent).aggregate(tokens=Sum("tokens"), calls=Sum("calls")),
+        "growth": glance.growth(agent),
+        "mood": glance.mood(agent),
+        "timeline": timeline(agent),
+    }
+    return render(request, "dashboard/overview.html", context)
+
+
+def search(request: AgentRequest) -> HttpResponse:
+    agent, query = request.agent, storable(request.GET.get("q", "")).strip()[:1000]
+    terms = queries.search_terms(query) or query.split()
+    groups = terms and {
+        "Soul and files": searching.in_files(agent, terms),
+        "Brain": searching.in_brain(agent, terms),
+        "Memory": searching.in_memory(agent, query),
+    }
+    found = [(title, matches) for title, matches in dict(groups or {}).items() if matches]
+    return render(
+        request, "dashboard/search.html", {"query": query, "terms": terms, "found": found}
+    )
