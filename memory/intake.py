@@ -2,9 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
-from datetime import datetime
-from hashlib import sha256
+from dataclasses import dataclass
 from itertools import chain
 
 from django.db import transaction
@@ -12,41 +10,18 @@ from django.db.models import Max
 from django.utils import timezone
 
 from memory import changes, counter, withholding
+from memory.conversations import Conversation, Turn, fitted, with_ids
 from memory.erasing import markers
 from memory.lines import LineReader
 from memory.models import Author, Chat, Memory, Message, Person, Source, Unusable, Withheld
 from memory.text import machinery, transcript
 from memory.text.usability import why_unusable
 from soulsite.core.errors import Refusal
-from soulsite.core.inserting import insert
+from soulsite.core.inserting import insert, insert_values
 from soulsite.core.masking import blank_out, mask
 from soulsite.core.models import Agent
-from soulsite.core.text import shorten, storable, unix_newlines
+from soulsite.core.text import shorten, storable
 from soulsite.jobs.models import Job
-
-
-@dataclass(frozen=True)
-class Turn:
-    role: str
-    text: str
-    source_id: str = ""
-    speaker: str = ""
-    said_at: datetime | None = None
-    is_machine: bool = False
-
-
-@dataclass(frozen=True)
-class Conversation:
-    path: str
-    turns: Sequence[Turn]
-    title: str = ""
-    # False if the source has no id for it. `path` is then only a prefix, and its turns identify it.
-    has_id: bool = True
-    is_group: bool = False
-    # The ids of turns that were regenerated or edited away.
-    abandoned: frozenset[str] = field(default_factory=frozenset)
-    # True if the source brings the memories that it made of these turns.
-    has_cells: bool = False
 
 
 @dataclass
@@ -70,7 +45,7 @@ def get_person(agent: Agent, name: str) -> Person:
 
 def get_chat(person: Person, path: str, title: str = "") -> tuple[Chat, bool]:
     defaults = {"agent_id": person.agent_id, "title": shorten(mask(storable(title)), 300)}
-    return Chat.objects.get_or_create(person=person, path=_fitted(path, 300), defaults=defaults)
+    return Chat.objects.get_or_create(person=person, path=fitted(path, 300), defaults=defaults)
 
 
 class Intake:
@@ -111,7 +86,7 @@ class Intake:
         chat, is_new = get_chat(self.person, path, conversation.title)
         if conversation.is_group and not chat.is_group:
             Chat.objects.filter(pk=chat.pk).update(is_group=True)
-        abandoned = {_fitted(source_id, 200) for source_id in conversation.abandoned}
+        abandoned = {fitted(source_id, 200) for source_id in conversation.abandoned}
         stored = [] if is_new else _stored(chat, abandoned | {turn.source_id for turn in turns})
         last = 0 if is_new else chat.messages.aggregate(last=Max("position"))["last"] or 0
         messages = self._store_messages(chat, turns, stored, last)
@@ -231,7 +206,8 @@ class Intake:
             cells.append(cell)
             sources += [(cell, message.pk, start, end) for message, start, end in parts]
         insert(cells)
-        insert([Source(memory_id=c.pk, message_id=m, start=a, end=b) for c, m, a, b in sources])
+        columns = ("memory", "message", "start", "end", "is_cited", "restates")
+        insert_values(Source, columns, [(cell.pk, *span, True, False) for cell, *span in sources])
         if unusable := [cell.pk for cell in cells if cell.unusable]:
             withholding.refresh(chat.agent_id, Memory.objects.filter(pk__in=unusable))
         return cells
@@ -259,34 +235,3 @@ def _stored(chat: Chat, source_ids: set[str]) -> list[Message]:
     """Every version of these messages. One new turn must not load a chat of years."""
     messages = chat.messages.defer("vector").order_by("version")
     return list(messages if len(source_ids) > 5000 else messages.filter(source_id__in=source_ids))
-
-
-def with_ids(turns: Sequence[Turn]) -> list[Turn]:
-    """Storable turns. One without an id gets a hash of itself and all that came before it."""
-    history, cleaned = sha256(), []
-    for turn in turns:
-        text = unix_newlines(storable(turn.text)).strip()
-        said = machinery.without_injected(text)
-        when = round(turn.said_at.timestamp()) if turn.said_at else ""
-        history.update(f"{turn.role}\0{when}\0{text}\0".encode())
-        source_id = _fitted(turn.source_id, 200) or history.hexdigest()[:16]
-        speaker = shorten(storable(turn.speaker), 200)
-        cleaned.append(
-            Turn(
-                turn.role,
-                said or text,
-                source_id,
-                speaker,
-                turn.said_at,
-                turn.is_machine or not said,
-            )
-        )
-    return cleaned
-
-
-def _fitted(identifier: str, length: int) -> str:
-    """An id that fits its column, and still differs from other long ids."""
-    identifier = storable(identifier)
-    if len(identifier) <= length:
-        return identifier
-    return identifier[: length - 16] + sha256(identifier.encode()).hexdigest()[:16]

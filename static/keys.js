@@ -33,7 +33,9 @@ document.addEventListener("keydown", (event) => {
   const isTyping = target.matches("textarea, select, input:not([type=checkbox], [type=radio])");
   if (key === "Escape") {
     document.querySelector(".menu[open]")?.removeAttribute("open");
-    if (isTyping) target.blur();
+    if (!isTyping) return;
+    event.preventDefault(); // Which would empty a search field.
+    target.blur();
   } else if (event.ctrlKey || event.metaKey) {
     if (key === "Enter" && target.matches("textarea") && !event.defaultPrevented) {
       target.form?.querySelector("button.primary, button:not([type=button])")?.click();

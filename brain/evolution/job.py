@@ -1,7 +1,6 @@
 """The evolution check, as a job. It ends in one proposal, or in the reason why there is none."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -22,7 +21,7 @@ from soulsite.engines.client import ModelClient
 from soulsite.engines.endpoint import chat_endpoint
 from soulsite.engines.errors import ModelError
 from soulsite.jobs import control
-from soulsite.jobs.kinds import Commit, JobKind, Work, register, wait_or_pause
+from soulsite.jobs.kinds import Commit, OnePiece, register, wait_or_pause
 from soulsite.jobs.leases import Lease, Result
 from soulsite.jobs.models import Job
 
@@ -79,20 +78,31 @@ def propose(grounds: Grounds, soul: Revision, drafts: Sequence[Drafted], author:
 
 
 @register
-class Evolution(JobKind):
+class Evolution(OnePiece):
     name = "evolution"
     title = "Evolution check"
     template = "brain/_evolution_panel.html"
     outcomes = (PROPOSED, DROPPED)
-    can_pause = False
-    is_all_or_nothing = True
 
     def spends(self, job: Job) -> bool:
         return bool(chat_endpoint(job.agent))
 
-    @contextmanager
-    def worker(self, job: Job) -> Iterator[Work]:
-        yield _work
+    def work(self, lease: Lease) -> Commit:
+        agent, soul = lease.job.agent, Revision.objects.get(pk=lease.subject_id)
+        grounds = Grounds(agent, soul.text)
+        if grounds.obstacle or not (endpoint := chat_endpoint(agent)):
+            return partial(propose_by_rules, grounds, soul)
+        best = grounds.best()
+        question = drafting.question(soul.text, best, grounds.dismissals.edits)
+        with ModelClient(endpoint) as client:
+            try:
+                call = client.ask_json(question, drafting.read_answer)
+                suggestions = client.run(call, CALL_SECONDS, lease.revoked)
+            except ModelError as error:
+                wait_or_pause(error)
+                raise Refusal(str(error)) from None
+        drafts = drafting.from_suggestions(soul.text, suggestions, best)
+        return partial(propose, grounds, soul, drafts, f"drafted by {endpoint.model}"[:200])
 
     def status(self, job: Job, counters: dict[str, int]) -> str:
         if job.state == Job.State.DONE:
@@ -104,21 +114,3 @@ class Evolution(JobKind):
             origin=Proposal.Origin.EVOLUTION, created_at__gte=job.created_at
         )
         return {"proposal": made.order_by("pk").first() if self.counters(job)[PROPOSED] else None}
-
-
-def _work(lease: Lease) -> Commit:
-    agent, soul = lease.job.agent, Revision.objects.get(pk=lease.subject_id)
-    grounds = Grounds(agent, soul.text)
-    if grounds.obstacle or not (endpoint := chat_endpoint(agent)):
-        return partial(propose_by_rules, grounds, soul)
-    best = grounds.best()
-    question = drafting.question(soul.text, best, grounds.dismissals.edits)
-    with ModelClient(endpoint) as client:
-        try:
-            call = client.ask_json(question, drafting.read_answer)
-            suggestions = client.run(call, CALL_SECONDS, lease.revoked)
-        except ModelError as error:
-            wait_or_pause(error)
-            raise Refusal(str(error)) from None
-    drafts = drafting.from_suggestions(soul.text, suggestions, best)
-    return partial(propose, grounds, soul, drafts, f"drafted by {endpoint.model}"[:200])

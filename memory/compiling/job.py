@@ -42,7 +42,6 @@ def compile_now(agent: Agent, *, by: str) -> Job:
 class Compile(JobKind):
     name = "compile"
     title = "Compiling conversations"
-    template = "jobs/_panel.html"
     outcomes = (COMPILED, BY_RULES_INSTEAD, FAILED)
     can_pause = False
     is_routine = True

@@ -1,8 +1,5 @@
 """Destroys what a Scope names, along with every copy that other records hold of it."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 from django.db import transaction
 from django.db.models import Q
 from django.dispatch import Signal
@@ -20,7 +17,7 @@ from memory.upkeep import diary
 from soulsite.core import backups, database
 from soulsite.core.models import Token
 from soulsite.jobs import control
-from soulsite.jobs.kinds import Commit, JobKind, Wait, Work, register
+from soulsite.jobs.kinds import Commit, OnePiece, Wait, register
 from soulsite.jobs.leases import Lease, Result
 from soulsite.jobs.models import Job
 
@@ -156,16 +153,15 @@ def _erase_mentions(person: Person, gone: set[int], claims: Claims) -> None:
 
 
 @register
-class Scrub(JobKind):
+class Scrub(OnePiece):
     name = "scrub"
     title = "Erase"
     template = "memory/_scrub_panel.html"
-    can_pause = False
-    is_all_or_nothing = True
 
-    @contextmanager
-    def worker(self, job: Job) -> Iterator[Work]:
-        yield _scrub
+    def work(self, lease: Lease) -> Commit:
+        if not database.clear_freed_space():
+            raise Wait("Another process is still reading the database.")
+        return lambda: Result("cleared")
 
     def status(self, job: Job, counters: dict[str, int]) -> str:
         if job.state == Job.State.DONE:
@@ -174,9 +170,3 @@ class Scrub(JobKind):
 
     def panel_context(self, job: Job) -> dict[str, object]:
         return {"backups": backups.made_between(job.params["since"], job.created_at)}
-
-
-def _scrub(lease: Lease) -> Commit:
-    if not database.clear_freed_space():
-        raise Wait("Another process is still reading the database.")
-    return lambda: Result("cleared")

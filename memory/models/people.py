@@ -1,7 +1,5 @@
 """What is known about a person apart from single memories."""
 
-from datetime import date
-
 from django.db import models
 from django.utils import timezone
 
@@ -53,6 +51,3 @@ class Note(models.Model):
 
     def __str__(self) -> str:
         return f"note {self.pk}"
-
-    def holds_on(self, day: date) -> bool:
-        return self.first_day <= day <= self.last_day

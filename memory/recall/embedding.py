@@ -95,7 +95,6 @@ def fetch_for_queries() -> None:
 class Embedding(JobKind):
     name = "embedding"
     title = "Indexing by meaning"
-    template = "jobs/_panel.html"
     is_all_or_nothing = True
     is_routine = True
 

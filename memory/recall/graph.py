@@ -3,8 +3,6 @@
 In one graph for all agents, most of each search would be spent on the others' rows.
 """
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from datetime import timedelta
 
 from django.utils import timezone
@@ -12,7 +10,7 @@ from django.utils import timezone
 from memory.recall.database_vectors import TABLE, of_agent, run
 from soulsite.core.models import Agent
 from soulsite.jobs import control
-from soulsite.jobs.kinds import Commit, JobKind, Work, register
+from soulsite.jobs.kinds import Commit, OnePiece, register
 from soulsite.jobs.leases import Lease, Result
 from soulsite.jobs.models import Job
 
@@ -38,40 +36,31 @@ def start_if_needed(agent: Agent, model: str) -> None:
 
 
 @register
-class Graph(JobKind):
+class Graph(OnePiece):
     name = "graph"
     title = "Building the HNSW index"
-    template = "jobs/_panel.html"
-    can_pause = False
-    is_all_or_nothing = True
     is_routine = True
 
-    @contextmanager
-    def worker(self, job: Job) -> Iterator[Work]:
-        yield _work
+    def work(self, lease: Lease) -> Commit:
+        agent_id, model, size = (
+            lease.job.agent_id,
+            lease.job.params["key"],
+            int(lease.job.params["size"]),
+        )
+        name, graph = _name(agent_id, model), f"hnsw ((embedding::halfvec({size})) halfvec_ip_ops)"
+        # What an interrupted build, or an earlier embedding model, has left.
+        for (old,) in run(
+            "SELECT indexname::text FROM pg_indexes WHERE starts_with(indexname, %s)",
+            [_name(agent_id, "")],
+        ):
+            run(f"DROP INDEX CONCURRENTLY IF EXISTS {old}")
+        run("SET maintenance_work_mem = '512MB'")
+        try:
+            rows = of_agent(agent_id, model)
+            run(f"CREATE INDEX CONCURRENTLY {name} ON {TABLE} USING {graph} WHERE {rows}")
+        finally:
+            run("RESET maintenance_work_mem")
+        return lambda: Result("built")
 
     def status(self, job: Job, counters: dict[str, int]) -> str:
         return "Built." if job.state == Job.State.DONE else "Until it is built, recall is slower."
-
-
-def _work(lease: Lease) -> Commit:
-    agent_id, model, size = (
-        lease.job.agent_id,
-        lease.job.params["key"],
-        int(lease.job.params["size"]),
-    )
-    name, graph = _name(agent_id, model), f"hnsw ((embedding::halfvec({size})) halfvec_ip_ops)"
-    # What an interrupted build, or an earlier embedding model, has left.
-    for (old,) in run(
-        "SELECT indexname::text FROM pg_indexes WHERE starts_with(indexname, %s)",
-        [_name(agent_id, "")],
-    ):
-        run(f"DROP INDEX CONCURRENTLY IF EXISTS {old}")
-    run("SET maintenance_work_mem = '512MB'")
-    try:
-        run(
-            f"CREATE INDEX CONCURRENTLY {name} ON {TABLE} USING {graph} WHERE {of_agent(agent_id, model)}"
-        )
-    finally:
-        run("RESET maintenance_work_mem")
-    return lambda: Result("built")

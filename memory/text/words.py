@@ -39,6 +39,7 @@ FOREIGN_STOP_WORDS = frozenset(
 _NEGATIONS = frozenset({"not", "no", "never", "t", "cannot", "avoid"})
 
 _per_thread = local()
+_ODD_LETTER = re.compile(f"[{''.join(re.escape(chr(code)) for code in _PLAIN_LETTERS)}]")
 
 
 def fold(text: str) -> str:
@@ -46,7 +47,9 @@ def fold(text: str) -> str:
     if text.isascii():
         return text.lower()
     plain = _ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold())
-    return unicodedata.normalize("NFC", plain).translate(_PLAIN_LETTERS)
+    plain = unicodedata.normalize("NFC", plain)
+    # Translating looks up every character, and is seldom needed.
+    return plain.translate(_PLAIN_LETTERS) if _ODD_LETTER.search(plain) else plain
 
 
 def words(text: str) -> list[str]:

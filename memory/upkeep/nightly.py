@@ -64,7 +64,6 @@ def start(agent: Agent, *, by: str, once_on: date | None = None) -> Job | None:
 class Nightly(JobKind):
     name = "nightly"
     title = "Nightly roll-up"
-    template = "jobs/_panel.html"
     outcomes = (DONE, FAILED)
     can_pause = False
     is_routine = True

@@ -86,7 +86,8 @@ def database(backend: str, folder: Path) -> dict[str, Any]:
             # Taking the write lock up front makes writers queue instead of failing.
             "transaction_mode": "IMMEDIATE",
             "timeout": 30,
-            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA temp_store=MEMORY;",
+            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; "
+            "PRAGMA temp_store=MEMORY;",
         },
     }
 

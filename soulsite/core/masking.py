@@ -56,6 +56,7 @@ _RULES = [
         ),
     )
 ]
+_CUES = {cue for cues, _ in _RULES for cue in cues}
 
 
 def mask(text: str, start: int = 0, end: int | None = None) -> str:
@@ -83,10 +84,11 @@ def blank_out(text: str) -> str:
 
 
 def _secret_spans(text: str) -> list[tuple[int, int]]:
-    lowered = text.lower()
+    if not (present := set(filter(text.lower().__contains__, _CUES))):
+        return []
     return sorted(
         found.span("secret")
         for cues, pattern in _RULES
-        if any(cue in lowered for cue in cues)
+        if not present.isdisjoint(cues)
         for found in pattern.finditer(text)
     )

@@ -117,4 +117,4 @@ def mood(agent: Agent) -> Chart:
     seen = {*glad, *heavy}
     months = (max(seen) - relativedelta(months=back) for back in range(MONTHS_SHOWN * bool(seen)))
     bars = [Bar(f"{m:%b %Y}", glad[m], below=heavy[m]) for m in months if m >= min(seen)]
-    return Chart("Memories of joy, above those of fear, sadness or anger", bars[::-1])
+    return Chart("Memories with an emotion", bars[::-1])

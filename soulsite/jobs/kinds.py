@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, ClassVar, TypeVar
 
 from django.db.models import Count
@@ -44,7 +44,7 @@ def wait_or_pause(error: ModelError) -> None:
 class JobKind(ABC):
     name: ClassVar[str]
     title: ClassVar[str]
-    template: ClassVar[str]  # Extends jobs/_panel.html.
+    template: ClassVar[str] = "jobs/_panel.html"  # Or one that extends it.
     outcomes: ClassVar[tuple[str, ...]] = (FAILED,)
     can_pause: ClassVar[bool] = True
     # True for work that is one piece: the job fails when an item does.
@@ -80,6 +80,19 @@ class JobKind(ABC):
 
     def clean_up(self, job: Job) -> None:  # noqa: B027
         """Called once the job has ended, in whatever way."""
+
+
+class OnePiece(JobKind):
+    """A job of one item, which needs no set-up and is done whole or not at all."""
+
+    can_pause = False
+    is_all_or_nothing = True
+
+    @abstractmethod
+    def work(self, lease: Lease) -> Commit: ...
+
+    def worker(self, job: Job) -> AbstractContextManager[Work]:
+        return nullcontext(self.work)
 
 
 K = TypeVar("K", bound=type[JobKind])

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
-from memory.intake import Turn, with_ids
+from memory.conversations import Turn, with_ids
 from memory.models import Person
 from soulsite.core.text import shorten, storable
 from soulsite.transfer.found import Talk

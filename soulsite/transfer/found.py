@@ -6,7 +6,7 @@ from datetime import date, datetime
 from hashlib import sha256
 from typing import Any
 
-from memory.intake import Conversation
+from memory.conversations import Conversation
 from memory.models import Memory
 from soulsite.core.text import storable
 from soulsite.transfer.archive.rows import Row

@@ -2,12 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 from django.db import transaction
+from django.utils.text import get_text_list
 
 from brain.commits import files
 from memory.intake import check_person_name
@@ -17,7 +17,7 @@ from soulsite.core.errors import Refusal
 from soulsite.core.models import Agent
 from soulsite.core.text import count
 from soulsite.jobs import control
-from soulsite.jobs.kinds import Commit, JobKind, Work, register
+from soulsite.jobs.kinds import Commit, OnePiece, register
 from soulsite.jobs.leases import Lease, Result
 from soulsite.jobs.models import Job
 from soulsite.transfer import preview, sources
@@ -30,7 +30,7 @@ from soulsite.transfer.storing.store import Store
 from soulsite.transfer.survey import MAX_SKIPS_LISTED, listed
 
 # Short transactions leave room for the dashboard's own writes, and give a recall little to load.
-ROWS_PER_COMMIT = 100
+ROWS_PER_COMMIT = 200
 NOUNS = {
     "messages": ("message",),
     "memories": ("memory", "memories"),
@@ -78,17 +78,46 @@ def summary(job: Job) -> dict[str, Any]:
 
 
 @register
-class Import(JobKind):
+class Import(OnePiece):
     name = "import"
     title = "Import"
     template = "transfer/_panel.html"
-    can_pause = False
-    is_all_or_nothing = True
     needs_files = True
 
-    @contextmanager
-    def worker(self, job: Job) -> Iterator[Work]:
-        yield _work
+    def work(self, lease: Lease) -> Commit:
+        job = lease.job
+        job.refresh_from_db(fields=["progress"])
+        progress = job.progress
+        if "total" not in progress:
+            progress = _without_quotations(preview.look_through(lease))
+        files.take_in(job.agent)  # Commits that are on disk come before any that are imported.
+        ledger = Ledger(job, Counter({name: progress.get(name, 0) for name in COUNTS}))
+        store, done = Store(ledger, _cast(job, progress)), progress["inspected"]
+        items = (item for _, item in Source.of(job).read() if not isinstance(item, Skip))
+        # An export's rows refer to earlier ones, so after a crash they are all matched up again.
+        left = (
+            pair for pair in enumerate(items, 1) if pair[0] > done or isinstance(pair[1], Exported)
+        )
+        for batch in _batches(left):
+            lease.check()
+            with lease.transaction() as locked:
+                skips = [listed(skip) for _, item in batch if (skip := store.keep(item))]
+                progress["skips"] = [*progress["skips"], *skips][:MAX_SKIPS_LISTED]
+                progress["skipped"] += len(skips)
+                locked.progress = progress = {
+                    **progress,
+                    **ledger.counts,
+                    "inspected": batch[-1][0],
+                }
+                locked.save(update_fields=["progress"])
+        if progress["skips"] and not ledger.counts.total():
+            raise Refusal("Nothing was imported. {where}: {reason}".format(**progress["skips"][-1]))
+        with lease.transaction():
+            store.finish()
+        files.synchronise(job.agent)
+        if progress["format"] != soulsite_export.NAME:
+            _write_diaries(lease)
+        return lambda: Result("imported")
 
     def counters(self, job: Job) -> dict[str, int]:
         names = ("total", "inspected", *COUNTS, "skipped")
@@ -107,7 +136,7 @@ class Import(JobKind):
         if job.is_live:
             return f"Importing {name}: {counters['inspected']:,} of {counters['total']:,}."
         if added := [count(counters[key], *noun) for key, noun in NOUNS.items() if counters[key]]:
-            return f"Imported {', '.join(added)} from {name}."
+            return f"Imported {get_text_list(added, 'and')}."
         if not counters["duplicates"]:
             return f"Nothing was imported: {name} holds only headings and placeholders."
         return f"Nothing new: all that {name} holds is already here."
@@ -122,36 +151,6 @@ class Import(JobKind):
 
     def clean_up(self, job: Job) -> None:
         Source.of(job).discard()
-
-
-def _work(lease: Lease) -> Commit:
-    job = lease.job
-    job.refresh_from_db(fields=["progress"])
-    progress = job.progress
-    if "total" not in progress:
-        progress = _without_quotations(preview.look_through(lease))
-    files.take_in(job.agent)  # Commits that are on disk come before any that are imported.
-    ledger = Ledger(job, Counter({name: progress.get(name, 0) for name in COUNTS}))
-    store, done = Store(ledger, _cast(job, progress)), progress["inspected"]
-    items = (item for _, item in Source.of(job).read() if not isinstance(item, Skip))
-    # An export's rows refer to earlier ones, so after a crash they are all matched up again.
-    left = (pair for pair in enumerate(items, 1) if pair[0] > done or isinstance(pair[1], Exported))
-    for batch in _batches(left):
-        lease.check()
-        with lease.transaction() as locked:
-            skips = [listed(skip) for _, item in batch if (skip := store.keep(item))]
-            progress["skips"] = [*progress["skips"], *skips][:MAX_SKIPS_LISTED]
-            progress["skipped"] += len(skips)
-            locked.progress = progress = {**progress, **ledger.counts, "inspected": batch[-1][0]}
-            locked.save(update_fields=["progress"])
-    if progress["skips"] and not ledger.counts.total():
-        raise Refusal("Nothing was imported. {where}: {reason}".format(**progress["skips"][-1]))
-    with lease.transaction():
-        store.finish()
-    files.synchronise(job.agent)
-    if progress["format"] != soulsite_export.NAME:
-        _write_diaries(lease)
-    return lambda: Result("imported")
 
 
 def _cast(job: Job, seen: dict[str, Any]) -> Cast:

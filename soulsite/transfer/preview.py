@@ -1,8 +1,6 @@
 """The preview of an import, as a job: a large file takes a while to read."""
 
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import asdict
 from datetime import datetime
 from typing import Any
@@ -12,7 +10,7 @@ from memory.intake import check_person_name
 from memory.models import Person
 from soulsite.core.models import Agent
 from soulsite.jobs import control
-from soulsite.jobs.kinds import Commit, JobKind, Work, register
+from soulsite.jobs.kinds import Commit, OnePiece, register
 from soulsite.jobs.leases import Lease, Result
 from soulsite.jobs.models import Job
 from soulsite.transfer.formats import soulsite_export
@@ -51,17 +49,20 @@ def formats_of(job: Job) -> str:
 
 
 @register
-class Preview(JobKind):
+class Preview(OnePiece):
     name = "import-preview"
     title = "Preview of an import"
     template = "transfer/_preview.html"
-    can_pause = False
-    is_all_or_nothing = True
     needs_files = True
 
-    @contextmanager
-    def worker(self, job: Job) -> Iterator[Work]:
-        yield _work
+    def work(self, lease: Lease) -> Commit:
+        seen = look_through(lease)
+
+        def commit() -> Result:
+            Job.objects.filter(pk=lease.job.pk).update(progress=seen)
+            return Result("read")
+
+        return commit
 
     def counters(self, job: Job) -> dict[str, int]:
         return {"total": 0, "inspected": 0}  # Unknown until the end.
@@ -91,13 +92,3 @@ class Preview(JobKind):
     def clean_up(self, job: Job) -> None:
         if not Job.objects.filter(pk=job.pk, state=Job.State.DONE).exists():
             Source.of(job).discard()
-
-
-def _work(lease: Lease) -> Commit:
-    seen = look_through(lease)
-
-    def commit() -> Result:
-        Job.objects.filter(pk=lease.job.pk).update(progress=seen)
-        return Result("read")
-
-    return commit

@@ -70,6 +70,8 @@ def lowered(value: Any) -> dict[str, Any]:
     """An object with its keys in lower case. Anything else counts as an empty object."""
     if not isinstance(value, dict):
         return {}
+    if (keys := "".join(value)).islower() and " " not in keys:  # As a program has written it.
+        return value
     return {key.strip().lower(): item for key, item in value.items()}
 
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
 
-from memory.intake import Turn
+from memory.conversations import Turn
 from soulsite.transfer.inspection import File
 from soulsite.transfer.records import identifier, lowered, word
 

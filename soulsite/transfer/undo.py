@@ -1,7 +1,6 @@
 """Takes a whole import back. What a person has edited or forgotten since stays as they left it."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
 from datetime import date
 
 from django.apps import apps
@@ -21,7 +20,7 @@ from memory.models import Author, Chat, Memory, Message, Person, Revision, Withh
 from memory.upkeep import diary, profile, rollups
 from soulsite.core.errors import Refusal
 from soulsite.jobs import control
-from soulsite.jobs.kinds import Commit, JobKind, Work, register
+from soulsite.jobs.kinds import Commit, OnePiece, register
 from soulsite.jobs.leases import Lease, Result
 from soulsite.jobs.models import Job
 
@@ -49,42 +48,34 @@ def start(imported: Job, *, by: str) -> Job:
 
 
 @register
-class Undo(JobKind):
+class Undo(OnePiece):
     name = "undo-import"
     title = "Undoing an import"
-    template = "jobs/_panel.html"
-    can_pause = False
-    is_all_or_nothing = True
     needs_files = True
 
-    @contextmanager
-    def worker(self, job: Job) -> Iterator[Work]:
-        yield _work
+    def work(self, lease: Lease) -> Commit:
+        imported = lease.job.agent.jobs.get(pk=lease.subject_id)
+        for step in (_drop_memories, _drop_messages):
+            more = True
+            while more:
+                lease.check()
+                with lease.transaction():
+                    more = step(imported)
+        stays = [*_take_back_files(imported, lease.job.started_by), *_take_back_commits(imported)]
+
+        def commit() -> Result:
+            _put_back(imported, lease.job)
+            _drop_the_rest(imported)
+            return Result(
+                "undone", warning=f"Kept, as changed since: {', '.join(stays)}." * bool(stays)
+            )
+
+        return commit
 
     def status(self, job: Job, counters: dict[str, int]) -> str:
         if job.state == Job.State.DONE:
             return f"The import of {job.params['name']} is undone."
         return f"Taking back the import of {job.params['name']}…" if job.is_live else ""
-
-
-def _work(lease: Lease) -> Commit:
-    imported = lease.job.agent.jobs.get(pk=lease.subject_id)
-    for step in (_drop_memories, _drop_messages):
-        more = True
-        while more:
-            lease.check()
-            with lease.transaction():
-                more = step(imported)
-    stays = [*_take_back_files(imported, lease.job.started_by), *_take_back_commits(imported)]
-
-    def commit() -> Result:
-        _put_back(imported, lease.job)
-        _drop_the_rest(imported)
-        return Result(
-            "undone", warning=f"Kept, as changed since: {', '.join(stays)}." * bool(stays)
-        )
-
-    return commit
 
 
 def _made(imported: Job, table: str) -> QuerySet[Memory]:

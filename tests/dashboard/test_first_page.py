@@ -57,7 +57,7 @@ def test_the_overview_says_what_waits_what_changed_and_what_it_cost(agent, owner
     press(agent, by="owner")
     work()
     changes.forget(forgotten, by="owner")
-    api("proposals", {"title": "Be warmer", "content": "I am warm."})
+    api("proposals", {"reason": "Be warmer", "content": "I am warm."})
     page = owner.get("/agents/default/").text
     shown = ("Be warmer", "<b>Connected</b>", "In 2 model calls", "Forgotten", "Feb 2024: 1")
     assert [words for words in shown if words not in page] == []

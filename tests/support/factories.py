@@ -5,7 +5,8 @@ from itertools import count
 
 from django.core.management import call_command
 
-from memory.intake import Conversation, Intake, Turn, get_person
+from memory.conversations import Conversation, Turn
+from memory.intake import Intake, get_person
 from memory.models import Memory, Message
 
 SAID_AT = datetime(2024, 2, 12, 12, tzinfo=UTC)

@@ -15,8 +15,9 @@ from brain.review.proposals import Review, propose
 from brain.soul.sources import active_soul
 from brain.soul.targets import OWN, SHARED, Target
 from memory import changes, facts, learnings
+from memory.conversations import Conversation, Turn
 from memory.erasing import erase, scope
-from memory.intake import Conversation, Intake, Turn, get_person
+from memory.intake import Intake, get_person
 from memory.options import SPEAKER_IDENTITIES
 from memory.recall.search import search
 from memory.upkeep import profile

@@ -8,7 +8,8 @@ from ninja import Query, Router
 
 from brain import inject
 from memory import changes, facts, notes, options, queries
-from memory.intake import Conversation, Intake, Turn, get_person
+from memory.conversations import Conversation, Turn
+from memory.intake import Intake, get_person
 from memory.models import Memory, Message
 from memory.recall.search import search
 from memory.upkeep import profile

@@ -11,8 +11,9 @@ from django.utils import timezone
 
 from brain import inject
 from brain.commits.files import FRONTAL_LOBE
+from memory.conversations import Conversation, Turn
 from memory.erasing.erase import erasing
-from memory.intake import Conversation, Intake, Turn, get_person
+from memory.intake import Intake, get_person
 from memory.models import Message
 from memory.text.claims import Claims
 from soulsite.connect.callers import Caller

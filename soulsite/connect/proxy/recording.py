@@ -13,7 +13,8 @@ from django.utils import timezone
 from django.utils.text import slugify
 
 from memory import counter
-from memory.intake import Conversation, Intake, Turn, get_person
+from memory.conversations import Conversation, Turn
+from memory.intake import Intake, get_person
 from memory.models import Message
 from soulsite.connect.callers import Caller
 from soulsite.connect.models import Trail

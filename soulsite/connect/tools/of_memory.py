@@ -9,7 +9,8 @@ from pydantic import Field
 
 from brain import inject
 from memory import changes, facts, learnings
-from memory.intake import Conversation, Intake, Turn, get_chat, get_person
+from memory.conversations import Conversation, Turn
+from memory.intake import Intake, get_chat, get_person
 from memory.models import Chat, Memory, Person, Receipt
 from memory.recall.search import search
 from soulsite.connect.api.schemas import Name, Path, Text

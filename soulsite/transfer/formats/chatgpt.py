@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 
-from memory.intake import Turn
+from memory.conversations import Turn
 from memory.text.words import terms
 from soulsite.transfer.found import Fact, Found, Skip, Talk, digest
 from soulsite.transfer.inspection import File

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from memory.intake import Turn
+from memory.conversations import Turn
 from memory.models import Memory
 from soulsite.transfer import entries
 from soulsite.transfer.found import Found, Skip, Talk

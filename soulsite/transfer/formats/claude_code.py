@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from memory.intake import Turn
+from memory.conversations import Turn
 from soulsite.transfer.found import Found, Talk
 from soulsite.transfer.inspection import File
 from soulsite.transfer.records import Record, identifier, is_true, lowered, word

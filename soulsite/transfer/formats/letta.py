@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from memory.intake import Turn
+from memory.conversations import Turn
 from memory.models import Memory
 from soulsite.transfer.found import Fact, Found, PersonaFile, Skip, Talk, digest
 from soulsite.transfer.inspection import File

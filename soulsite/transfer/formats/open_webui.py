@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from memory.intake import Turn
+from memory.conversations import Turn
 from soulsite.engines.replies import without_reasoning
 from soulsite.transfer.found import Found, Skip, Talk
 from soulsite.transfer.inspection import File

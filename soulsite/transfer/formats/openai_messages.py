@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from memory.intake import Turn
+from memory.conversations import Turn
 from soulsite.transfer.found import Found, Talk
 from soulsite.transfer.inspection import File
 from soulsite.transfer.records import Record, identifier, lowered

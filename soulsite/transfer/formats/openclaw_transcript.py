@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from memory.intake import Turn
+from memory.conversations import Turn
 from memory.text.machinery import without_envelope
 from soulsite.transfer.found import Found, Talk
 from soulsite.transfer.inspection import File

@@ -7,7 +7,7 @@ from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
-from memory.intake import Turn
+from memory.conversations import Turn
 from soulsite.transfer.found import Found, Talk, digest
 from soulsite.transfer.inspection import File
 from soulsite.transfer.records import Record, identifier, is_true, listed, lowered, word

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from memory.intake import Turn
+from memory.conversations import Turn
 from memory.models import Memory
 from memory.text.claims import in_words
 from soulsite.transfer import dumps
