@@ -105,7 +105,7 @@ def _copied(value: str) -> str | None:
             return decode(bytes(int(octal, 8) % 256 for octal in found[0].split("\\")[1:]))
         return _ESCAPED.get(found[1], found[1])
 
-    return None if value == "\\N" else _ESCAPE.sub(unescaped, value)
+    return None if value.rstrip() == "\\N" else _ESCAPE.sub(unescaped, value)
 
 
 def copy_out(dsn: str, tables: Collection[str], path: Path) -> None:

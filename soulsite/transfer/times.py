@@ -22,7 +22,7 @@ def parse_time(value: Any, zone: tzinfo) -> datetime | None:
     try:
         is_number = re.fullmatch(r"\d{9,}(\.\d*)?|\d(\.\d+)?[eE]\+?\d+", text)
         readings = {_from_number(float(text))} if is_number else _from_words(text[:80], zone)
-    except (ValueError, OverflowError, OSError, parser.UnknownTimezoneWarning):
+    except (ValueError, ArithmeticError, OSError, parser.UnknownTimezoneWarning):
         readings = set()
     if len(readings) > 1:
         raise ValueError(f"The time “{shown}” is ambiguous. Write it as YYYY-MM-DD.")

@@ -181,6 +181,7 @@ def test_openkoi_learnings_keep_their_kind_and_reinforcement(transactional_db, t
         'date,text\n2025-03-03,"Tea, in Søren\'s cup"\n2025-03-25,Cake\n',
         "Notes\n\nDATE;Memory\n03.03.2025;Tea, in Søren's cup\n;\n25.03.2025;Cake",
         'Created time,Time,Note\n03/03/25,9:00,"Tea, in Søren\'s cup"\n25/03/25,9:00,Cake',
+        "text;date\nTea, in Søren's cup;45719\nCake;45741,5",
         "sep=\t\nCreated At\tNote\t\n03/03/2025\tTea, in Søren's cup\n25/03/2025\tCake\n",
     ],
 )

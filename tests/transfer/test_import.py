@@ -209,7 +209,9 @@ class TestWithoutTheDatabase:
         moment = parse_time(value, UTC).replace(second=0, microsecond=0)
         assert moment == datetime(2025, 3, 3, 11, 6, tzinfo=UTC)
 
-    @pytest.mark.parametrize("value", ["01/02/2024", "11:06", "soon", 1e300, [], "9999-12-31"])
+    @pytest.mark.parametrize(
+        "value", ["01/02/2024", "11:06", "soon", 1e300, [], "9999-12-31", "11:" + "9" * 40]
+    )
     def test_a_time_is_never_guessed(self, value):
         with pytest.raises(ValueError, match="Write it as YYYY-MM-DD"):
             parse_time(value, UTC)

@@ -63,14 +63,14 @@ def _agents(record: Record, file: File) -> Iterator[Found]:
 
 def _turns(messages: list[Fields], file: File) -> list[Turn]:
     # An agent that speaks through send_message keeps its private thoughts in `content`.
-    thinks_aloud = not any(map(_sent, messages))
+    thinks_aloud = not any(map(_sendings, messages))
     turns: list[Turn] = []
     for message in messages:
         role, text = word(message.get("role")), speech(message.get("content"))
         if role == "user" and "type" in (event := _unwrapped(text)):
             text = speech(event.get("message")) if event["type"] == "user_message" else ""
         elif role == "assistant":
-            text = _sent(message) or (text if thinks_aloud else "")
+            text = speech(_sendings(message)) or (text if thinks_aloud else "")
         if text and role in {"user", "assistant"}:
             at = time_after(file, _in_utc(message.get("created_at")), turns)
             # Its own ids count from 0 in each file.
@@ -84,7 +84,7 @@ def _in_utc(value: Any) -> Any:
     return f"{value}Z" if has_no_zone else value
 
 
-def _sent(message: Fields) -> str:
+def _sendings(message: Fields) -> list[Any]:
     calls = (lowered(lowered(call).get("function")) for call in listed(message.get("tool_calls")))
     sent = (_unwrapped(c.get("arguments")) for c in calls if word(c.get("name")) == "send_message")
-    return speech([arguments.get("message") for arguments in sent])
+    return [arguments.get("message") for arguments in sent]

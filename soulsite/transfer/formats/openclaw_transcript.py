@@ -50,7 +50,7 @@ class _Session:
         if kind == "session_info":
             self.title = identifier(line.get("name"))
         message = lowered(line.get("message"))
-        if kind == "message" and (role := role_of(message.get("role"))):
+        if (kind == "message" or "role" in message) and (role := role_of(message.get("role"))):
             text = speech(message.get("content"))
             if text := without_envelope(text).strip() if role == "user" else text:
                 when = line.get("timestamp") or message.get("timestamp")

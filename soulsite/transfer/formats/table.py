@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from datetime import datetime, timedelta
 
 from memory.models import Memory
 from soulsite.core.errors import Refusal
@@ -21,6 +22,7 @@ _TIME_COLUMNS = (
     *("timestamp", "datetime", "at", "when", "day", "time"),
 )
 _OWNER_COLUMNS = ("person", "userid")
+_DAY_ZERO = datetime(1899, 12, 30)  # noqa: DTZ001
 _TITLE_LINES = 10
 _SPILLED = "past the last column"
 _TWO_ORDERS = re.compile(r"(\d\d?)[/-](\d\d?)[/-](\d{4}|\d\d)\b")
@@ -41,7 +43,7 @@ def read(file: File) -> Iterator[Found]:
     if not (header := _header(text)):
         raise ValueError(f"It has no column headed {', '.join(TEXT_COLUMNS[:4])} or the like.")
     rows = list(_rows(file, text, *header))
-    times = [_cell(row, _TIME_COLUMNS) for _, row in rows]
+    times = [_from_serial(_cell(row, _TIME_COLUMNS)) for _, row in rows]
     for (where, row), time in zip(rows, _in_one_order(times), strict=True):
         owner, said = _cell(row, _OWNER_COLUMNS), _cell(row, TEXT_COLUMNS)
         state = _cell(row, ("state",)).lower()
@@ -100,6 +102,13 @@ def _rows(
 
 def _cell(row: dict[str, str], names: tuple[str, ...]) -> str:
     return unguarded(next((row[name] for name in names if name in row), "").strip())
+
+
+def _from_serial(time: str) -> str:
+    """A spreadsheet saves a date in an unformatted cell as its number of days."""
+    if not re.fullmatch(r"[3-6][0-9]{4}([.,][0-9]+)?", time):
+        return time
+    return str(_DAY_ZERO + timedelta(days=float(time.replace(",", "."))))
 
 
 def _in_one_order(times: list[str]) -> list[str]:
