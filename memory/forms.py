@@ -6,7 +6,7 @@ from django.core.validators import MaxValueValidator, MinValueValidator
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
-from memory.models import Memory
+from memory.models import Chat, Memory, Person
 from memory.queries import Filter
 from soulsite.core.errors import Refusal
 from soulsite.core.models import Agent
@@ -67,10 +67,18 @@ class FilterForm(forms.Form):
 
     def offer_choices(self, agent: Agent) -> None:
         """The latest chats, and always the chosen one: an import can bring thousands."""
-        chats = [*agent.chats.order_by("-pk")[:MAX_CHATS_LISTED]]
-        chats += agent.chats.filter(pk=self.wanted().chat or 0)
-        self._offer("chat", "Any chat", sorted(set(chats), key=lambda chat: str(chat).lower()))
-        self._offer("person", "Anyone", list(agent.people.order_by("name")))
+        everyone = agent.chats.select_related("person")
+        chats = {
+            *everyone.order_by("-pk")[:MAX_CHATS_LISTED],
+            *everyone.filter(pk=self.wanted().chat or 0),
+        }
+        self._offer("chat", "Any chat", {chat.pk: _name_of(chat) for chat in chats})
+        self._offer("person", "Anyone", dict(agent.people.values_list("pk", "name")))
 
-    def _offer(self, name: str, blank: str, rows: list[Any]) -> None:
-        self.fields[name].widget.choices = [("", blank), *((r.pk, str(r)[:60]) for r in rows)]
+    def _offer(self, name: str, blank: str, names: dict[int, str]) -> None:
+        choices = sorted(names.items(), key=lambda choice: choice[1].lower())
+        self.fields[name].widget.choices = [("", blank), *((pk, text[:60]) for pk, text in choices)]
+
+
+def _name_of(chat: Chat) -> str:
+    return str(chat) if chat.person.name == Person.DEFAULT_NAME else f"{chat.person}: {chat}"

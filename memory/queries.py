@@ -1,5 +1,6 @@
 """Finding memories."""
 
+import re
 from dataclasses import dataclass
 from datetime import date, datetime, time
 from typing import Any
@@ -69,9 +70,20 @@ def find(agent: Agent, wanted: Filter) -> QuerySet[Memory]:
     elif wanted.stamp:
         memories = memories.filter(distilled_at__isnull=wanted.stamp == "unstamped")
     if wanted.q:
-        for term in search_terms(wanted.q) or [wanted.q]:
-            memories = memories.filter(search_text__contains=term)
+        memories = _holding(memories, search_terms(wanted.q) or [wanted.q])
     return memories.order_by("-event_at", "-pk")
+
+
+def _holding(memories: QuerySet[Memory], terms: list[str]) -> QuerySet[Memory]:
+    """A short word counts only whole, unless it is nowhere whole: "car" is not "carpentry"."""
+    for term in terms:
+        memories = memories.filter(search_text__contains=term)
+    if not (short := [term for term in terms if re.fullmatch("[a-z]{1,3}", term)]):
+        return memories
+    whole = memories
+    for term in short:
+        whole = whole.filter(search_text__regex=f"(^|[^a-z]){term}(e?s|.?e?d|.?ing)?([^a-z]|$)")
+    return whole if whole.exists() else memories
 
 
 def history(memory: Memory) -> list[tuple[Revision, str]]:

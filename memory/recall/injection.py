@@ -107,6 +107,12 @@ def _repeats(candidate: Candidate, shown: Candidate) -> bool:
     hit, other = candidate.hit, shown.hit
     is_pair = (hit.tier == CHAT_HISTORY) != (other.tier == CHAT_HISTORY)
     has_same_source = hit.chat_id == other.chat_id and hit.sources == other.sources
+    if {hit.tier, other.tier} == {Memory.Tier.DIARY, CHAT_HISTORY}:
+        entry, line = (candidate, shown) if hit.tier == Memory.Tier.DIARY else (shown, candidate)
+        # An entry by the rules may do no more than quote that one line.
+        rest = entry.wording.replace(line.said, " ")
+        if rest != entry.wording and len(rest.split()) <= 3:
+            return True
     return (is_pair and has_same_source) or candidate.said in shown.wording
 
 

@@ -11,7 +11,7 @@ from django.views.decorators.http import require_POST
 from memory import changes, elsewhere, queries
 from memory.forms import FilterForm
 from memory.lines import LineReader
-from memory.models import Memory
+from memory.models import Memory, Source
 from memory.recall.search import Hit, search
 from soulsite.core.http import (
     AgentRequest,
@@ -44,14 +44,18 @@ def _related(request: AgentRequest, wanted: queries.Filter, page: Page[Memory]) 
         ids = [pk for pk in hits if isinstance(pk, int)]
         passing = queries.find(agent, replace(wanted, q="")).filter(pk__in=ids)
         hits = {pk: hits[pk] for pk in passing.values_list("pk", flat=True)}
-    others = hits.keys() - {memory.pk for memory in page}
+    listed = [memory.pk for memory in page]
+    behind = Source.objects.filter(memory__in=listed).values_list("message", flat=True)
+    others = hits.keys() - {*listed, *(f"message-{pk}" for pk in behind)}
     return sorted((hits[key] for key in others), key=lambda hit: -hit.score)[:8]
 
 
 def memories(request: AgentRequest) -> HttpResponse:
     form = FilterForm(request.GET)
     wanted = form.wanted()
-    found = queries.find(request.agent, wanted).defer("search_text").prefetch_related("chat")
+    found = (
+        queries.find(request.agent, wanted).defer("search_text").prefetch_related("chat", "person")
+    )
     context: dict[str, Any] = {
         "form": form,
         "page": page_of(request, found),

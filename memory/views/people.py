@@ -1,12 +1,14 @@
 """The people whom an agent knows: their profiles, notes and chats."""
 
 from django.db.models import Count, Max, OuterRef, Subquery
+from django.db.models.functions import Lower
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.utils import timezone
 from django.views.decorators.http import require_POST
 
 from memory import changes, notes
+from memory.compiling import backlog
 from memory.lines import LineReader
 from memory.models import Chat, Message, Note, Person, ProfileVersion
 from memory.upkeep import profile
@@ -30,7 +32,9 @@ def people(request: AgentRequest) -> HttpResponse:
         ProfileVersion.objects.filter(person=OuterRef("pk")).order_by("-pk").values("lines")[:1]
     )
     found = request.agent.people.annotate(chat_count=Count("chats"), lines=Subquery(latest))
-    return render(request, "memory/people.html", {"page": page_of(request, found.order_by("name"))})
+    waiting = backlog.waiting().filter(agent=request.agent).count()
+    context = {"page": page_of(request, found.order_by(Lower("name"))), "waiting": waiting}
+    return render(request, "memory/people.html", context)
 
 
 def person(request: AgentRequest, person_id: int) -> HttpResponse:

@@ -26,7 +26,7 @@ class Denied(Refusal):
 
 def not_found() -> Denied:
     """One answer for what does not exist and for what is another's, so that neither shows."""
-    return Denied(404, "There is no such agent, memory or job for this token.")
+    return Denied(404, "There is no such agent, memory or job, or this token does not reach it.")
 
 
 def no_token() -> Denied:

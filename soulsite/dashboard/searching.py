@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass
 
+from django.utils import timezone
+
 from brain.documents import tracking
 from brain.models import Commit
 from brain.soul.sources import active_soul
 from memory import queries
-from memory.models import Memory
+from memory.models import Memory, Person
 from memory.text.words import fold
 from soulsite.core.http import url_for
 from soulsite.core.models import Agent
@@ -66,4 +68,5 @@ def in_memory(agent: Agent, query: str) -> list[Match]:
 
 
 def _place(memory: Memory) -> str:
-    return f"{memory.get_tier_display()} of {memory.person}"
+    day = f"{timezone.localtime(memory.event_at):%Y-%m-%d}" if memory.is_dated else "Undated"
+    return day if memory.person.name == Person.DEFAULT_NAME else f"{day}, {memory.person}"

@@ -15,6 +15,7 @@ from soulsite.jobs.leases import FAILED, Result
 from soulsite.jobs.models import Job, JobItem
 
 ROUTINE_RUNS_KEPT = 10
+BY_ITSELF = "Soulsite"
 
 
 @transaction.atomic
@@ -56,7 +57,7 @@ def start_routine(
     agent: Agent,
     subjects: Iterable[int],
     *,
-    by: str = "Soulsite",
+    by: str = BY_ITSELF,
     params: Mapping[str, Any] | None = None,
 ) -> Job:
     """Start a run, unless one is unfinished. That one is returned, and goes on if it was paused."""

@@ -5,7 +5,7 @@ from django.http import HttpResponse
 from django.shortcuts import render
 
 from soulsite.core.http import AgentRequest, page_of
-from soulsite.jobs import presence, spending
+from soulsite.jobs import control, presence, spending
 from soulsite.jobs.broker import has_separate_workers
 from soulsite.jobs.kinds import KINDS, routine_kinds
 from soulsite.jobs.leases import FAILED
@@ -18,7 +18,9 @@ def jobs(request: AgentRequest) -> HttpResponse:
     has_failures = Q(Exists(JobItem.objects.filter(job=OuterRef("pk"), outcome=FAILED)))
     is_troubled = Q(state=Job.State.FAILED) | has_failures | ~Q(notice="")
     filters = {
-        "": is_troubled | Q(state__in=Job.UNFINISHED) | ~Q(kind__in=routine_kinds()),
+        "": is_troubled
+        | Q(state__in=Job.UNFINISHED)
+        | ~Q(kind__in=routine_kinds(), started_by=control.BY_ITSELF),
         "errors": is_troubled,
         "all": Q(),
     }

@@ -37,7 +37,7 @@ _LITTER = {"__macosx", "node_modules", "__pycache__", "thumbs.db", "desktop.ini"
 _NOT_CHATS = (
     *("user.json", "users.json", "user_settings.json", "export_manifest.json", "chat.html"),
     *("shared_conversations.json", "message_feedback.json", "model_comparisons.json"),
-    *("sessions.json", "*.trajectory.jsonl", "*.checkpoint.*.jsonl", "*.lock"),
+    *("openclaw.json", "sessions.json", "*.trajectory.jsonl", "*.checkpoint.*.jsonl", "*.lock"),
 )
 
 

@@ -9,6 +9,7 @@ from memory.redistil.job import press
 from soulsite.core.accounts import setup_token
 from soulsite.core.clock import user_zone
 from soulsite.core.models import Agent
+from tests.support.exports import folder_of
 from tests.support.factories import HTMX, cell
 from tests.support.pipeline import work
 from tests.support.site import PASSWORD
@@ -83,3 +84,20 @@ def test_the_first_browser_sets_the_time_zone(agent, client):
     fields = {"username": "ada", "password1": PASSWORD, "password2": PASSWORD}
     client.post(f"/setup/{setup_token()}/", {**fields, "time_zone": "Asia/Tokyo"})
     assert user_zone().key == "Asia/Tokyo"
+
+
+def test_choosing_openclaws_own_folder_finds_its_workspace_and_its_sessions(agent, owner, tmp_path):
+    files = {"workspace/SOUL.md": "I am Wren.", "agents/main/sessions/a.jsonl": "{}"}
+    owner.post("/agents/default/attach/", {"folder": folder_of(tmp_path / "claw", files)})
+    page = owner.get("/agents/default/").text
+    assert all(words in page for words in ("custom (workspace)", "Preview their import"))
+
+
+def test_a_short_word_is_found_whole_where_it_can_be(agent, owner):
+    for text in ("I took up carpentry.", "Both cars are Skodas."):
+        cell(agent, text)
+    found = [owner.get("/agents/default/search/", {"q": q}).text for q in ("my car", "arp")]
+    assert [("Skodas" in page, "carpentry" in page) for page in found] == [
+        (True, False),
+        (False, True),
+    ]

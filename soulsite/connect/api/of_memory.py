@@ -66,6 +66,16 @@ def list_messages(request: ApiRequest, agent: str, where: Query[schemas.InChatPa
     )
 
 
+@router.get("/agents/{agent}/people", response=replies.Page[replies.Person])
+def list_people(request: ApiRequest, agent: str, paging: Query[schemas.Paging]) -> Json:
+    """Those whom the agent knows. The other lists are of one person, by `?person=`."""
+    caller = caller_of(request, agent)
+    people = caller.agent.people.order_by("name")
+    if caller.only_person:
+        people = people.filter(name=caller.only_person)
+    return replies.page(people, paging, lambda person: {"name": person.name})
+
+
 @router.get("/agents/{agent}/chats", response=replies.Page[replies.Chat])
 def list_chats(request: ApiRequest, agent: str, where: Query[schemas.OfPerson]) -> Json:
     """A person's chats, newest first."""

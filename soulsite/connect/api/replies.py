@@ -120,6 +120,10 @@ class Prompt(BaseModel):
     receipt: Receipt
 
 
+class Person(BaseModel):
+    name: str
+
+
 class Chat(BaseModel):
     chat: str
     person: str

@@ -89,7 +89,9 @@ def _docs(request: HttpRequest) -> HttpResponse:
 
 @csrf_exempt
 def _no_such_route(request: HttpRequest, rest: str) -> HttpResponse:
-    missing = Denied(404, "There is no such route. Routes end without a slash.")
+    missing = Denied(
+        404, "There is no such route." + " Leave off the last slash." * rest.endswith("/")
+    )
     return _respond(request, missing if _is_known(request) else no_token())
 
 

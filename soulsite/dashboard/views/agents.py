@@ -1,5 +1,8 @@
 """Adding, attaching and removing agents."""
 
+from contextlib import suppress
+from pathlib import Path
+
 from django.contrib import messages
 from django.http import HttpResponse
 from django.views.decorators.http import require_POST
@@ -10,6 +13,7 @@ from soulsite.core.agents import attach_home, create_agent
 from soulsite.core.errors import Refusal
 from soulsite.core.http import AgentRequest, announce, go, go_to
 from soulsite.dashboard import demo
+from soulsite.transfer import homes
 
 
 @require_POST
@@ -21,10 +25,13 @@ def add_agent(request: AgentRequest) -> HttpResponse:
 def attach(request: AgentRequest) -> HttpResponse:
     if not (folder := request.POST.get("folder", "").strip().strip("\"'")):
         raise Refusal("Enter the path of your agent's folder.")
+    with suppress(OSError, RuntimeError, ValueError):  # Attaching says what is wrong with it.
+        folder = str(homes.workspace_in(Path(folder).expanduser()) or folder)
     attach_home(request.agent, folder)
     announce(request, f"Using {request.agent.home}. No file in it was changed.")
     if active_soul(request.agent).source != Document.Scope.WORKSPACE:
         messages.warning(request, "That folder has no usable SOUL.md or persona.md yet.")
+        return go_to(request, "dashboard:general-settings")
     return go_to(request, "brain:soul")
 
 

@@ -15,6 +15,7 @@ from soulsite.core.models import Agent
 from soulsite.core.text import storable
 from soulsite.dashboard import glance, inbox, searching
 from soulsite.jobs import spending
+from soulsite.transfer import homes
 
 
 def home(request: HttpRequest) -> HttpResponse:
@@ -38,6 +39,8 @@ def overview(request: AgentRequest) -> HttpResponse:
         "awaiting_curation": curator.awaiting_review(agent),
         "proposals": inbox.pending_proposals(agent)[:3],
         "changes": changes,
+        "sessions": homes.old_sessions(agent),
+        "rolled_up": agent.memories.filter(state="active", tier="diary").count(),
         "cost": spending.lately(agent).aggregate(tokens=Sum("tokens"), calls=Sum("calls")),
         "growth": glance.growth(agent),
         "mood": glance.mood(agent),

@@ -12,7 +12,7 @@ from soulsite.core.http import AgentRequest, announce, go
 from soulsite.dashboard.forms import ModelForm
 from soulsite.engines import probe
 from soulsite.engines.endpoint import PRESETS, Endpoint
-from soulsite.engines.errors import ModelError
+from soulsite.engines.errors import Fault, ModelError
 from soulsite.jobs import control
 from soulsite.jobs.panel import panel
 
@@ -73,5 +73,6 @@ def test_model(request: AgentRequest) -> HttpResponse:
             raise Refusal("Enter a model's name first. “List models” shows what the server has.")
         context = {"model": endpoint.model, "seconds": probe.time_a_test_call(endpoint)}
     except (Refusal, ModelError) as error:
-        context = {"error": error}
+        is_prose = isinstance(error, ModelError) and error.fault is Fault.INVALID
+        context = {"error": error, "is_prose": is_prose}
     return render(request, "dashboard/settings/_probe.html", context)

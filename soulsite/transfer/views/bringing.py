@@ -12,8 +12,8 @@ from soulsite.core.text import shorten, storable
 from soulsite.jobs import states
 from soulsite.jobs.models import Job
 from soulsite.jobs.panel import panel
+from soulsite.transfer import homes, preview, sources, undo
 from soulsite.transfer import job as importing
-from soulsite.transfer import preview, sources, undo
 from soulsite.transfer.cast import Cast
 from soulsite.transfer.files import MAX_FILE_BYTES
 from soulsite.transfer.sources import Source
@@ -34,6 +34,7 @@ def page(request: AgentRequest) -> HttpResponse:
     context = {
         "panel": panel(latest),
         "jobs": jobs.filter(kind=importing.Import.name).exclude(pk=latest.pk if latest else 0)[:20],
+        "sessions": homes.old_sessions(request.agent),
         "max_bytes": MAX_FILE_BYTES,
     }
     return render(request, "transfer/import.html", context)

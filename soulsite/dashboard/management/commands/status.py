@@ -3,6 +3,7 @@ from typing import Any
 from brain.status import agent_status
 from soulsite.core.agents import get_agent
 from soulsite.core.commands import AgentCommand
+from soulsite.core.models import Agent
 from soulsite.dashboard import inbox
 
 TEXT = """\
@@ -25,4 +26,10 @@ class Command(AgentCommand):
         status = agent_status(agent)
         status["awaiting_review"] = inbox.count(agent)
         text = TEXT.format_map(status | {"model": status["model"] or "none (built-in rules)"})
-        self.report(options, status, "\n".join([text, *status["passed_over"]]))
+        others = ", ".join(Agent.objects.exclude(pk=agent.pk).values_list("name", flat=True))
+        lines = [
+            text,
+            *status["passed_over"],
+            *[f"Other agents (--agent): {others}"] * bool(others),
+        ]
+        self.report(options, status, "\n".join(lines))
