@@ -48,9 +48,9 @@ def unindexed(agent: Agent) -> int:
 
 def _uncopied(agent: Agent, embedder: Embedder | None) -> list[QuerySet[Any]]:
     """What pgvector's table lacks, after a restore or once the extension has been installed."""
-    if not (embedder and database_vectors.are_in_use()) or counter.state(
-        agent.pk
-    ).embedded_with == database_vectors.mark_of(embedder.key):
+    if not (embedder and database_vectors.are_in_use()):
+        return []
+    if counter.state(agent.pk).embedded_with == database_vectors.mark_of(embedder.key):
         return []
     return [
         database_vectors.not_copied(rows.all(), embedder.key)
@@ -204,9 +204,8 @@ def _store(
     for row, vector in zip(rows, vectors, strict=True):
         # A row that changed while it was being embedded waits for the next batch.
         same = table.filter(pk=row.pk, change=row.change)
-        if row.embedded_with == embedder.key or same.update(
-            vector=vector, embedded_with=embedder.key, change=change
-        ):
+        values = {"vector": vector, "embedded_with": embedder.key, "change": change}
+        if row.embedded_with == embedder.key or same.update(**values):
             stored.append(((isinstance(row, Message), row.pk), vector))
     if database_vectors.are_in_use():
         database_vectors.store(agent.pk, embedder.key, stored)

@@ -142,6 +142,5 @@ def clear_freed_space() -> bool:
         # It builds a whole copy of the database, which must not be held in memory.
         for statement in ("PRAGMA temp_store=FILE", "VACUUM", "PRAGMA temp_store=MEMORY"):
             cursor.execute(statement)
-        cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-        is_busy, *_ = cursor.fetchone()
-        return not is_busy
+        tries = (cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone() for _ in range(500))
+        return any(not is_busy for is_busy, *_ in tries)

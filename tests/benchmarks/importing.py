@@ -14,7 +14,7 @@ from tests.benchmarks import recall_speed
 from tests.benchmarks.common import milliseconds, scratch_site, spread
 from tests.support.exports import MARCH_3, chatgpt
 
-TURNS = 20
+AGENT, TURNS = "/agents/default/", 20
 METADATA = {
     "status": "finished_successfully",
     "end_turn": True,
@@ -45,39 +45,38 @@ def write_export(path, megabytes, sentences):
         out.write("]")
 
 
+def measure(site, path):
+    """From choosing the file to the end, preview included, while the dashboard is in use."""
+    pages, reads, writes = site.signed_in_client().thing, [], []
+    imports = "FROM jobs_job WHERE kind LIKE 'import%'"
+
+    def finish():
+        while site.query(f"SELECT 1 {imports} AND finished_at IS NULL"):
+            time.sleep(2)
+            reads.append(milliseconds(lambda: pages.get(f"{AGENT}memory/").raise_for_status()))
+            change = {"emotion": f"patient {len(writes)}", "reason": "An import is running."}
+            writes.append(milliseconds(lambda: pages.post(f"{AGENT}brain/emotion/", data=change)))
+        return site.query(f"SELECT max(id) {imports}")[0][0]
+
+    started = time.monotonic()
+    pages.post(f"{AGENT}import/", data={"place": str(path)})
+    pages.post(f"{AGENT}import/{finish()}/confirm/")
+    finish()
+    seconds = time.monotonic() - started
+    ((messages,),) = site.query("SELECT count(*) FROM memory_message")
+    print(f"  {messages:,} messages in {seconds:.1f} s, {messages / seconds:.0f} a second")
+    print(f"  server's peak: {recall_speed.peak_megabytes(site.process)} MB")
+    print(f"  memory page: {spread(reads)}\n  saving a change: {spread(writes)}", flush=True)
+
+
 def main(paths):
     sentences = recall_speed.Store([json.loads(Path(path).read_text()) for path in paths]).sentences
     for megabytes in (50, 500):
+        print(f"{megabytes} MB")
         with scratch_site() as site:
             write_export(path := site.folder / "conversations.json", megabytes, sentences)
             site.start()
-            pages, times = site.signed_in_client().thing, []
-
-            def finish(site=site, pages=pages, times=times):
-                while site.query(
-                    "SELECT 1 FROM jobs_job WHERE kind LIKE 'import%' AND finished_at IS NULL"
-                ):
-                    times.append(
-                        milliseconds(
-                            lambda: pages.get("/agents/default/memory/").raise_for_status()
-                        )
-                    )
-                    time.sleep(1)
-                return site.query("SELECT max(id) FROM jobs_job WHERE kind LIKE 'import%'")[0][0]
-
-            started = time.monotonic()
-            pages.post("/agents/default/import/", data={"place": str(path)})
-            pages.post(f"/agents/default/import/{finish()}/confirm/")
-            finish()
-            seconds = time.monotonic() - started
-            ((messages,),) = site.query("SELECT count(*) FROM memory_message")
-            print(
-                f"{megabytes} MB: {messages:,} messages in {seconds:.1f} s,",
-                round(messages / seconds),
-                "a second",
-            )
-            print(f"  server's peak: {recall_speed.peak_megabytes(site.process)} MB")
-            print(f"  memory page: {spread(times)}", flush=True)
+            measure(site, path)
 
 
 if __name__ == "__main__":

@@ -6,7 +6,12 @@ AT, STAMP = "2025-03-03 11:06:40+00", "2025-04-01 09:00:00+00"
 JOY = json.dumps({"dominant_emotion": "joy", "intensity": 0.5})
 NOTHING = json.dumps({"dominant_emotion": "joy", "intensity": 0})
 FACTS = json.dumps(["Mara|plays|cello", "Conversation|summary|Mara plays"])
-PLAN = json.dumps([{"content": "A recital", "valid_until": "2025-04-10"}])
+PLAN = json.dumps(
+    [
+        {"content": "A recital", "valid_until": "2025-04-10"},
+        {"content": "Never", "valid_until": "2025-99-99"},
+    ]
+)
 RAW = "Mara: I keep bees in Søren's garden.\nAda (the persona): How\tmany, in C:\\hives?"
 
 

@@ -72,7 +72,7 @@ class Message(Row):
 
 class Plan(Row):
     text: Text
-    until: Word | None
+    until: Annotated[str, AfterValidator(lambda day: str(date.fromisoformat(day)))]
 
 
 class Content(Row):

@@ -112,20 +112,8 @@ class Unpacker:
     @_keep.register
     def _memory(self, row: rows.Memory) -> None:
         person_id, key = self.ids.need("people", row.person_id), self.ids.in_text(row.origin_key)
-        if same := self._known.get((person_id, row.stored_at)):
-            known: int | None = same.pop(0)
-        else:
-            alike = stored.Memory.objects.filter(person=person_id, origin_key=key)
-            is_named = key and not key.endswith(":0")
-            known = alike.values_list("pk", flat=True).first() if is_named else None
-        cited = [
-            self.ids.of("messages", source.message_id) for source in row.sources if source.is_cited
-        ]
-        if not known and self._had.intersection(cited):  # The agent has made its own of these.
-            own = stored.Source.objects.filter(message__in=cited).exclude(
-                memory__job=self.ledger.job
-            )
-            known = own.values_list("memory", flat=True).first()
+        cited = [self.ids.of("messages", one.message_id) for one in row.sources if one.is_cited]
+        known = self._counterpart(person_id, row.stored_at, key, cited)
         texts = [row.text, *(old.text for old in row.revisions)]
         is_erased = None in cited or markers.among(self.agent.pk, map(markers.of_wording, texts))
         if known or is_erased or digest(row.text) in self._taken_back:
@@ -144,15 +132,27 @@ class Unpacker:
         self._add_parts(memory, row)
         self.ledger.counts["memories"] += 1
 
+    def _counterpart(
+        self, person_id: int, stored_at: datetime, key: str, cited: list[int | None]
+    ) -> int | None:
+        """The same memory, one that stands for the same, or one made from the same messages."""
+        if same := self._known.get((person_id, stored_at)):
+            return same.pop(0)
+        theirs = stored.Memory.objects.filter(person=person_id).values_list("pk", flat=True)
+        if key and not key.endswith(":0") and (named := theirs.filter(origin_key=key).first()):
+            return named
+        if self._had.intersection(cited):
+            return theirs.filter(sources__message__in=cited).exclude(job=self.ledger.job).first()
+        return None
+
     def _add_parts(self, memory: stored.Memory, row: rows.Memory) -> None:
         stored.Source.objects.bulk_create(
             stored.Source(memory=memory, message_id=message, **source.columns("message_id"))
             for source in row.sources
             if (message := self.ids.of("messages", source.message_id))
         )
-        for old in {
-            old.version: old for old in row.revisions if old.version < row.version
-        }.values():
+        earlier = {old.version: old for old in row.revisions if old.version < row.version}
+        for old in earlier.values():
             by = self.ids.in_text(old.changed_by)
             revision = memory.revisions.create(**old.columns("changed_by"), changed_by=by)
             if by != old.changed_by and by.endswith(" 0"):
@@ -208,9 +208,8 @@ class Unpacker:
         if len(messages) == len(row.messages) and not was_erased(self.ledger, row.text):
             person_id = self.ids.need("people", row.person_id)
             key = {"person_id": person_id, "created_at": row.created_at, "text": row.text}
-            self._add(stored.Note, key, row.columns(*key, "messages"), "notes").messages.add(
-                *messages
-            )
+            note = self._add(stored.Note, key, row.columns(*key, "messages"), "notes")
+            note.messages.add(*messages)
 
     @_keep.register
     def _learning(self, row: rows.Learning) -> None:

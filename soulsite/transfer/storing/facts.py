@@ -1,6 +1,5 @@
 """Stores another tool's memories. One that comes again is brought up to date, not repeated."""
 
-import re
 from datetime import UTC, date
 from enum import StrEnum
 from functools import cached_property
@@ -17,6 +16,7 @@ from memory.text.usability import why_unusable
 from soulsite.core.masking import mask
 from soulsite.core.text import shorten, storable
 from soulsite.jobs.models import Job
+from soulsite.transfer.entries import day_in
 from soulsite.transfer.found import Fact, digest
 
 REMOVED = "its removal from the file"
@@ -94,9 +94,9 @@ class FactKeeper:
             "emotion": shorten(storable(fact.emotion), 40),
             "intensity": fact.intensity,
             "foresight": [
-                {"text": mask(storable(plan["text"])), "until": day[0]}
+                {"text": mask(storable(plan["text"])), "until": str(day)}
                 for plan in fact.foresight
-                if plan["text"] and (day := re.match(r"\d{4}-\d\d-\d\d", plan["until"]))
+                if plan["text"] and (day := day_in(plan["until"]))
             ],
             "distilled_at": None if fact.is_raw else fact.distilled_at or timezone.now(),
             "author": Author.RAW if fact.is_raw else Author.OUTSIDE,
