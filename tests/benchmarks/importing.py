@@ -8,6 +8,7 @@ import json
 import random
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 from tests.benchmarks import recall_speed
@@ -55,7 +56,7 @@ def measure(site, path):
             time.sleep(2)
             reads.append(milliseconds(lambda: pages.get(f"{AGENT}memory/").raise_for_status()))
             change = {"emotion": f"patient {len(writes)}", "reason": "An import is running."}
-            writes.append(milliseconds(lambda: pages.post(f"{AGENT}brain/emotion/", data=change)))
+            writes.append(milliseconds(partial(pages.post, f"{AGENT}brain/emotion/", data=change)))
         return site.query(f"SELECT max(id) {imports}")[0][0]
 
     started = time.monotonic()
