@@ -144,5 +144,5 @@ def test_the_editor_runs_no_script_and_keeps_its_text_when_signed_out(site, page
 
     page.context.clear_cookies(name="soulsite_session")
     click(page, "Save")
-    expect(page.get_by_text("You are signed out.")).to_be_visible()
+    expect(page.locator("#toasts").get_by_text("You are signed out.")).to_be_visible()
     expect(page.get_by_label("Markdown")).to_have_value(text)
