@@ -18,6 +18,8 @@ def main() -> None:
     # Before numpy loads. Its threads would spin against the indexing job and each other's requests.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     arguments = sys.argv[1:]
+    if arguments[:1] in (["import"], ["export"], ["backup"]) and hasattr(os, "nice"):
+        os.nice(10)  # A server beside it has people waiting.
     try:
         if arguments == ["--version"]:
             print(__version__)

@@ -9,7 +9,7 @@ from pgvector import HalfVector
 
 from memory.recall.database_vectors import TABLE, id_of, of_agent, run
 from memory.recall.entries import Key
-from memory.recall.vectors import CENTRE_PRIOR, Floats, Mask, View, spread_of
+from memory.recall.vectors import CENTRE_PRIOR, Floats, Mask, View, highest, spread_of
 
 NEAREST, BY_WORDS, SAMPLE = 200, 150, 200
 # Fewer eligible rows than this are named one by one, so that no others can crowd them out.
@@ -40,9 +40,7 @@ class InDatabase:
         self._take_a_sample(embedded)
         if len(query) != len(self._centre):
             return None
-        worded = np.flatnonzero(embedded & (by_words > 0))
-        if len(worded) > BY_WORDS:
-            worded = worded[np.argpartition(-by_words[worded], BY_WORDS)[:BY_WORDS]]
+        worded = highest(by_words, embedded & (by_words > 0), BY_WORDS)
         typical = [row for row in self._sample if embedded[row]]
         if len(typical) < SAMPLE / 4:  # The store's sample has too few of the eligible rows.
             typical = _some_of(np.flatnonzero(embedded), SAMPLE // 2)

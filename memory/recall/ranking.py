@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from memory.recall.entries import CHAT_HISTORY, TIERS
 from memory.recall.index import NO_ROW, Index, date_terms
-from memory.recall.vectors import Floats, Mask, View
+from memory.recall.vectors import Floats, Mask, View, highest
 from memory.text import dates
 from memory.text.words import fold, stem, terms, words
 from soulsite.engines.embeddings import unit
@@ -121,9 +121,7 @@ def rank(index: Index, eligible: Mask, query: Query, limit: int) -> list[Ranked]
 
 def _best(scores: Any, among: Mask, count: int) -> NDArray[np.intp]:
     """Best first, and of equals the newest."""
-    rows = np.flatnonzero(among)
-    if len(rows) > count:
-        rows = rows[np.argpartition(-scores[rows], count)[:count]]
+    rows = highest(scores, among, count)
     return rows[np.lexsort((-rows, -scores[rows]))]
 
 

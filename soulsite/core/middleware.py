@@ -78,6 +78,10 @@ class AgentMiddleware(MiddlewareMixin):
 class RefusalMiddleware(MiddlewareMixin):
     """Shows a refusal's message, so that views need not catch them one by one."""
 
+    # As the innermost, this keeps all the others on the request's own thread. Otherwise each of
+    # their methods would be handed from the event loop to that thread and back.
+    async_capable = False
+
     def process_exception(self, request: AgentRequest, error: Exception) -> HttpResponse | None:
         if not isinstance(error, Refusal):
             return None
