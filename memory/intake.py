@@ -91,7 +91,7 @@ class Intake:
         last = 0 if is_new else chat.messages.aggregate(last=Max("position"))["last"] or 0
         messages = self._store_messages(chat, turns, stored, last)
         self._retire([message for message in stored if message.source_id in abandoned])
-        self.tally.chats += is_new
+        self.tally.chats += bool(messages) and not last  # A memory may have named it before.
         self.tally.messages += len(messages)
         self.tally.duplicates += arrived - len(messages)
         if conversation.has_cells:

@@ -37,7 +37,8 @@ def check_everything_came(api):
     "dump", [synth.as_dump(), synth.as_inserts(time='"timestamp"')], ids=["copy", "old"]
 )
 def test_a_dump_brings_cells_with_their_stamps_and_all_else(bring, api, dump):
-    assert bring(dump, name="x.sql", newline="\r\n")["format"] == "synth"
+    first = bring(dump, name="x.sql", newline="\r\n")
+    assert (first["format"], first["chats"]) == ("synth", 1)
     check_everything_came(api)
     again = bring(dump, name="x.sql")
     assert (again["duplicates"], again["memories"], again["notes"], again["profiles"]) == (
