@@ -8,7 +8,7 @@ from memory.distil.by_model import with_dates
 from memory.distil.draft import Draft
 from memory.text import claims, dates
 from memory.text.transcript import Line
-from memory.text.words import sentences, terms
+from memory.text.words import IN_PHRASE, PHRASE_END, sentences, terms
 from soulsite.core.text import shorten
 
 MIN_KEPT_CHARS = 350
@@ -42,8 +42,8 @@ _STATEMENT = re.compile(
     r"\bI(?:['’]m|['’]ve| am| have)? (?:really |also |still |now |just |recently )?"
     r"(live in|work at|work as|work for|moved to|allergic to|love|like|prefer|hate|own|study|teach"
     r"|keep(?! \w+ing)|speak|coach)"
-    r" (?!(?:it|that|this|you|your|how|what|to|the way)\b)([^.,;!?(]{2,50}?)"
-    r"(?=[.,;!(]|$| (?:and I|but|because|now|last|yesterday|recently)\b)"
+    rf" (?!(?:it|that|this|you|your|how|what|to|the way)\b)({IN_PHRASE}{{2,50}}?)"
+    rf"(?={PHRASE_END}| (?:and I|but|because|now|last|yesterday|recently)\b)"
 )
 _RELATION = re.compile(
     r"\b[Mm]y (sister|brother|mother|father|wife|husband|partner|son|daughter|niece|nephew|friend"

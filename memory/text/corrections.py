@@ -8,15 +8,15 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from memory.text.claims import Claim, Claims, Sentence, write
-from memory.text.words import fold, is_english, overlap, terms
+from memory.text.words import IN_PHRASE, PHRASE_END, SHORT_TITLE, fold, is_english, overlap, terms
 
 _WHO = r"(?P<who>\bI|\bWe|[Tt]he user|(?:\b[Mm]y |\b[A-Z][\w-]+['’]s )\w+|\b[A-Z][\w-]+)"
 _FILLERS = (
     r"(?:['’](?:ve|m|re)| (?:ha(?:ve|s)|am|is|are|now|just|recently|actually|still|finally"
     r"|currently))*"
 )
-_NAME = r"(?:the )?(?P<value>[^\W\d_a-z][\w'’-]*(?: [^\W\d_a-z][\w'’-]*)*)"
-_PHRASE = r"(?P<value>[^.,;!?(]{1,60}?)(?= and | but | now\b| since | any ?more|[.,;!?(]|$)"
+_NAME = rf"(?:the )?(?:{SHORT_TITLE})?(?P<value>[^\W\d_a-z][\w'’-]*(?: [^\W\d_a-z][\w'’-]*)*)"
+_PHRASE = rf"(?P<value>{IN_PHRASE}{{1,60}}?)(?= and | but | now\b| since | any ?more|{PHRASE_END})"
 # What a person has one of at a time: its pattern, and words by which older mentions are found.
 _SLOTS = {
     "home": (
@@ -37,16 +37,16 @@ _IN_SLOT = {
 }
 _ATTRIBUTE = re.compile(
     r"(?P<who>\b[Mm]y|\b[A-Z][\w-]+(?=['’]s)|[Tt]he user)(?:['’]s)? (?:new )?"
-    r"(?P<slot>[a-z][\w'’]*(?: [a-z]\w*)?) is (?:now |actually |called |named )*"
-    + _PHRASE.replace("[^.,", r"(?:(?:Dr|Mrs?|Ms)\. )?[^.,", 1)
+    r"(?P<slot>[a-z][\w'’]*(?: [a-z]\w*)?) is (?:now |actually |called |named )*" + _PHRASE
 )
 _HAS_ONE = re.compile(r"favourite |(?:name|birthday|address|email|phone number|time ?zone)$")
 _HAS_ONE_PERSON = re.compile(r"(?:dentist|doctor|boss|manager|wife|husband)$")
+_IS_CONTACT = re.compile(r"\S+@\S+|\+?\d[\d -]{6,}")
 _DENIAL = re.compile(
     rf"{_WHO}{_FILLERS} (?:no longer|stopped|quit|gave up|(?:do(?:es)?(?:n['’]t| not)|not)"
     rf"(?=.{{1,60}} any ?more)) {_PHRASE}"
 )
-_INSTEAD_OF = re.compile(r"(?:, not|\binstead of|\brather than) ([^.,;!?(]{1,40})")
+_INSTEAD_OF = re.compile(rf"(?:, not|\binstead of|\brather than) ({IN_PHRASE}{{1,40}})")
 _SAYS_IT_CHANGED = re.compile(
     r"\b(?:actually|correction|I meant|mistake|wrong|now|no longer|any ?more|instead|changed"
     r"|started|switched|moved|new)\b",
@@ -161,6 +161,8 @@ class Correction:
             value = frozenset(terms(said)) - {"dr", "mr", "mrs", "ms"}
             # "My boss is tired" says how the boss is, not who.
             is_definite = slot.startswith("favourite ") or not said.islower()
+            if _IS_CONTACT.fullmatch(said):  # Two of these differ, whatever parts they share.
+                value, is_definite = frozenset([re.sub(r"[ -]", "", fold(said))]), True
             if value and is_definite:
                 # "My wife is French" is no new wife.
                 is_exclusive = bool(

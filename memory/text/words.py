@@ -15,7 +15,12 @@ _ASCII_WORD = re.compile("[a-z0-9]+")
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
 _SENTENCE_END = re.compile(r"(?<=[.!?…])\s+(?=[^a-z])|(?<=[。！？])|\s*\n\s*")
-_ABBREVIATION = re.compile(r"\b(?:Dr|Mrs?|Ms|St|Prof|vs|e\.g|i\.e|No|[A-Z])\.$|^\d+\.$")
+_ABBREVIATION = re.compile(r"\b(?:Dr|Mrs?|Ms|St|Mt|Prof|vs|e\.g|i\.e|No|[A-Z])\.$|^\d+\.$")
+
+# For other patterns. A mark inside "Node.js", "1,000" or "St. Louis" ends no phrase.
+SHORT_TITLE = r"(?:Dr|Mrs?|Ms|St|Mt|Prof)\. "
+IN_PHRASE = rf"(?:\b{SHORT_TITLE}|[^.,;!?(]|\.(?=\w)|,(?=\d))"
+PHRASE_END = r"[;!?(]|(?<!\b[DM]r)(?<!\b[SM]t)(?<!\bMs)(?<!\bMrs)(?<!\bProf)\.(?!\w)|,(?!\d)|$"
 
 STOP_WORDS = frozenset(
     """a about after again all also am an and any are aren as at be because been before being both

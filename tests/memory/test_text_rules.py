@@ -135,3 +135,16 @@ def test_the_rules_keep_what_informs_with_its_speaker_and_date():
 
 def test_parts_of_words_move_no_mood():
     assert condense([Line("Odo", "I made a painting for the commission in Sadova.")]).emotion == ""
+
+
+@pytest.mark.parametrize(
+    ("said", "fact"),
+    [
+        ("I prefer Node.js.", "Odo|prefers|Node.js"),
+        ("I live in St. Louis, by the river.", "Odo|lives in|St. Louis"),
+        ("I own 1,200 records.", "Odo|owns|1,200 records"),
+        ("I work at example.org now.", "Odo|works at|example.org"),
+    ],
+)
+def test_a_mark_inside_a_name_or_number_does_not_cut_a_fact_short(said, fact):
+    assert condense([Line("Odo", said)]).facts == [fact]
