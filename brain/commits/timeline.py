@@ -34,8 +34,10 @@ def timeline(agent: Agent) -> Timeline | None:
         return None
     start, end = changes[0].at, max(timezone.now(), changes[-1].at)
     span = max((end - start).total_seconds(), 0.001)
-    usual = dict(Counter(commit.emotion.lower() for commit in changes).most_common(MAX_ROWS))
-    rows: dict[str, list[Bar]] = {name: [] for name in usual}
+    # Newest first, so that of equally common emotions the recent ones get a row.
+    felt = [commit.emotion.lower() for commit in reversed(changes)]
+    usual = dict(Counter(felt).most_common(MAX_ROWS)).keys() | {felt[0]}
+    rows: dict[str, list[Bar]] = {name: [] for name in felt if name in usual}
     for commit, until in zip(changes, [*(c.at for c in changes[1:]), end], strict=True):
         width = max((until - commit.at).total_seconds() / span * 100, MIN_WIDTH)
         left = min((commit.at - start).total_seconds() / span * 100, 100 - width)

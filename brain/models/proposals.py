@@ -43,6 +43,11 @@ class Proposal(models.Model):
     def is_pending(self) -> bool:
         return self.state == self.State.PENDING
 
+    @property
+    def origin_in_a_sentence(self) -> str:
+        label = self.get_origin_display()
+        return label[0].lower() + label[1:]
+
 
 class Hunk(models.Model):
     """One change in a proposal. `start` counts lines in the proposal's base."""

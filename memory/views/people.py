@@ -1,6 +1,9 @@
 """The people whom an agent knows: their profiles, notes and chats."""
 
-from django.db.models import Count, Max, OuterRef, Subquery
+from functools import reduce
+from operator import or_
+
+from django.db.models import Count, Max, OuterRef, Q, Subquery
 from django.db.models.functions import Lower
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
@@ -11,6 +14,7 @@ from memory import changes, notes
 from memory.compiling import backlog
 from memory.lines import LineReader
 from memory.models import Chat, Message, Note, Person, ProfileVersion
+from memory.queries import MAX_QUERY_WORDS
 from memory.upkeep import profile
 from soulsite.core.http import (
     AgentRequest,
@@ -21,17 +25,27 @@ from soulsite.core.http import (
     url_for,
     whole_number,
 )
+from soulsite.core.text import storable
 
 
 def _person(request: AgentRequest, person_id: int) -> Person:
     return get_object_or_404(request.agent.people, pk=person_id)
 
 
+def _holding(request: AgentRequest, *fields: str) -> Q:
+    """Each word that was searched for is in one of the fields."""
+    wanted = Q()
+    for word in storable(request.GET.get("q", "")).split()[:MAX_QUERY_WORDS]:
+        wanted &= reduce(or_, (Q(**{f"{field}__icontains": word}) for field in fields))
+    return wanted
+
+
 def people(request: AgentRequest) -> HttpResponse:
     latest = (
         ProfileVersion.objects.filter(person=OuterRef("pk")).order_by("-pk").values("lines")[:1]
     )
-    found = request.agent.people.annotate(chat_count=Count("chats"), lines=Subquery(latest))
+    named = request.agent.people.filter(_holding(request, "name"))
+    found = named.annotate(chat_count=Count("chats"), lines=Subquery(latest))
     waiting = backlog.waiting().filter(agent=request.agent).count()
     context = {"page": page_of(request, found.order_by(Lower("name"))), "waiting": waiting}
     return render(request, "memory/people.html", context)
@@ -83,15 +97,14 @@ def dismiss_note(request: AgentRequest, note_id: int, is_dismissed: bool) -> Htt
 
 
 def chats(request: AgentRequest) -> HttpResponse:
-    found = request.agent.chats.select_related("person").order_by("-pk")
-    if person_id := whole_number(request.GET.get("person")):
-        found = found.filter(person=person_id)
-    page = page_of(request, found)
+    found = request.agent.chats.filter(_holding(request, "title", "path"))
+    if whose := request.agent.people.filter(pk=whole_number(request.GET.get("person"))).first():
+        found = found.filter(person=whose)
+    page = page_of(request, found.select_related("person").order_by("-pk"))
     counted = Message.objects.filter(chat__in=[chat.pk for chat in page]).values("chat")
     sizes = {row["chat"]: row for row in counted.annotate(messages=Count("*"), last=Max("said_at"))}
-    return render(
-        request, "memory/chats.html", {"page": page, "rows": [(c, sizes.get(c.pk)) for c in page]}
-    )
+    rows = [(chat, sizes.get(chat.pk)) for chat in page]
+    return render(request, "memory/chats.html", {"page": page, "rows": rows, "person": whose})
 
 
 def chat(request: AgentRequest, chat_id: int) -> HttpResponse:

@@ -1,5 +1,6 @@
 """Tags and filters that every template has."""
 
+import re
 from datetime import datetime
 from typing import Any
 from urllib.parse import urlsplit
@@ -8,7 +9,7 @@ from django import template
 from django.templatetags.static import static
 from django.urls import reverse
 from django.utils import dateformat
-from django.utils.html import format_html
+from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString
 
 from soulsite.core import diff_display, markdown, text
@@ -26,6 +27,12 @@ register.filter("shorten", text.shorten)
 def counted(number: int, nouns: str) -> str:
     """`3|counted:"cell"` gives "3 cells". An irregular plural follows a comma."""
     return text.count(number, *nouns.split(","))
+
+
+@register.filter
+def with_code(sentence: str) -> SafeString:
+    """What stands between backticks becomes code."""
+    return SafeString(re.sub("`([^`]+)`", r"<code>\1</code>", escape(sentence)))
 
 
 @register.simple_tag
