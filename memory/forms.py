@@ -6,7 +6,7 @@ from django.core.validators import MaxValueValidator, MinValueValidator
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
-from memory.models import Chat, Memory, Person
+from memory.models import Memory, Person
 from memory.queries import Filter
 from soulsite.core.errors import Refusal
 from soulsite.core.models import Agent
@@ -67,12 +67,11 @@ class FilterForm(forms.Form):
 
     def offer_choices(self, agent: Agent) -> None:
         """The latest chats, and always the chosen one: an import can bring thousands."""
-        everyone = agent.chats.select_related("person")
-        chats = {
-            *everyone.order_by("-pk")[:MAX_CHATS_LISTED],
-            *everyone.filter(pk=self.wanted().chat or 0),
-        }
-        self._offer("chat", "Any chat", {chat.pk: _name_of(chat) for chat in chats})
+        everyone = agent.chats.values_list("pk", "title", "path", "person__name")
+        chats = [*everyone.order_by("-pk")[:MAX_CHATS_LISTED]]
+        chats += everyone.filter(pk=chosen) if (chosen := self.wanted().chat) else []
+        names = {pk: _name_of(title or path, person) for pk, title, path, person in chats}
+        self._offer("chat", "Any chat", names)
         self._offer("person", "Anyone", dict(agent.people.values_list("pk", "name")))
 
     def _offer(self, name: str, blank: str, names: dict[int, str]) -> None:
@@ -80,5 +79,5 @@ class FilterForm(forms.Form):
         self.fields[name].widget.choices = [("", blank), *((pk, text[:60]) for pk, text in choices)]
 
 
-def _name_of(chat: Chat) -> str:
-    return str(chat) if chat.person.name == Person.DEFAULT_NAME else f"{chat.person}: {chat}"
+def _name_of(chat: str, person: str) -> str:
+    return chat if person == Person.DEFAULT_NAME else f"{person[:20]}: {chat}"

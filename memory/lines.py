@@ -1,7 +1,8 @@
 """Reads stored messages and cells as transcript lines, with secrets masked and times local."""
 
 from dataclasses import dataclass
-from typing import Self
+from datetime import datetime
+from typing import NamedTuple, Self
 from zoneinfo import ZoneInfo
 
 from memory.models import Author, Memory, Message, Withheld
@@ -13,6 +14,21 @@ from soulsite.core.clock import zone_in
 from soulsite.core.masking import mask
 from soulsite.core.models import Agent
 from soulsite.core.options import Snapshot
+
+
+class _Excerpt(NamedTuple):
+    """A source and its message. Two models for each line would be a tenth of a pass's work."""
+
+    pk: int
+    role: str
+    speaker: str
+    said_at: datetime | None
+    text: str
+    is_current: bool
+    withheld: str
+    is_cited: bool
+    start: int
+    end: int | None
 
 
 @dataclass(frozen=True)
@@ -32,7 +48,9 @@ class LineReader:
         """The whole message as it was written. Only for measuring and cutting."""
         return self._line(message, person, message.text, 0, None)
 
-    def _line(self, message: Message, person: str, text: str, start: int, end: int | None) -> Line:
+    def _line(
+        self, message: Message | _Excerpt, person: str, text: str, start: int, end: int | None
+    ) -> Line:
         return Line(
             speaker=self.speakers.label(message.role, message.speaker, person),
             text=text,
@@ -43,21 +61,29 @@ class LineReader:
             end=end,
         )
 
-    def excerpt(self, message: Message, person: str, start: int, end: int | None) -> Line:
+    def excerpt(
+        self, message: Message | _Excerpt, person: str, start: int, end: int | None
+    ) -> Line:
         return self._line(message, person, mask(message.text, start, end), start, end)
 
     def of_cell(self, cell: Memory) -> list[Line]:
         """The cell's source messages where there are any, else its own text."""
         person = cell.person.name
-        read = cell.sources.filter(restates=False).select_related("message")
-        sources = read.order_by("message__position", "start")
+        read = cell.sources.filter(restates=False).order_by("message__position", "start")
+        columns = ("id", "role", "speaker", "said_at", "text", "is_current", "withheld")
+        sources = [
+            _Excerpt(*row)
+            for row in read.values_list(
+                *(f"message__{name}" for name in columns), "is_cited", "start", "end"
+            )
+        ]
         # A restored cell may have only messages that were since replaced.
-        current = [s for s in sources if s.message.is_current] or list(sources)
+        current = [s for s in sources if s.is_current] or sources
         # Reading what a person has taken back would bring it back.
-        is_whole = not any(s.is_cited and s.message.withheld == Withheld.ALWAYS for s in current)
+        is_whole = not any(s.is_cited and s.withheld == Withheld.ALWAYS for s in current)
         if current and is_whole and not cell.origin_key.startswith("rest:"):
-            standing = (s for s in current if s.message.withheld != Withheld.ALWAYS)
-            return [self.excerpt(s.message, person, s.start, s.end) for s in standing]
+            standing = (s for s in current if s.withheld != Withheld.ALWAYS)
+            return [self.excerpt(s, person, s.start, s.end) for s in standing]
         text = cell.text
         if cell.author == Author.RULES and not current:
             # The rules left things out, and a model should see all that was said.

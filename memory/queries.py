@@ -14,6 +14,8 @@ from soulsite.core.clock import user_zone
 from soulsite.core.models import Agent
 
 MAX_QUERY_WORDS = 30
+FEW_MATCHES = 2000
+RECEIPTS_READ = 2000
 
 
 @dataclass(frozen=True)
@@ -78,6 +80,9 @@ def _holding(memories: QuerySet[Memory], terms: list[str]) -> QuerySet[Memory]:
     """A short word counts only whole, unless it is nowhere whole: "car" is not "carpentry"."""
     for term in terms:
         memories = memories.filter(search_text__contains=term)
+    # Looking reads every row. Unless it ends early, it is not done again to count and to list.
+    if len(ids := list(memories.values_list("pk", flat=True)[:FEW_MATCHES])) < FEW_MATCHES:
+        memories = Memory.objects.filter(pk__in=ids)
     if not (short := [term for term in terms if re.fullmatch("[a-z]{1,3}", term)]):
         return memories
     whole = memories
@@ -90,3 +95,12 @@ def history(memory: Memory) -> list[tuple[Revision, str]]:
     """Each revision with the text that followed it, newest first."""
     revisions = list(memory.revisions.order_by("-version"))
     return list(zip(revisions, [memory.text, *(r.text for r in revisions)], strict=False))
+
+
+def latest_uses(memory: Memory) -> list[tuple[int, datetime]]:
+    """The id and time of the last few receipts whose prompt held it."""
+    receipts = memory.agent.receipts.order_by("-created_at")
+    if not memory.is_shared:
+        receipts = receipts.filter(person=memory.person.name)
+    recent = receipts.values_list("pk", "created_at", "shown")[: RECEIPTS_READ * bool(memory.uses)]
+    return [(pk, at) for pk, at, shown in recent if memory.pk in shown][:5]

@@ -28,6 +28,10 @@ _RULES = {
     r"|I (?:prefer|like) (?:\w+ ){1,3}(?:answers|replies|responses|explanations|summaries)\b"
     r"|keep (?:your )?(?:answers|replies|responses)\b",
 }
+# Each rule needs one of these, and they are far quicker to look for.
+_CUES = re.compile(
+    r"never|don['’]t|do not|stop|always|you|prefer|like|keep|now on|future|forward|next"
+)
 # These concern the piece of work in hand, or the listener's feelings.
 _PASSING = re.compile(r"\b(?:this|that one|it['’]s|here|today|yet|be (?:so|a|too|afraid))\b", re.I)
 
@@ -50,6 +54,8 @@ def by_rules(lines: Iterable[Line]) -> list[Lesson]:
 
 
 def _instruction(sentence: str) -> tuple[str, str] | None:
+    if not _CUES.search(sentence.lower()):
+        return None
     text, is_standing = _STANDING.subn("", _POLITENESS.sub("", sentence))
     text = _POLITENESS.sub("", text).rstrip(".! ")
     if text.endswith("?") or _PASSING.search(text) or len(terms(text)) < 2:
@@ -60,8 +66,10 @@ def _instruction(sentence: str) -> tuple[str, str] | None:
     return (kinds[0], f"{text[0].upper()}{text[1:]}.") if kinds else None
 
 
-def grounded(lessons: Iterable[Lesson], lines: Sequence[Line]) -> list[Lesson]:
+def grounded(lessons: Sequence[Lesson], lines: Sequence[Line]) -> list[Lesson]:
     """Those of a model's lessons whose words a person said, each with the line that has them."""
+    if not lessons:
+        return []
     spoken = [(set(terms(line.text)), line) for line in lines if not line.is_persona]
     kept = []
     for lesson in lessons:

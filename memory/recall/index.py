@@ -62,6 +62,10 @@ class Index:
         return len(self) * (BYTES_PER_ROW + self.vectors.bytes_per_row)
 
     @property
+    def has_turns(self) -> bool:
+        return bool(self._last_message)
+
+    @property
     def is_mostly_replaced(self) -> bool:
         return len(self) > 2 * len(self.rows) + 1000
 

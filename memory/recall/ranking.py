@@ -7,7 +7,7 @@ below are in the same unit.
 import re
 from dataclasses import dataclass
 from datetime import date
-from math import log
+from math import log, sqrt
 from typing import Any
 
 import numpy as np
@@ -131,11 +131,13 @@ def _standing(scores: Floats, eligible: Mask) -> Floats:
     Without those bounds a rare word would outweigh all else in a large store, and nothing would
     stand out in a small one.
     """
-    among = scores[eligible]
+    among = scores * eligible
     if (top := float(among.max())) <= 0:
         return np.zeros_like(scores)
-    mean = float(among.mean())
-    return (scores - mean) / min(max(float(among.std()), top / 12), top / 4)
+    count = int(np.count_nonzero(eligible))
+    mean = float(among.sum()) / count
+    deviation = sqrt(max(float(among @ among) / count - mean**2, 0))
+    return (scores - mean) / min(max(deviation, top / 12), top / 4)
 
 
 def topic_of(index: Index, text: str) -> str:
@@ -164,11 +166,15 @@ class _Words:
         self.bm25, self.coverage = np.zeros((2, len(index)), np.float32)
         self.has_topic = np.zeros(len(index), np.bool_)
         per_occasion = np.zeros(len(index.occasions), np.float32)
-        count, names = int(eligible.sum()), set(map(stem, named))
-        mean_length = max(float(index["length"][eligible].mean()), 1)
+        count, names = int(np.count_nonzero(eligible)), set(map(stem, named))
+        mean_length = max(float((index["length"] * eligible).sum()) / count, 1)
         known = {term for term in (*terms(text), *_date_terms_in(text)) if term in index.postings}
         for term in sorted(known, key=lambda t: (len(index.postings[t][0]), t))[:MAX_QUERY_TERMS]:
-            rows, times = (np.array(part) for part in index.postings[term])
+            # Indexing with any other type would convert it again at each use.
+            rows, times = (
+                np.array(index.postings[term][0]).astype(np.intp),
+                np.array(index.postings[term][1]),
+            )
             rows, times = rows[keep := eligible[rows]], times[keep].astype(np.float32)
             rarity = _rarity(len(rows), count) * (NAME_WEIGHT if term in names else 1)
             damping = BM25_K1 * (1 - BM25_B + BM25_B * index["length"][rows] / mean_length)
@@ -180,7 +186,7 @@ class _Words:
             seen = np.zeros(len(per_occasion), np.bool_)
             seen[index["occasion"][rows]] = True
             per_occasion[seen] += _rarity(int(seen.sum()), len(seen))
-        self.by_occasion = per_occasion[index["occasion"]]
+        self.by_occasion = per_occasion.take(index["occasion"])
 
     def concerns(self, index: Index, row: int) -> bool:
         """Does the row have a word of the query, or answer a question that has?"""
@@ -205,6 +211,8 @@ def _rarity(holding: int, total: int) -> float:
 
 def _with_neighbours(index: Index, rows: NDArray[Any]) -> NDArray[Any]:
     """The rows, the turn before each, and the two after. Adding through it counts a row once."""
+    if not index.has_turns:
+        return rows
     after = index["next"][rows]
     near = np.concatenate([rows, index["previous"][rows], after, index["next"][after[after >= 0]]])
     return np.asarray(near[near != NO_ROW])
@@ -226,16 +234,17 @@ def _likeness_to_the_first(index: Index, view: View, rows: NDArray[np.intp]) -> 
 
 
 def _from_neighbours(index: Index, own: Floats) -> Floats:
-    credit = np.zeros_like(own)
+    if not index.has_turns:
+        return np.zeros_like(own)
     # Row -1 is NO_ROW, so a zero at the end stands for a missing neighbour.
     lent, asked = np.append(own, np.float32(0)), np.append(own * index["asks"], np.float32(0))
     previous = index["previous"]
-    if previous.max() != NO_ROW:
-        credit += (
-            asked[previous] * WEIGHTS["answers"] + lent[index["next"]] * WEIGHTS["is_answered"]
-        )
-        credit += lent[np.append(previous, NO_ROW)[previous]] * WEIGHTS["two_before"]
-    return credit
+    before = np.append(lent.take(previous), np.float32(0))
+    return np.asarray(
+        asked.take(previous) * WEIGHTS["answers"]
+        + lent.take(index["next"]) * WEIGHTS["is_answered"]
+        + before.take(previous) * WEIGHTS["two_before"]
+    )
 
 
 def _priors(

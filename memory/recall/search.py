@@ -6,7 +6,6 @@ from datetime import datetime
 from typing import Any
 from zoneinfo import ZoneInfo
 
-import numpy as np
 from django.utils import timezone
 
 from memory import options
@@ -121,9 +120,11 @@ def _eligible(index: Index, chosen: Snapshot, person_id: int, tiers: Collection[
         hidden |= Mark.STORY
     if active_endpoint(chosen):
         hidden |= Mark.UNSTAMPED
-    marks, in_tiers = index["marks"], np.array([tier in tiers for tier in TIERS])
+    marks = index["marks"]
     is_theirs = (index["person"] == person_id) | (marks & Mark.SHARED.value > 0)
-    eligible: Mask = (marks & hidden.value == 0) & is_theirs & in_tiers[index["tier"]]
+    eligible: Mask = (marks & hidden.value == 0) & is_theirs
+    for tier in set(TIERS).difference(tiers):
+        eligible &= index["tier"] != TIERS.index(tier)
     return eligible
 
 

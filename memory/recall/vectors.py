@@ -6,15 +6,17 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from memory.recall import sketch
+
 Floats = NDArray[np.float32]
 Mask = NDArray[np.bool_]
 
 # Pulls the mean of a small store towards zero, where it would say more about chance than habit.
 CENTRE_PRIOR = 30
-# From this many rows, reading every vector would be most of a query. A sketch of each, along the
-# store's main axes, then picks those that are compared in full.
-SKETCH_FROM_ROWS, SKETCH_AXES = 30_000, 96
-NEAREST, BY_WORDS, SAMPLE = 1500, 500, 500
+# From this many rows, reading every vector would be most of a query. Sketches then pick those
+# that are compared in full.
+SKETCH_FROM_ROWS = 30_000
+NEAREST, BY_WORDS, SAMPLE = 1000, 500, 500
 
 
 @dataclass(frozen=True)
@@ -54,10 +56,14 @@ def spread_of(matrix: Floats, centre: Floats) -> Floats:
     return np.asarray(np.sqrt(np.maximum(squared, 0.01)), np.float32)
 
 
-def highest(scores: Floats, among: Mask, count: int) -> NDArray[np.intp]:
+def highest(scores: NDArray[Any], among: Mask, count: int) -> NDArray[np.intp]:
     """In no order."""
     rows = np.flatnonzero(among)
-    return rows[np.argpartition(-scores[rows], count)[:count]] if len(rows) > count else rows
+    if len(rows) <= count:
+        return rows
+    return rows[
+        np.argpartition(-(scores if len(rows) == len(scores) else scores[rows]), count)[:count]
+    ]
 
 
 def grown(old: NDArray[Any], size: int) -> NDArray[Any]:
@@ -73,12 +79,11 @@ class InProcess:
         self._centre: Floats = np.zeros(0, np.float32)
         self._added = self._added_at_centring = self.bytes_per_row = 0
         self._uncentred: list[int] = []
-        self._axes: Floats | None = None
-        self._sketch: Floats = np.zeros((0, 0), np.float32)
+        self._sketches: sketch.Words = np.zeros((0, 0), np.uint64)
 
     def reserve(self, rows: int) -> None:
         self._matrix, self._spread = grown(self._matrix, rows), grown(self._spread, rows)
-        self._sketch = grown(self._sketch, rows)
+        self._sketches = np.pad(self._sketches, ((0, 0), (0, rows - self._sketches.shape[1])))
 
     def add(self, row: int, vector: bytes) -> bool:
         values = np.frombuffer(vector, np.float16)
@@ -97,36 +102,28 @@ class InProcess:
             return None
         rows = slice(len(embedded))
         self._measure_new_ones(rows)
-        if self._axes is None:
+        if not len(self._sketches):
             return View(rows, self._matrix[rows], self._centre, self._spread[rows], embedded)
         eligible = np.flatnonzero(embedded)
         typical = eligible[:: len(eligible) // SAMPLE + 1]
-        near = highest(self._sketch[rows] @ (query @ self._axes), embedded, NEAREST)
+        near = highest(-sketch.distances(self._sketches[:, rows], query), embedded, NEAREST)
         worded = highest(by_words, embedded & (by_words > 0), BY_WORDS)
-        some = np.unique(np.concatenate([near, worded, typical]))
-        return View(
-            some, self._matrix[some], self._centre, self._spread[some], np.isin(some, typical)
-        )
+        is_taken, is_typical = np.zeros((2, len(embedded)), np.bool_)
+        is_taken[near] = is_taken[worded] = is_taken[typical] = is_typical[typical] = True
+        some = np.flatnonzero(is_taken)
+        matrix = self._matrix.take(some, axis=0)
+        return View(some, matrix, self._centre, self._spread[some], is_typical[some])
 
     def _measure_new_ones(self, in_use: slice) -> None:
-        """The centre and the axes move only when the store has grown by a tenth."""
+        """The centre moves only when the store has grown by a tenth."""
         rows: Any = self._uncentred
         if self._added > self._added_at_centring * 1.1:
             self._centre = self._matrix[in_use].sum(axis=0) / np.float32(self._added + CENTRE_PRIOR)
             self._added_at_centring, rows = self._added, in_use
             if self._added >= SKETCH_FROM_ROWS:
-                self._find_axes(self._matrix[in_use])
+                self._sketches = sketch.empty(*self._matrix.shape)
         if rows:
             self._spread[rows] = spread_of(self._matrix[rows], self._centre)
-        if rows and self._axes is not None:
-            centred = self._matrix[rows] @ self._axes - self._centre @ self._axes
-            self._sketch[rows] = centred / self._spread[rows][:, None]
+        if rows and len(self._sketches):
+            self._sketches[:, rows] = sketch.of(self._matrix[rows], self._centre)
         self._uncentred = []
-
-    def _find_axes(self, matrix: Floats) -> None:
-        sample = matrix[:: len(matrix) // 5000 + 1]
-        sample = sample[sample.any(axis=1)] - self._centre
-        _, axes = np.linalg.eigh(sample.T @ sample)  # The main ones come last.
-        self._axes = np.ascontiguousarray(axes[:, -SKETCH_AXES:], np.float32)
-        self._sketch = np.zeros((len(self._matrix), self._axes.shape[1]), np.float32)
-        self.bytes_per_row = self._matrix[0].nbytes + self._sketch[0].nbytes
