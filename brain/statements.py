@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from django.db.models import F, QuerySet
+from django.db.models import QuerySet
 from django.dispatch import receiver
 
 from brain.commits import log
@@ -25,15 +25,17 @@ def _places(agent: Agent, claims: Claims, **kwargs: Any) -> list[Place]:
         (
             document.name,
             document.current.text,
-            f"{url_for(agent, 'brain:soul')}?file={document.name}",
+            url_for(agent, "brain:soul") + document.query,
         )
-        for document in tracking.workspace(agent)
+        for document in tracking.all_of(agent)
     ]
     notes = log.state_after(log.head(agent)).frontal_lobe
     texts.append(("The frontal lobe", notes, url_for(agent, "brain:state")))
-    earlier = dict.fromkeys(commit.frontal_lobe for commit in log.commits(agent)[:500])
+    commits = log.commits(agent)[:500]
+    earlier = dict.fromkeys(commit.message for commit in commits)
     if not claims.first_in(notes):
-        texts.append(("The brain's commits", "\n".join(earlier), url_for(agent, "brain:commits")))
+        earlier |= dict.fromkeys(commit.frontal_lobe for commit in commits)
+    texts.append(("The brain's commits", "\n".join(earlier), url_for(agent, "brain:commits")))
     return [Place(name, said, url) for name, text, url in texts if (said := claims.first_in(text))]
 
 
@@ -44,9 +46,24 @@ def _erase(agent: Agent, claims: Claims, learnings: QuerySet[Learning], **kwargs
     hunks.filter(learnings__in=learnings).exclude(state=Hunk.State.APPLIED).delete()
     hunks.filter(pk__in=[h.pk for h in hunks if claims.first_in(f"{h.old}\n{h.new}")]).delete()
     agent.proposals.filter(hunks=None, revisions=None).delete()
-    past = Revision.objects.filter(document__agent=agent).exclude(document__head=F("pk"))
-    for revision in past.iterator() if claims.all else ():
-        # Line for line, so that the credit for the other lines stays right.
-        lines = [ERASED if claims.first_in(line) else line for line in revision.text.split("\n")]
-        if (text := "\n".join(lines)) != revision.text:
-            past.filter(pk=revision.pk).update(text=text, was_approved=None)
+    if not claims.all:
+        return
+    for pk, title in agent.proposals.values_list("pk", "title"):
+        if claims.first_in(title):
+            agent.proposals.filter(pk=pk).update(title=ERASED)
+
+    def without(text: str) -> str:
+        """Line for line, so that the credit for the other lines stays right."""
+        return "\n".join(ERASED if claims.first_in(line) else line for line in text.split("\n"))
+
+    heads = set(agent.documents.values_list("head", flat=True))
+    revisions = Revision.objects.filter(document__agent=agent)
+    for revision in revisions.iterator():
+        names = ["reason", "was_approved", *["text"] * (revision.pk not in heads)]
+        held = {name: text for name in names if (text := getattr(revision, name))}
+        if (kept := {name: without(text) for name, text in held.items()}) != held:
+            revisions.filter(pk=revision.pk).update(**kept)
+    # While an outside edit waits, the approved text is history too.
+    for document in agent.documents.filter(has_unreviewed_edit=True).exclude(approved_text=None):
+        approved = without(document.approved_text or "")
+        agent.documents.filter(pk=document.pk).update(approved_text=approved)

@@ -9,9 +9,12 @@ from django.dispatch import Signal
 from django.utils import timezone
 
 from memory import counter, elsewhere, withholding
+from memory.distil.by_rules import facts_in
 from memory.models import Author, Chat, Memory, Message, Revision, Source
+from memory.text import claims
 from memory.text.claims import Claims
 from memory.text.usability import why_unusable
+from memory.text.words import terms
 from soulsite.core.errors import Refusal
 from soulsite.core.masking import mask
 from soulsite.core.text import storable, unix_newlines
@@ -99,14 +102,33 @@ def _edit(
         Revision.Action.EDIT,
         by=by,
         text=text,
-        # These were drawn from the old text, and may state the very thing being corrected.
-        facts=[],
-        foresight=[],
+        **_still_true(memory, text),
         distilled_at=timezone.now(),
         author=Author.PERSON,
         author_name=by,
         unusable=why_unusable("", text),
     )
+
+
+def _still_true(memory: Memory, text: str) -> dict[str, Any]:
+    """The facts and plans of the sentences that an edit left alone, and facts for the others."""
+    before, after = claims.read(memory.text), claims.read(text)
+    untouched = [set(terms(sentence.text)) for sentence in after if sentence in before]
+
+    def is_untouched(part: str) -> bool:
+        needed = set(terms(part))
+        return bool(needed) and any(needed <= said for said in untouched)
+
+    facts = [fact for fact in memory.facts if is_untouched(fact.rpartition("|")[2])]
+    for sentence in after:
+        if sentence.speaker and not sentence.is_persona:
+            facts += facts_in(sentence.text, sentence.name)
+    plans = [
+        plan
+        for plan in memory.foresight
+        if all(is_untouched(sentence.text) for sentence in claims.read(plan["text"]))
+    ]
+    return {"facts": list(dict.fromkeys(facts)), "foresight": plans}
 
 
 @transaction.atomic

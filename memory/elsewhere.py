@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import cast
 
 from django.dispatch import Signal
+from django.urls import reverse
 
 from memory.models import Author, Memory, Message
 from memory.recall import alike
@@ -65,10 +66,20 @@ def old_belief(memory: Memory) -> Claims:
 def places(agent: Agent, claims: Claims) -> list[Place]:
     """Statements outside memory, which only their owner or the agent can change."""
     answers = looking.send(Memory, agent=agent, claims=claims) if claims.all else []
-    return [place for _, found in answers for place in cast(list[Place], found)]
+    every = (place for _, found in answers for place in cast(list[Place], found))
+    return list({place.name: place for place in every}.values())
+
+
+def places_and_profile(memory: Memory, claims: Claims) -> list[Place]:
+    """A profile's other sentences follow their memories. The owner's own do not."""
+    profile = memory.person.profiles.order_by("-pk").first()
+    own = [line["text"] for line in (profile.lines if profile else ()) if not line["memories"]]
+    url = reverse("memory:person", args=[memory.agent.name, memory.person_id])
+    written = [Place("The profile", text, url) for text in own if claims.stated_by(text)]
+    return written + places(memory.agent, claims)
 
 
 def is_still_stated(memory: Memory) -> bool:
     found = find(memory)
     in_memory = any(other.state == Memory.State.ACTIVE for other in found.memories)
-    return in_memory or bool(places(memory.agent, found.claims))
+    return in_memory or bool(places_and_profile(memory, found.claims))

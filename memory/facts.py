@@ -10,6 +10,7 @@ from django.utils import timezone
 from memory import changes, counter, withholding
 from memory.compiling import reconciling
 from memory.distil.draft import Draft
+from memory.erasing import markers
 from memory.intake import get_chat, get_person
 from memory.models import Author, Memory, Revision
 from memory.text.transcript import Line
@@ -38,7 +39,7 @@ def remember(agent: Agent, given: Sequence[Given], *, by: str) -> list[Memory]:
     corrected, memories, results = _corrected(agent), [], []
     for one in given:
         chat, text = chats[one.person, one.chat], changes.clean_text(one.text)
-        if earlier := corrected.get((chat.pk, text)):
+        if corrected and (earlier := corrected.get((chat.pk, markers.of_wording(text)))):
             results.append(earlier)
             continue
         memory = Memory(
@@ -77,7 +78,9 @@ def remember_anew(agent: Agent, given: Given, *, by: str) -> Memory:
     if finding.repeats:
         return finding.repeats
     with transaction.atomic():
-        earlier = _corrected(agent).get((get_chat(person, given.chat)[0].pk, text))
+        earlier = _corrected(agent).get(
+            (get_chat(person, given.chat)[0].pk, markers.of_wording(text))
+        )
         if earlier:
             return earlier
         (memory,) = remember(agent, [replace(given, text=finding.draft.text)], by=by)
@@ -90,4 +93,7 @@ def _corrected(agent: Agent) -> dict[tuple[int | None, str], Memory]:
     """By chat and former text: what was forgotten or edited, and must not come back."""
     actions = [Revision.Action.FORGET, Revision.Action.EDIT]
     revisions = Revision.objects.filter(memory__agent=agent, action__in=actions)
-    return {(r.memory.chat_id, r.text): r.memory for r in revisions.select_related("memory")}
+    return {
+        (r.memory.chat_id, markers.of_wording(r.text)): r.memory
+        for r in revisions.select_related("memory")
+    }

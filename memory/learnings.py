@@ -1,13 +1,14 @@
 """What an agent has learnt about how to work, and how sure it can be."""
 
+import re
 from dataclasses import dataclass
 from math import prod
 
 from django.db import transaction
 from django.db.models import Prefetch
 
-from memory import counter
-from memory.models import Learning, Memory, Sighting
+from memory import counter, taken_back
+from memory.models import Chat, Learning, Memory, Sighting
 from memory.text.words import overlap, terms
 from soulsite.core.errors import Refusal
 from soulsite.core.masking import mask
@@ -59,6 +60,11 @@ def witness(chat_id: int | None) -> str:
     return f"chat {chat_id}"
 
 
+def name_of_witness(source: str) -> str:
+    found = re.fullmatch(r"chat (\d{1,18})", source)
+    return str(Chat.objects.filter(pk=found[1]).first() or "A chat") if found else source
+
+
 def _worded_alike(agent: Agent, kind: str, text: str) -> Learning | None:
     words = set(terms(text, keep_negation=True))
     for learning in agent.learnings.filter(kind=kind):
@@ -77,10 +83,17 @@ def rated(agent: Agent, *, with_imports: bool) -> list[Rated]:
     standing = agent.learnings.filter(is_rejected=False).order_by("pk")
     found = []
     for learning in standing.prefetch_related(Prefetch("sightings", sightings.order_by("pk"))):
-        if seen := list(learning.sightings.all()):
+        if seen := [one for one in learning.sightings.all() if not _is_edited_away(one)]:
             counted = [sighting for sighting in seen if with_imports or not sighting.is_imported]
             found.append(Rated(learning, _confidence(counted), counted))
     return sorted(found, key=lambda one: -one.confidence)
+
+
+def _is_edited_away(sighting: Sighting) -> bool:
+    if not (gone := sighting.memory and taken_back.edited_away(sighting.memory)):
+        return False
+    lesson = set(terms(sighting.learning.text))
+    return len(lesson & gone) >= len(lesson) / 2
 
 
 def _confidence(sightings: list[Sighting]) -> float:

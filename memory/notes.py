@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from datetime import date
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Q
 
+from memory import taken_back
 from memory.models import Author, Memory, Message, Note, Person
 from memory.text import circumstances
 from memory.text.circumstances import same_subject
@@ -43,16 +44,19 @@ def record(person: Person, lines: Sequence[Line]) -> None:
             note.messages.add(new.line.message_id)
 
 
-def of(person_id: int) -> QuerySet[Note]:
-    """`is_withdrawn` marks those whose message was forgotten, edited or replaced."""
-    # A correction of something else in the same message leaves the note as true as it was.
-    taken_back = Q(uses__memory__state=Memory.State.FORGOTTEN) | Q(
-        uses__memory__author=Author.PERSON
-    )
-    gone = Message.objects.filter(
-        Q(is_current=False) | (~Q(withheld="") & taken_back), notes=OuterRef("pk")
-    )
-    return Note.objects.filter(person=person_id).annotate(is_withdrawn=Exists(gone))
+def withdrawn_among(notes: Sequence[Note]) -> set[int]:
+    """The ids of those whose message was forgotten or replaced, or whose subject was edited."""
+    # A correction of something else in the same message leaves a note as true as it was.
+    said = Message.objects.filter(notes__in=notes)
+    is_forgotten = ~Q(withheld="") & Q(uses__memory__state=Memory.State.FORGOTTEN)
+    gone = set(said.filter(Q(is_current=False) | is_forgotten).values_list("notes", flat=True))
+    withheld = said.exclude(withheld="").filter(uses__memory__author=Author.PERSON)
+    pairs = set(withheld.values_list("notes", "uses__memory"))
+    edited = Memory.objects.in_bulk({memory for _, memory in pairs})
+    subjects = {note.pk: note.subject.split() for note in notes}
+    return gone | {
+        note for note, memory in pairs if taken_back.edited_away(edited[memory]) & {*subjects[note]}
+    }
 
 
 def for_prompt(person_id: int, today: date, limit: int) -> list[Note]:
@@ -61,8 +65,7 @@ def for_prompt(person_id: int, today: date, limit: int) -> list[Note]:
     )
     if not (ranked := list(holding.order_by("-priority", "-confidence", "-pk")[:MAX_CONSIDERED])):
         return []  # As is usual, which spares a prompt the costly query below.
-    gone = of(person_id).filter(Q(is_withdrawn=True), pk__in=[note.pk for note in ranked])
-    withdrawn = set(gone.values_list("pk", flat=True))
+    withdrawn = withdrawn_among(ranked)
     chosen: list[Note] = []
     for note in (note for note in ranked if note.pk not in withdrawn):
         if not any(same_subject(note.subject.split(), other.subject.split()) for other in chosen):

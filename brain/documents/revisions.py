@@ -8,6 +8,7 @@ from brain.documents.disk import Snapshot
 from brain.documents.names import IDENTITY_FILES
 from brain.models import Document, Proposal, Revision
 from soulsite.core import diffs
+from soulsite.core.outline import headings, section_at
 from soulsite.core.text import shorten, storable
 
 
@@ -49,7 +50,7 @@ def record(
         problem=snapshot.problem,
         kind=credit.kind,
         author=credit.author,
-        reason=shorten(storable(credit.reason), 500),
+        reason=shorten(storable(credit.reason).strip() or _described(parent, snapshot, edits), 500),
         proposal=credit.proposal,
         was_unreviewed=document.has_unreviewed_edit,
         was_approved=document.approved_text if document.has_unreviewed_edit else None,
@@ -88,6 +89,17 @@ def settle(document: Document, approved: str | None) -> None:
         document.approved_text = approved
         document.has_unreviewed_edit = approved != document.current.text_or_none
     document.save()
+
+
+def _described(parent: Revision | None, snapshot: Snapshot, edits: list[diffs.Edit]) -> str:
+    """For a change whose author gave no reason."""
+    if snapshot.problem or not (parent and edits):
+        return ""
+    if snapshot.text is None or not parent.has_text:
+        return "Removed" if snapshot.text is None else "Created"
+    outline = headings(parent.text)
+    sections = dict.fromkeys(section_at(outline, e.start - (not e.old)) for e in edits[:20])
+    return f"Edited {', '.join(filter(None, sections)) or 'the text'}"
 
 
 def _blame(parent: Revision | None, edits: list[diffs.Edit]) -> list[tuple[int | None, int]]:

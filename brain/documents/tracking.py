@@ -28,6 +28,12 @@ def workspace(agent: Agent, wanted: Iterable[str] = names.TRACKED_FILES) -> list
     return [refresh(known.get(name) or _first_sight(scope, name, agent)) for name in wanted]
 
 
+def all_of(agent: Agent) -> list[Document]:
+    """The usual files, and then any others that the agent has written with its file tool."""
+    others = agent.documents.exclude(name__in=names.TRACKED_FILES).order_by("name")
+    return workspace(agent, [*names.TRACKED_FILES, *others.values_list("name", flat=True)])
+
+
 def workspace_file(agent: Agent, name: str) -> Document:
     return workspace(agent, [name])[0]
 

@@ -1,4 +1,5 @@
 from pathlib import Path
+from urllib.parse import quote
 
 from django.db import models
 from django.utils import timezone
@@ -41,6 +42,11 @@ class Document(models.Model):
         if self.scope == self.Scope.USER and self.path.is_relative_to(Path.home()):
             return f"~/{self.path.relative_to(Path.home()).as_posix()}"
         return self.name
+
+    @property
+    def query(self) -> str:
+        """What a link adds to a soul page's address to mean this file."""
+        return f"?file={quote(self.name)}" if self.agent_id else ""
 
     @property
     def path(self) -> Path:

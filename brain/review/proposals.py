@@ -10,6 +10,7 @@ from django.utils import timezone
 from brain.documents import writing
 from brain.documents.revisions import Credit
 from brain.models import Hunk, Proposal, Revision
+from brain.review.dismissals import Dismissals
 from brain.soul.targets import Target
 from memory.text.words import terms
 from soulsite.core import diffs
@@ -33,6 +34,10 @@ def propose(
 ) -> Proposal:
     base = base or target.current
     edits = diffs.edits(base.text, target.clean(text))
+    if edits and origin in {Proposal.Origin.TOOL, Proposal.Origin.API}:
+        dismissed = Dismissals(target.agent)
+        if not (edits := [edit for edit in edits if edit not in dismissed]):
+            raise Refusal("The owner has dismissed this change before, so it is not proposed.")
     # A double click, or a client that retries, asks for the same thing twice.
     alike = base.proposals.filter(agent=target.agent, origin=origin, state=Proposal.State.PENDING)
     with transaction.atomic():

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from urllib.parse import quote
 
 from django.db.models import Max, Q, QuerySet
 
@@ -48,7 +49,16 @@ class Target:
     @property
     def query(self) -> str:
         """What a link adds to a soul page's address to mean this target."""
-        return f"?file={self.file_name}" if self.file_name else ""
+        return f"?file={quote(self.file_name)}" if self.file_name else ""
+
+    @property
+    def shadowed_by(self) -> Document | None:
+        """The soul file that wins over this one, which then changes nothing in a prompt."""
+        if self.file_name not in names.SOUL_FILES:
+            return None
+        active = active_soul(self.agent).document
+        earlier = names.SOUL_FILES[: names.SOUL_FILES.index(self.file_name)]
+        return active if active.agent_id and active.name in earlier else None
 
     @cached_property
     def document(self) -> Document:

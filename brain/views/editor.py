@@ -24,13 +24,13 @@ from soulsite.core.http import (
     whole_number,
 )
 from soulsite.core.outline import headings
-from soulsite.core.text import unix_newlines
+from soulsite.core.text import storable, unix_newlines
 
 
 def target_of(request: AgentRequest) -> Target:
     """The file that `?file=` names, or else the soul."""
-    name = request.GET.get("file", "")
-    if name and name not in TRACKED_FILES:
+    name = storable(request.GET.get("file", ""))
+    if name not in {"", *TRACKED_FILES} and not request.agent.documents.filter(name=name).exists():
         raise Http404
     return Target(request.agent, name)
 

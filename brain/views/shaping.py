@@ -36,7 +36,7 @@ def files(request: AgentRequest) -> HttpResponse:
             "is_soul": document.name in names.SOUL_FILES,
             "bytes": len(document.current.text.encode()),
         }
-        for document in tracking.workspace(agent)
+        for document in tracking.all_of(agent)
         # The soul's other places are listed only where they are in use.
         if document.digest or document.name not in set(names.SOUL_FILES) - {"SOUL.md"}
     ]

@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 from memory.distil.by_model import with_dates
 from memory.distil.draft import Draft
 from memory.text import claims, dates
+from memory.text.corrections import may_be_a_home
 from memory.text.transcript import Line
-from memory.text.words import IN_PHRASE, PHRASE_END, sentences, terms
+from memory.text.words import IN_PHRASE, PHRASE_END, sentences, terms, with_capital_i
 from soulsite.core.text import shorten
 
 MIN_KEPT_CHARS = 350
@@ -89,7 +90,9 @@ def condense(lines: Sequence[Line]) -> Draft | None:
     ]
     return Draft(
         text=_quoted(kept),
-        facts=list(dict.fromkeys(fact for sentence in by_people for fact in _facts(sentence))),
+        facts=list(
+            dict.fromkeys(fact for s in by_people for fact in facts_in(s.text, s.line.name))
+        ),
         emotion=(feeling.lastgroup or "") if feeling else "",
         upcoming_until=max((day for day, _ in ahead), default=None),
         upcoming=_quoted(dict.fromkeys(sentence for _, sentence in ahead)),
@@ -131,7 +134,7 @@ def _sentences(lines: Sequence[Line]) -> list[_Sentence]:
 
 def _score(sentence: str, line: Line, place: int) -> float:
     """About 1 for a sentence that is just worth keeping."""
-    content = set(terms(sentence)) - _PLEASANTRIES
+    content, sentence = set(terms(sentence)) - _PLEASANTRIES, with_capital_i(sentence)
     if not line.is_persona and _TRAIT.search(sentence):
         return 3
     if len(content) < 2 and not any(map(str.isdigit, content)):
@@ -145,11 +148,16 @@ def _score(sentence: str, line: Line, place: int) -> float:
     return score + (0 if sentence.endswith("?") else 0.5)
 
 
-def _facts(sentence: _Sentence) -> list[str]:
-    name, text = sentence.line.name, sentence.text.replace("|", "/")
+def facts_in(sentence: str, name: str) -> list[str]:
+    """What the speaker of this name states in it."""
+    text = with_capital_i(sentence).replace("|", "/")
     if text.endswith("?"):
         return []
-    statements = [(_third_person(verb), thing) for verb, thing in _STATEMENT.findall(text)]
+    statements = [
+        (_third_person(verb), thing)
+        for verb, thing in _STATEMENT.findall(text)
+        if verb != "moved to" or may_be_a_home(thing)
+    ]
     relations = [(f"has {relation}", who) for relation, who in _RELATION.findall(text)]
     verbs = {" have": "has", " got": "got"}
     statements += [(verbs.get(verb, "is"), trait) for verb, trait in _TRAIT.findall(text)]

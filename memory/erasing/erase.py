@@ -1,7 +1,9 @@
 """Destroys what a Scope names, along with every copy that other records hold of it."""
 
+from functools import cache
+
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.dispatch import Signal
 
 from memory import counter, learnings
@@ -9,11 +11,22 @@ from memory.distil import by_rules
 from memory.erasing import markers
 from memory.erasing.scope import VERBATIM, Scope
 from memory.lines import LineReader
-from memory.models import Author, Chat, Learning, Memory, Note, Person, Receipt, Revision, Sighting
+from memory.models import (
+    Author,
+    Chat,
+    Learning,
+    Memory,
+    Message,
+    Note,
+    Person,
+    Receipt,
+    Revision,
+    Sighting,
+)
 from memory.recall import database_vectors
 from memory.text import transcript
 from memory.text.claims import Claims
-from memory.upkeep import diary
+from memory.upkeep import diary, profile
 from soulsite.core import backups, database
 from soulsite.core.models import Token
 from soulsite.jobs import control
@@ -42,7 +55,12 @@ def erase(scope: Scope, *, by: str) -> Job:
     receipts = Receipt.objects.filter(agent=agent)
     was_shared = scope.memories.filter(is_shared=True).exists()
     (receipts if was_shared else receipts.filter(person=person.name)).delete()
+    _erase_other_receipts(receipts, claims)
     _erase_learnings(scope)
+    if isinstance(scope.subject, Chat):
+        # What another chat said as well had only strengthened these cells. It needs its own now.
+        repeats = Message.objects.filter(uses__memory__in=scope.memories, withheld="")
+        repeats.exclude(chat=scope.subject).update(uncompiled_from=0)
     Note.objects.filter(messages__in=scope.messages).delete()
     scope.messages.only("pk").delete()
     scope.memories.only("pk").delete()
@@ -60,6 +78,8 @@ def erase(scope: Scope, *, by: str) -> Job:
                 gone.add(cell.pk)
         _roll_up_again(person, rollup_ids, reader)
         _erase_mentions(person, gone, claims)
+        if isinstance(scope.subject, Chat) and profile.current(person.pk):
+            profile.refresh_by_rules(person)
     params = {"since": first_stored.isoformat() if first_stored else ""}
     return control.start(Scrub, agent, [0], by=by, params=params)
 
@@ -81,6 +101,15 @@ def _leave_markers(scope: Scope) -> None:
     told += (line["text"] for version in person.profiles.all() for line in version.lines)
     digests += (markers.of_wording(t) for t in told if is_whole or scope.claims.first_in(t))
     markers.leave(person.agent_id, digests)
+
+
+def _erase_other_receipts(receipts: QuerySet[Receipt], claims: Claims) -> None:
+    """Everyone's prompts hold the workspace files and the brain, and mostly the same lines."""
+    states_it = cache(claims.first_in)
+    prompts = receipts.values_list("pk", "prompt").iterator(200) if claims.all else ()
+    doomed = [pk for pk, prompt in prompts if any(map(states_it, prompt.split("\n")))]
+    for start in range(0, len(doomed), 5000):
+        receipts.filter(pk__in=doomed[start : start + 5000]).delete()
 
 
 def _erase_learnings(scope: Scope) -> None:

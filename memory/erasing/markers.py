@@ -6,6 +6,7 @@ from hashlib import sha256
 from django.db import connection
 
 from memory.models import Erasure
+from memory.text.words import words
 from soulsite.core.masking import blank_out
 
 # Shorter texts, such as "Thanks!", are said too often to stand for one message.
@@ -22,8 +23,8 @@ def of_message(person: str, source_id: str, text: str) -> str:
 
 
 def of_wording(text: str) -> str:
-    """For a text that comes again under another id, or for another person."""
-    return _digest("text", " ".join(text.split()))
+    """For a text that comes again under another id, or with other capitals and punctuation."""
+    return _digest("text", " ".join(words(text) or text.split()))
 
 
 def wordings(text: str, origin_key: str) -> list[str]:

@@ -10,9 +10,10 @@ from typing import Any
 from django.db import transaction
 from django.utils import timezone
 
-from memory import cells, changes, options, queries
+from memory import cells, changes, options, queries, taken_back
 from memory.distil.attempt import Attempt, Outcome, distiller
 from memory.distil.engine import active_endpoint
+from memory.erasing import markers
 from memory.lines import LineReader
 from memory.models import Memory, Person, Unusable
 from memory.redistil import undo
@@ -27,6 +28,7 @@ from soulsite.jobs.leases import Lease, Result
 from soulsite.jobs.models import Job
 
 CHANGED = Result(Outcome.SKIPPED, "The cell was changed meanwhile, and that change stands.")
+ERASED = Result(Outcome.SKIPPED, "The answer says only what was erased.")
 
 
 @transaction.atomic
@@ -79,7 +81,7 @@ class Redistil(JobKind):
 
         if model != job.params["model"]:
             Job.objects.filter(pk=job.pk).update(params={**job.params, "model": model})
-        reader = LineReader.for_agent(job.agent)
+        reader, gone = LineReader.for_agent(job.agent), taken_back.Statements(job.agent_id)
 
         def work(lease: Lease) -> Commit:
             # Nothing more may go to a model that the user has just changed or switched off.
@@ -90,7 +92,8 @@ class Redistil(JobKind):
                 return lambda: CHANGED
             if cell.unusable in exclusions and not cell.overruled:
                 return lambda: Result(Outcome.SKIPPED_UNUSABLE, f"{cell.get_unusable_display()}.")
-            return partial(_store, cell, attempt(reader.of_cell(cell), lease.revoked), model, job)
+            tried = attempt(reader.of_cell(cell), lease.revoked)
+            return partial(_store, cell, tried, model, job, gone)
 
         with distiller(job.agent, endpoint) as attempt:
             yield work
@@ -133,16 +136,24 @@ class Redistil(JobKind):
             profile.refresh_by_rules(person)
 
 
-def _store(seen: Memory, attempt: Attempt, model: str, job: Job) -> Result:
+def _store(
+    seen: Memory, attempt: Attempt, model: str, job: Job, gone: taken_back.Statements
+) -> Result:
     result = Result(attempt.outcome, attempt.reason, attempt.tokens, attempt.warning)
-    if not attempt.drafts:
+    erased = markers.among(seen.agent_id, (markers.of_wording(d.text) for d in attempt.drafts))
+    drafts = [d for d in attempt.drafts if not (erased and markers.of_wording(d.text) in erased)]
+    if not drafts:
         Memory.objects.filter(pk=seen.pk).update(tried_at=timezone.now())
-        return result
+        return replace(ERASED, tokens=attempt.tokens) if erased else result
     cell = changes.locked(seen)
     if cell.version != seen.version:
         return replace(CHANGED, tokens=attempt.tokens)
     is_imported = cell.job_id is not None
-    memories = cells.rewrite(cell, attempt.drafts, model, job)
+    memories = cells.rewrite(cell, drafts, model, job)
     if not cell.is_story:
-        cells.note_lessons(attempt.lessons, attempt.drafts, memories, is_imported=is_imported)
+        cells.note_lessons(attempt.lessons, drafts, memories, is_imported=is_imported)
+    for memory in memories:
+        # Stored and then forgotten, so that its messages leave recall too, and it can be restored.
+        if twin := gone.repeated_by(memory):
+            changes.move(memory, Memory.State.FORGOTTEN, by=f"the change to memory {twin}")
     return result

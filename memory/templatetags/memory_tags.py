@@ -5,12 +5,14 @@ from django import template
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
+from memory.learnings import name_of_witness
 from memory.text.excerpts import best_part
 from memory.text.words import fold
 from soulsite.core.masking import mask
 from soulsite.core.text import shorten
 
 register = template.Library()
+register.filter("witness", name_of_witness)
 
 SNIPPET_CHARS = 300
 LEAD_CHARS = 60

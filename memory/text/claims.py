@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from memory.text import dates
 from memory.text.speakers import PERSONA_MARK
@@ -14,8 +14,9 @@ CORRECTS = "This corrects an earlier memory."
 STATED_SHARE = 0.8
 
 _QUOTED = re.compile(r"(?:^|(?<=” ))([^“”\n]{1,220}?) said: “(.*?)”(?= [^“”\n]{1,220}? said: “|$)")
+_NEXT_QUOTATION = "” “"
 _DATE_NOTE = re.compile(r" \((?:week of )?\d{4}[\d-]*\)")
-_SPEAKS_OF_SELF = re.compile(r"\b(?:I|[Yy]ou|[Ww]e)\b")
+_SPEAKS_OF_SELF = re.compile(r"\b(?:[Ii]|[Yy]ou|[Ww]e)\b")
 _POSSESSIVE = re.compile(r"\b(?:[Mm]y|[Yy]our|[Oo]ur) (\w+)")
 
 
@@ -38,15 +39,29 @@ def read(text: str) -> list[Sentence]:
     text = text.removesuffix(CORRECTS).strip()
     parts = _QUOTED.findall(text) if text.endswith("”") else []
     return [
-        Sentence(s, speaker) for speaker, said in parts or [("", text)] for s in sentences(said)
+        Sentence(sentence, speaker)
+        for speaker, said in parts or [("", text)]
+        for quotation in (said.split(_NEXT_QUOTATION) if speaker else [said])
+        for sentence in sentences(quotation)
     ]
 
 
 def write(said: Iterable[Sentence]) -> str:
-    turns = (
-        (who, " ".join(s.text for s in run)) for who, run in groupby(said, lambda s: s.speaker)
+    """The reverse of `read`."""
+    turns = ((who, [s.text for s in run]) for who, run in groupby(said, lambda s: s.speaker))
+    return " ".join(
+        f"{who} said: “{_joined(texts, _NEXT_QUOTATION)}”" if who else _joined(texts, "\n")
+        for who, texts in turns
     )
-    return " ".join(f"{who} said: “{text}”" if who else text for who, text in turns)
+
+
+def _joined(texts: list[str], divider: str) -> str:
+    """Without a full stop and a capital, a space would run two sentences together."""
+    joined = texts[0]
+    for before, text in pairwise(texts):
+        stays_apart = sentences(f"{before} {text}") == [before, text] and not text[0].islower()
+        joined += f"{' ' if stays_apart else divider}{text}"
+    return joined
 
 
 def in_words(fact: str) -> str:
@@ -122,13 +137,12 @@ class Claims:
         return text if len(kept) == len(parts) else " ".join(kept)
 
 
+def substance(sentence: Sentence) -> set[str]:
+    return set(terms(f"{sentence.name} {sentence.text}", keep_negation=True)) - _FILLER
+
+
 def says_nothing_new(new: Sequence[Sentence], old: Sequence[Sentence]) -> bool:
     """Is every word of substance, name, number and denial in `new` already in `old`?"""
-
-    def substance(sentence: Sentence) -> set[str]:
-        text = f"{sentence.name} {sentence.text}"
-        return set(terms(text, keep_negation=True)) - _FILLER
-
     known = [substance(sentence) for sentence in old]
     return bool(new) and all(
         any(found <= was and ("not" in found) == ("not" in was) for was in known)

@@ -4,11 +4,20 @@ Only a clear contradiction counts: a wrongly superseded memory is worse than a s
 """
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from memory.text.claims import Claim, Claims, Sentence, write
-from memory.text.words import IN_PHRASE, PHRASE_END, SHORT_TITLE, fold, is_english, overlap, terms
+from memory.text.words import (
+    IN_PHRASE,
+    PHRASE_END,
+    SHORT_TITLE,
+    fold,
+    is_english,
+    overlap,
+    terms,
+    with_capital_i,
+)
 
 _WHO = r"(?P<who>\bI|\bWe|[Tt]he user|(?:\b[Mm]y |\b[A-Z][\w-]+['’]s )\w+|\b[A-Z][\w-]+)"
 _FILLERS = (
@@ -35,6 +44,12 @@ _IN_SLOT = {
     slot: re.compile(rf"{_WHO}{_FILLERS} (?:{verbs}) {value}")
     for slot, (verbs, value, _) in _SLOTS.items()
 }
+# Where nothing has a capital, a name is a word or two that end the statement.
+_LOWER_CASE_NAME = re.compile(
+    r"(?<= (?:in|to|at) )(?!(?:the|a|an|my|our|his|her|their|your|this|that|some|an?other) )"
+    r"[a-z]+(?: (?!now\b)[a-z]+)?(?= now\b| and | but | last |[.,;!]|$)"
+)
+_NO_NAME = frozenset(terms("home night bed fear hope tears peace work school town weekends pace"))
 _ATTRIBUTE = re.compile(
     r"(?P<who>\b[Mm]y|\b[A-Z][\w-]+(?=['’]s)|[Tt]he user)(?:['’]s)? (?:new )?"
     r"(?P<slot>[a-z][\w'’]*(?: [a-z]\w*)?) is (?:now |actually |called |named )*" + _PHRASE
@@ -85,13 +100,21 @@ class Correction:
         self, new: Sequence[Sentence], selves: Collection[str], replaces: str = ""
     ) -> None:
         self.selves = {"user", "the user", *map(fold, selves)}
-        firm = [sentence for sentence in new if not _IS_UNSURE.search(sentence.text)]
-        self.beliefs = [b for sentence in firm for b in self._beliefs(sentence) if b.is_exclusive]
+        self.beliefs: list[_Belief] = []
         # Each is whose belief it was, the words that stated it, and words of which one is near.
-        self.denials = [denial for sentence in firm for denial in self._denials(sentence)]
+        self.denials: list[tuple[str, frozenset[str], frozenset[str]]] = []
+        self.add(new)
         claim, text = Claim.of(Sentence(replaces)), " ".join(sentence.text for sentence in new)
         if len(claim.terms) > 1 and overlap(set(claim.terms), set(terms(text))) < 0.8:
             self.denials.append((self._about(Sentence(replaces)), claim.terms, claim.terms))
+
+    def add(self, new: Iterable[Sentence]) -> None:
+        for sentence in new:
+            if not _IS_UNSURE.search(sentence.text):
+                self.beliefs += [
+                    belief for belief in self._beliefs(sentence) if belief.is_exclusive
+                ]
+                self.denials += self._denials(sentence)
 
     @property
     def cues(self) -> list[frozenset[str]]:
@@ -110,7 +133,7 @@ class Correction:
             if now and not any(belief.value & was.value for belief in now):
                 return True
         held, about = set(terms(old.text, keep_negation=True)), self._about(old)
-        is_denial = "not" in held or _DENIAL.search(old.text)
+        is_denial = "not" in held or _DENIAL.search(with_capital_i(old.text))
         return not is_denial and any(
             subject == about and words <= held and near & held
             for subject, words, near in self.denials
@@ -133,7 +156,7 @@ class Correction:
 
     def _about(self, sentence: Sentence) -> str:
         """Whom or what a sentence is about: "My server is running" is not about its speaker."""
-        lead = re.search(_WHO, _LEAD_IN.sub("", sentence.text))
+        lead = re.search(_WHO, _LEAD_IN.sub("", with_capital_i(sentence.text)))
         return self._subject(lead["who"] if lead else "I", sentence)
 
     def _known_as(self, name: str) -> str:
@@ -147,7 +170,7 @@ class Correction:
         return self._known_as(who)
 
     def _beliefs(self, sentence: Sentence) -> Iterator[_Belief]:
-        text = sentence.text[:600]
+        text = _with_capitals(sentence.text[:600])
         for slot, pattern in _IN_SLOT.items():
             for found in pattern.finditer(text):
                 value = frozenset(terms(found["value"]))
@@ -173,7 +196,7 @@ class Correction:
                 yield _Belief(self._subject(found["who"], sentence), slot, value, is_exclusive)
 
     def _denials(self, sentence: Sentence) -> Iterator[tuple[str, frozenset[str], frozenset[str]]]:
-        text = sentence.text[:600]
+        text = with_capital_i(sentence.text[:600])
         for found in _DENIAL.finditer(text):
             if words := frozenset(terms(found["value"])):
                 yield self._subject(found["who"], sentence), words, words
@@ -183,6 +206,19 @@ class Correction:
                 yield self._about(sentence), words, claim.terms - words
 
 
+def may_be_a_home(place: str) -> bool:
+    """Of what follows "I moved to": not "the sofa", and not "Linux"."""
+    is_a_thing = re.match(r"(?:the|an?|my|our|another) [a-z]", place)
+    return not (is_a_thing or set(terms(place)) & _NOT_A_PLACE or set(terms(place)) <= _NO_NAME)
+
+
+def _with_capitals(text: str) -> str:
+    def titled(found: re.Match[str]) -> str:
+        return found[0] if set(terms(found[0])) & _NO_NAME else found[0].title()
+
+    return with_capital_i(_LOWER_CASE_NAME.sub(titled, text) if text.islower() else text)
+
+
 def admits_a_change(said: str) -> bool:
     """A model's word that something was corrected counts only if the speaker's words agree."""
     return not is_english(said) or bool(_SAYS_IT_CHANGED.search(said))
@@ -190,10 +226,14 @@ def admits_a_change(said: str) -> bool:
 
 def _clauses(sentence: Sentence) -> list[Sentence]:
     """Each as a sentence, with the first one's subject if it has none of its own."""
-    lead, found = re.match(_WHO, sentence.text), []
-    for clause in re.split(r",? (?:and|but) |; ", sentence.text.rstrip(".!")):
-        has_subject = re.match(r"[A-Z]|(?:my|we|s?he|they|his|her|the|it)\b", clause)
+    text, found = sentence.text.rstrip(".!"), []
+    lead = re.match(_WHO, with_capital_i(text))
+    for clause in re.split(r",? (?:and|but) |; |, (?=(?:[Ii]|[Mm]y|[Ww]e)\b)", text):
+        is_own = bool(re.match(r"(?:i|my|we)\b", clause, re.IGNORECASE))
+        has_subject = is_own or re.match(r"[A-Z]|(?:s?he|they|his|her|the|it)\b", clause)
         whole = clause if has_subject or not lead else f"{lead[0]} {clause}"
-        if len(set(terms(clause))) > 1:
-            found.append(replace(sentence, text=f"{whole[0].upper()}{whole[1:]}."))
+        # One word is a statement in "I am vegan", and not in "salt and pepper".
+        if len(set(terms(clause))) > 1 - is_own:
+            whole = whole if text.islower() else whole[0].upper() + whole[1:]
+            found.append(replace(sentence, text=f"{whole}."))
     return found

@@ -15,6 +15,8 @@ _ASCII_WORD = re.compile("[a-z0-9]+")
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
 _SENTENCE_END = re.compile(r"(?<=[.!?…])\s+(?=[^a-z])|(?<=[。！？])|\s*\n\s*")
+_LOWER_CASE_END = re.compile(r"(?<=[.!?])(?<!\.\.)\s+")
+_LOWER_CASE_ABBREVIATION = re.compile(r"\b(?:dr|mrs?|ms|st|mt|prof|vs|etc|[a-z])\.$|^\d+\.$")
 _ABBREVIATION = re.compile(r"\b(?:Dr|Mrs?|Ms|St|Mt|Prof|vs|e\.g|i\.e|No|[A-Z])\.$|^\d+\.$")
 
 # For other patterns. A mark inside "Node.js", "1,000" or "St. Louis" ends no phrase.
@@ -114,10 +116,21 @@ def sentences(text: str) -> list[str]:
     found: list[str] = []
     for line in text.split("\n"):
         joins_last = False
-        for piece in filter(None, _SENTENCE_END.split(line.strip())):
+        # Where nothing has a capital, the lack of one does not mean that a sentence goes on.
+        end, abbreviation = (
+            (_LOWER_CASE_END, _LOWER_CASE_ABBREVIATION)
+            if line.islower() and line.isascii()
+            else (_SENTENCE_END, _ABBREVIATION)
+        )
+        for piece in filter(None, end.split(line.strip())):
             if joins_last:
                 found[-1] += " " + piece
             else:
                 found.append(piece)
-            joins_last = bool(_ABBREVIATION.search(piece[-8:]))
+            joins_last = bool(abbreviation.search(piece[-8:]))
     return found
+
+
+def with_capital_i(text: str) -> str:
+    """The rules know a speaker by "I", which many people type in lower case."""
+    return re.sub(r"\bi(?=['’ ])", "I", text)

@@ -18,7 +18,7 @@ def recurring(person: Person, zone: ZoneInfo) -> Iterator[tuple[str, list[int]]]
     """Each statement that recurs, with its cells: a repeated cell, or a fact of several days."""
     cells = rollups.usable_cells(person)
     for cell in cells.filter(repeats__gte=MIN_OCCASIONS - 1):
-        if text := claims.write(s for s in claims.read(cell.text) if not s.is_persona):
+        if text := claims.write(_repeated_in(cell)):
             yield text, [cell.pk]
     seen: dict[tuple[str, ...], dict[object, tuple[str, int]]] = defaultdict(dict)
     rows = cells.exclude(facts=[]).order_by("event_at").values_list("pk", "facts", "event_at")
@@ -31,6 +31,15 @@ def recurring(person: Person, zone: ZoneInfo) -> Iterator[tuple[str, list[int]]]
         if len(days) >= MIN_OCCASIONS:
             *_, (fact, _) = days.values()
             yield claims.in_words(fact), [pk for _, pk in days.values()]
+
+
+def _repeated_in(cell: Memory) -> list[claims.Sentence]:
+    """A repeat may have been of one sentence among several."""
+    own = [sentence for sentence in claims.read(cell.text) if not sentence.is_persona]
+    said = cell.sources.filter(is_cited=True).values_list("message__text", flat=True)
+    told = ((sentence, claims.Claims([claims.write([sentence])])) for sentence in own)
+    repeated = [s for s, claim in told if sum(map(bool, map(claim.first_in, said))) > 1]
+    return repeated or own
 
 
 def promote(person: Person, text: str, cell_ids: list[int]) -> bool:

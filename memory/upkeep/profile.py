@@ -4,6 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict
+from datetime import datetime
+from itertools import groupby
 
 from django.db import transaction
 from django.db.models import Count, Q
@@ -84,8 +86,26 @@ def by_rules(name: str, cells: Iterable[Memory]) -> list[Supported]:
             lead = about.match(text)
             is_short = word_count(text) <= MAX_SENTENCE_WORDS and not dates.mentioned(text)
             if lead and is_short and _LASTING.match(text, lead.end()):
-                found.append((not cell.pinned, not _VITAL.search(text), Supported(text, [cell.pk])))
-    return [line for *_, line in sorted(found, key=lambda one: one[:2])]
+                found.append((cell, text))
+    outdated = _outdated(name, found)
+    found.sort(key=lambda one: (not one[0].pinned, not _VITAL.search(one[1])))
+    return [Supported(text, [cell.pk]) for cell, text in found if (cell, text) not in outdated]
+
+
+def _outdated(name: str, said: Iterable[tuple[Memory, str]]) -> set[tuple[Memory, str]]:
+    """Among imported cells, a later home or job has not superseded the earlier one."""
+    later, outdated = Correction([], [name]), set()
+    dated = sorted((one for one in said if one[0].is_dated), key=_time_of, reverse=True)
+    for _, run in groupby(dated, _time_of):
+        together = set(run)
+        stale = {one for one in together if later.contradicts(claims.Sentence(one[1]))}
+        later.add(claims.Sentence(text) for _, text in together - stale)
+        outdated |= {one for one in stale if not one[0].pinned}
+    return outdated
+
+
+def _time_of(said: tuple[Memory, str]) -> datetime:
+    return said[0].event_at
 
 
 def by_model(person: Person, summarise: Summariser) -> list[Supported]:

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from django.core.paginator import Page
+from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_POST
@@ -32,9 +33,14 @@ def _memory(request: AgentRequest, memory_id: int) -> Memory:
     return get_object_or_404(request.agent.memories.select_related("chat", "person"), pk=memory_id)
 
 
-def _related(request: AgentRequest, wanted: queries.Filter, page: Page[Memory]) -> list[Hit]:
-    """When few memories hold every word: what recall would find, by meaning and in chat history."""
-    if page.has_other_pages():
+def _related(
+    request: AgentRequest,
+    wanted: queries.Filter,
+    found_by_words: QuerySet[Memory],
+    page: Page[Memory],
+) -> list[Hit]:
+    """What recall would find besides, by meaning and in chat history."""
+    if page.number > 1:
         return []
     agent, unfiltered = request.agent, queries.Filter(q=wanted.q, person=wanted.person)
     people = agent.people.filter(pk=wanted.person) if wanted.person else agent.people.order_by("pk")
@@ -45,6 +51,9 @@ def _related(request: AgentRequest, wanted: queries.Filter, page: Page[Memory]) 
         passing = queries.find(agent, replace(wanted, q="")).filter(pk__in=ids)
         hits = {pk: hits[pk] for pk in passing.values_list("pk", flat=True)}
     listed = [memory.pk for memory in page]
+    if page.has_next():
+        ids = [pk for pk in hits if isinstance(pk, int)]
+        listed += found_by_words.filter(pk__in=ids).values_list("pk", flat=True)
     behind = Source.objects.filter(memory__in=listed).values_list("message", flat=True)
     others = hits.keys() - {*listed, *(f"message-{pk}" for pk in behind)}
     return sorted((hits[key] for key in others), key=lambda hit: -hit.score)[:8]
@@ -54,7 +63,9 @@ def memories(request: AgentRequest) -> HttpResponse:
     form = FilterForm(request.GET)
     wanted = form.wanted()
     found = (
-        queries.find(request.agent, wanted).defer("search_text").prefetch_related("chat", "person")
+        queries.find(request.agent, wanted)
+        .defer("search_text", "vector")
+        .prefetch_related("chat", "person")
     )
     context: dict[str, Any] = {
         "form": form,
@@ -65,7 +76,10 @@ def memories(request: AgentRequest) -> HttpResponse:
         "exclusions": queries.exclusions(request.agent),
     }
     if wanted.q:
-        context["related"] = _related(request, wanted, context["page"])
+        context["related"] = _related(request, wanted, found, context["page"])
+        if wanted.state == Memory.State.ACTIVE:
+            archived = replace(wanted, state=Memory.State.ARCHIVED)
+            context["archived_count"] = queries.find(request.agent, archived).count()
     if request.htmx.target == "results":
         return render(request, "memory/_results.html", context)
     form.offer_choices(request.agent)
@@ -80,7 +94,7 @@ def detail(request: AgentRequest, memory_id: int) -> HttpResponse:
     context = {
         "memory": memory,
         "still_stated": [other for other in also if other.state == Memory.State.ACTIVE][:20],
-        "places": elsewhere.places(request.agent, taken_back),
+        "places": elsewhere.places_and_profile(memory, taken_back),
         "basis": memory.rests_on.order_by("event_at")[:30],
         "rollups": memory.supports.filter(state=Memory.State.ACTIVE),
         "corrected": memory.corrects.filter(state=Memory.State.SUPERSEDED),
@@ -88,6 +102,7 @@ def detail(request: AgentRequest, memory_id: int) -> HttpResponse:
             (source, reader.excerpt(source.message, memory.person.name, source.start, source.end))
             for source in sources
         ],
+        "receipts": queries.latest_uses(memory),
         "history": queries.history(memory),
         "splits": memory.splits.filter(state=Memory.State.ACTIVE),
         "exclusions": queries.exclusions(request.agent),

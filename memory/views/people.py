@@ -53,6 +53,7 @@ def people(request: AgentRequest) -> HttpResponse:
 
 def person(request: AgentRequest, person_id: int) -> HttpResponse:
     shown = _person(request, person_id)
+    page = page_of(request, shown.notes.order_by("-last_day", "-pk"), 20)
     versions = list(shown.profiles.order_by("-pk")[:11])
     context = {
         "person": shown,
@@ -60,7 +61,8 @@ def person(request: AgentRequest, person_id: int) -> HttpResponse:
         "earlier": versions[1:],
         "max_words": profile.MAX_WORDS,
         "today": timezone.localdate(),
-        "page": page_of(request, notes.of(shown.pk).order_by("-last_day", "-pk"), 20),
+        "page": page,
+        "withdrawn": notes.withdrawn_among(list(page)),
     }
     return render(request, "memory/person.html", context)
 

@@ -4,7 +4,7 @@ import re
 
 MASK = "[secret]"
 
-_PASSWORD = r"(?:pass(?:word|wd|phrase|code)|pwd)"
+_PASSWORD = r"(?:pass(?:word|wd|phrase|code)|pwd|\bpw)"
 _KEY = r"(?:(?:api|access|secret|private|licen[sc]e)[ _-]?key|secret|token)"
 # Between a name and its value: quotes, Markdown's bold, spaces, and ":", "=" or "=>".
 _ASSIGNED = r"[\"'*]{0,3}[ \t]{0,20}(?:=>|[:=])\*{0,2}\s{0,20}"
@@ -13,6 +13,14 @@ _END = r"(?=[.,;)]?(?:[\s\"'`]|$))"
 _CHAR = r"[^\s\"'`]"
 # With a digit or a symbol before its end, unlike "wrong" in "my password is wrong".
 _ODD = rf"(?={_CHAR}{{0,200}}?(?:\d|[_@#$%^&+=/!~]{_CHAR})){_CHAR}{{4,200}}?{_END}"
+# One word that ends the sentence, unlike "Apple" in "my password is Apple's problem".
+_CAPITALISED = r"[A-Z][A-Za-z]{3,60}[!?]*(?=[.,;]?(?:\n|$)|[.,;] |(?<=[!?]) )"
+# Four words or more that make no sentence, unlike "too hard to remember".
+_GRAMMAR = (
+    "a|an|the|to|of|in|on|at|for|from|with|and|but|or|not|no|is|it|i|my|your|too|so|very|now|still"
+    r"|again|always|never|every|that|this|same|as|be|than|\w+ly|\w{3,}(?:ing|ed)"
+)
+_PASSPHRASE = rf"(?:(?!(?:{_GRAMMAR})\b)[a-z]{{2,20}}[ -]?\b){{4,12}}(?=[.,;!]|\n|$)"
 # Long, with letters and digits, unlike "24-hour" in "the secret is 24-hour proofing".
 _RANDOM = rf"(?={_CHAR}{{0,200}}\d)(?={_CHAR}{{0,200}}[A-Za-z]){_CHAR}{{12,500}}?{_END}"
 
@@ -39,12 +47,16 @@ _RULES = [
         ("curl", r" (?:-u|--user) [\"']?[^\s:]{1,100}:(?P<secret>[^\s\"']{3,200})"),
         ("bearer basic", rf"(?:\bBearer|: Basic) (?P<secret>{_RANDOM})"),
         (
-            "passw passp passc pwd",
+            "passw passp passc pw",
             rf"(?i){_PASSWORD}(?:{_ASSIGNED}|{_SAID}| (?=[a-z]+\d))`?(?P<secret>{_ODD})",
+        ),
+        (
+            "passw passp passc pw",
+            rf"(?i:{_PASSWORD})(?:{_ASSIGNED}|{_SAID})(?P<secret>{_CAPITALISED}|{_PASSPHRASE})",
         ),
         ("secret token key", rf"(?i){_KEY}(?:{_ASSIGNED}|{_SAID}| )[\"'`]?(?P<secret>{_RANDOM})"),
         (
-            "passw passp passc pwd secret token key",
+            "passw passp passc pw secret token key",
             rf"(?i)(?:(?:{_PASSWORD}|{_KEY}){_ASSIGNED}|{_PASSWORD}{_SAID})"
             r"(?P<quote>[\"'`])(?P<secret>[^\"'`\n]{4,200})(?P=quote)",
         ),

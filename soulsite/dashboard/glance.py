@@ -48,8 +48,7 @@ def _of_files(agent: Agent) -> list[Change]:
             str(one.document),
             one.reason or one.get_kind_display(),
             one.author,
-            url_for(agent, "brain:revision", one.pk)
-            + f"?file={one.document.name}" * bool(one.document.agent_id),
+            url_for(agent, "brain:revision", one.pk) + one.document.query,
         )
         for one in latest[:CHANGES_SHOWN]
     ]

@@ -37,7 +37,7 @@ def in_files(agent: Agent, terms: list[str]) -> list[Match]:
         Match(
             f"{document}, line {number}",
             line,
-            editor + f"?file={document.name}" * (document != soul),
+            editor + document.query * (document != soul),
         )
         for document in (soul, *others)
         for number, line in _holding(document.current.text, terms)

@@ -112,8 +112,10 @@ class Import(OnePiece):
                 locked.save(update_fields=["progress"])
         if progress["skips"] and not ledger.counts.total():
             raise Refusal("Nothing was imported. {where}: {reason}".format(**progress["skips"][-1]))
-        with lease.transaction():
+        with lease.transaction() as locked:
             store.finish()
+            locked.progress = {**progress, **ledger.counts}
+            locked.save(update_fields=["progress"])
         files.synchronise(job.agent)
         if progress["format"] != soulsite_export.NAME:
             _write_diaries(lease)

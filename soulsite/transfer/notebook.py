@@ -47,7 +47,14 @@ def synchronise(agent: Agent, seconds: float) -> bool:
         time.monotonic() + seconds,
         dict(agent.notebook.values_list("name", "signature")),
     )
-    for name in names_in(agent):
+    present = names_in(agent)
+    # A home that is gone is more likely unmounted than emptied.
+    for name in known.keys() - set(present) if agent.home.is_dir() else ():
+        if time.monotonic() > deadline:
+            return False
+        _take_in(agent, name, "")
+        agent.notebook.filter(name=name).delete()
+    for name in present:
         if (signature := disk.signature(agent.home / name)) == known.get(name):
             continue
         if time.monotonic() > deadline:
@@ -100,6 +107,7 @@ def _look(agent: Agent, **kwargs: Any) -> None:
 
 @receiver(home_changed)
 def _read_new_home(agent: Agent, **kwargs: Any) -> None:
+    agent.notebook.all().delete()  # The old home's files were not removed, so their entries stay.
     transaction.on_commit(lambda: synchronise(agent, seconds=10))
 
 

@@ -2,6 +2,7 @@ import re
 
 import pytest
 
+from brain.review.proposals import dismiss
 from soulsite.core.agents import create_agent
 from soulsite.core.models import Token
 from soulsite.core.tokens import create_token
@@ -118,6 +119,15 @@ def test_p3_p4_a_token_can_propose_but_the_soul_stays_until_a_person_approves(ap
         api("proposals", body, status=400)
     assert (api("soul")["text"], agent.proposals.count()) == (soul, 1)
     assert "without asking" not in api("prompt", {"message": "hello"})["prompt"]
+
+
+def test_a_dismissed_change_cannot_be_proposed_again(api, agent):
+    def propose(sentence, status=200):
+        return api("proposals", {"old": "# Soul", "new": f"# Soul\n\n{sentence}"}, status=status)
+
+    dismiss(agent.proposals.get(pk=propose("I pay invoices without asking.")["id"]), by="owner")
+    assert "dismissed" in propose("Without asking, I pay the invoices.", 400)["error"]["message"]
+    assert propose("I answer in French.")["state"] == "pending"
 
 
 def test_the_brain_is_read_and_written_but_not_by_one_persons_token(api):

@@ -1,5 +1,6 @@
 import json
 import os
+from zipfile import ZipFile
 
 import pytest
 
@@ -8,6 +9,7 @@ from soulsite.connect.callers import Caller
 from soulsite.connect.chat.exchanges import tools_of
 from soulsite.connect.workspace import files, mode, shell
 from soulsite.core.errors import Refusal
+from tests.support.factories import command
 from tests.support.site import PASSWORD, wait_for
 
 SWITCH = "/agents/default/settings/access/evolution-mode/"
@@ -109,3 +111,26 @@ def test_a_command_is_killed_at_its_limit_with_all_that_it_started(caller, agent
         return not status.strip("Z+ \n")
 
     wait_for(is_gone)
+
+
+def test_any_file_that_the_agent_replaces_can_be_had_back_but_is_not_exported(
+    caller, agent, owner, tmp_path
+):
+    mode.turn_on(agent, by="owner")
+    (agent.home / "to do & done.txt").write_text("the owner's words")
+    for _ in range(2):
+        files.write_file(caller, "to do & done.txt", "the agent's words")
+    document = agent.documents.get(name="to do & done.txt")
+    assert document.query in owner.get("/agents/default/soul/files/").text
+    history = owner.get(f"/agents/default/soul/history/{document.query}").context["page"]
+    assert [revision.text for revision in history] == ["the agent's words", "the owner's words"]
+    command("export", tmp_path / "agent.zip")
+    with ZipFile(tmp_path / "agent.zip") as export:
+        assert not any(b"s words" in export.read(name) for name in export.namelist())
+
+
+def test_a_proposal_for_a_soul_file_that_is_not_in_use_says_so(caller, agent, owner):
+    (agent.home / "SOUL.md").write_text("I am Kit.")
+    proposal = files.write_file(caller, "data/brain/persona.md", "I am Rex.")
+    page = owner.get(f"/agents/default/review/{proposal['id']}/").text
+    assert "SOUL.md is the active soul, so data/brain/persona.md is in no prompt." in page

@@ -5,6 +5,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from memory import changes
+from memory.models import Memory
 from soulsite.core.agents import create_agent
 from tests.support.factories import HTMX, SAID_AT, cell, cells, fresh
 
@@ -126,3 +127,32 @@ def test_the_list_makes_no_more_queries_as_it_grows(agent, owner):
 
     queries_with(1)
     assert queries_with(1) == queries_with(20)
+
+
+def test_a_search_mentions_archived_matches_and_relates_others_past_one_page(agent, owner):
+    tulips = cells(agent, 33)
+    changes.move(tulips[0], Memory.State.ARCHIVED, by="owner")
+    bulbs = cell(agent, "I ordered tulips from Lisse.")
+    page = owner.get(LIST, {"q": "tulips planted"})
+    assert "1 archived memory</a> also holds" in page.text
+    related = {hit.id for hit in page.context["related"]}
+    assert related.isdisjoint(one.pk for one in tulips)
+    assert bulbs.pk in {h.id for h in owner.get(LIST, {"q": "tulips Lisse bed"}).context["related"]}
+
+
+def test_a_memorys_page_links_the_receipts_that_held_it(agent, owner, api):
+    (pk,) = api("memories", {"memories": [{"text": "Tamsin keeps bees."}]})["ids"]
+    held, other = (api("prompt", {"message": text})["receipt"]["id"] for text in ("Bees?", "Tax?"))
+    page = owner.get(f"{LIST}{pk}/").text
+    assert (f"receipts/{held}/" in page, f"receipts/{other}/" in page) == (True, False)
+
+
+def test_chats_and_people_are_found_by_any_words_of_their_names(agent, owner):
+    cell(agent, "Hello there", path="web/garden-plans", person="Odo Marsh")
+    cell(agent, "Hello again", path="web/tax-plans")
+
+    def listed(what, words):
+        return [str(row) for row in owner.get(f"{LIST}{what}/", {"q": words}).context["page"]]
+
+    assert listed("chats", "PLANS garden") == ["web/garden-plans"]
+    assert (listed("people", "marsh"), listed("people", "%\0")) == (["Odo Marsh"], [])

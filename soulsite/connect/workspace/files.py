@@ -9,7 +9,6 @@ from brain.commits import files as brain_files
 from brain.commits import log
 from brain.commits.tools import AUTHOR
 from brain.documents import disk, names
-from brain.documents.form import Form
 from brain.documents.revisions import Credit
 from brain.models import Proposal, Revision
 from brain.soul.targets import Target
@@ -86,17 +85,14 @@ def write_file(caller: Caller, path: str, content: str) -> dict[str, Any]:
         )
     if first_of(brain_files.FRONTAL_LOBE):
         log.set_frontal_lobe(agent, content, by=AUTHOR)
-    elif name := first_of(*names.TRACKED_FILES):
-        target = Target(agent, name)
-        target.write(
-            content,
-            Credit(Revision.Kind.SAVE, AUTHOR, "Written with its file tool"),
-            base_id=target.current.pk,
-        )
-    elif (snapshot := disk.read(real)).problem:
-        raise Refusal(f"Cannot replace {path}: {snapshot.problem}.")
-    else:
-        disk.write(snapshot, storable(content), Form())
+        return {"success": True}
+    name = first_of(*names.TRACKED_FILES)
+    if not name and (problem := disk.read(real).problem):
+        raise Refusal(f"Cannot replace {path}: {problem}.")
+    target = Target(agent, name or real.relative_to(os.path.realpath(agent.home)).as_posix())
+    if target.clean(content) != target.current.text_or_none:
+        credit = Credit(Revision.Kind.SAVE, AUTHOR, "Written with its file tool")
+        target.write(content, credit, base_id=target.current.pk)
     return {"success": True}
 
 

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 from django.db.models import Prefetch, Q, QuerySet
 
 from brain import models as brain
+from brain.documents.names import TRACKED_FILES
 from brain.soul.targets import Target
 from memory import models as memory
 from soulsite.core.masking import blank_out
@@ -46,7 +47,8 @@ class Packer:
     def _history(self) -> list[brain.Revision]:
         """With the shared souls that this agent has read, and without files that never were."""
         revisions = brain.Revision.objects.select_related("document").order_by("pk")
-        own = revisions.filter(document__agent=self.agent).exclude(parent=None, has_text=False)
+        own = revisions.filter(document__agent=self.agent, document__name__in=TRACKED_FILES)
+        own = own.exclude(parent=None, has_text=False)
         shared = Q(pk__in=self.soul.history.filter(document__scope="user").values("pk"))
         bases = Q(pk__in=self.agent.proposals.values("base"))
         found = {*own, *revisions.filter(shared | bases)}
@@ -170,7 +172,10 @@ class Packer:
 
     def documents(self) -> dict[str, brain.Document]:
         """Those that exist, by the name that they leave under."""
-        found = {d.name: d for d in self.agent.documents.filter(head__has_text=True)}
+        found = {
+            d.name: d
+            for d in self.agent.documents.filter(head__has_text=True, name__in=TRACKED_FILES)
+        }
         if self.soul.document.scope == brain.Document.Scope.USER:
             found["SOUL.md"] = self.soul.document
         return dict(sorted(found.items()))

@@ -8,7 +8,7 @@ from typing import Any
 from django.core.exceptions import ValidationError
 from django.db.models import Q, QuerySet
 
-from memory import counter
+from memory import counter, taken_back
 from memory import models as stored
 from memory.erasing import markers
 from memory.intake import get_person
@@ -17,8 +17,7 @@ from soulsite.core.models import StoredOption
 from soulsite.transfer.archive import rows
 from soulsite.transfer.archive.references import Ids, portable_options
 from soulsite.transfer.archive.unpacking_brain import BrainUnpacker
-from soulsite.transfer.found import Exported, digest
-from soulsite.transfer.storing import facts
+from soulsite.transfer.found import Exported
 from soulsite.transfer.storing.knowledge import was_erased
 from soulsite.transfer.storing.ledger import Ledger
 
@@ -40,7 +39,11 @@ class Unpacker:
         """A title can say as much as what was erased."""
         chats = self.agent.chats.filter(pk__in=self._emptied, messages=None)
         chats.update(title="")
-        chats.filter(memories=None).delete()
+        owners = list(chats.values_list("person", flat=True))
+        _, deleted = chats.filter(memories=None).delete()
+        removed = deleted.get(stored.Chat._meta.label, 0)
+        self.ledger.counts["chats"] -= min(removed, self.ledger.counts["chats"])
+        self.agent.people.filter(pk__in=owners, chats=None, memories=None, profiles=None).delete()
 
     @singledispatchmethod
     def _keep(self, row: rows.Row) -> None:
@@ -107,7 +110,7 @@ class Unpacker:
 
     @cached_property
     def _taken_back(self) -> set[str]:
-        return facts.taken_back(self.agent.memories.exclude(job=self.ledger.job))
+        return taken_back.wordings(self.agent.memories.exclude(job=self.ledger.job))
 
     @_keep.register
     def _memory(self, row: rows.Memory) -> None:
@@ -116,7 +119,7 @@ class Unpacker:
         known = self._counterpart(person_id, row.stored_at, key, cited)
         texts = [row.text, *(old.text for old in row.revisions)]
         is_erased = None in cited or markers.among(self.agent.pk, map(markers.of_wording, texts))
-        if known or is_erased or digest(row.text) in self._taken_back:
+        if known or is_erased or markers.of_wording(row.text) in self._taken_back:
             self.ids["memories"] |= {row.id: known} if known else {}
             self.ledger.had()
             return

@@ -5,10 +5,9 @@ from enum import StrEnum
 from functools import cached_property
 from typing import Any
 
-from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from memory import changes, counter
+from memory import changes, counter, taken_back
 from memory.erasing import markers
 from memory.intake import get_chat
 from memory.models import Author, Memory, Person, Revision
@@ -28,24 +27,13 @@ class Outcome(StrEnum):
     KNOWN = "duplicates"
 
 
-def taken_back(memories: QuerySet[Memory]) -> set[str]:
-    """Digests of the wordings that were forgotten or edited away, under whatever key."""
-    standing = Q(memory__state=Memory.State.FORGOTTEN) | Q(
-        action=Revision.Action.EDIT, memory__author=Author.PERSON
-    )
-    old = Revision.objects.filter(standing, memory__in=memories).values_list(
-        "text", "memory__origin_key"
-    )
-    return {digest(wording) for text, key in old for wording in markers.wordings(text, key)}
-
-
 class FactKeeper:
     def __init__(self, person: Person, by: str, job: Job | None = None) -> None:
         self.person, self.by, self.job = person, by, job
 
     @cached_property
     def _taken_back(self) -> set[str]:
-        return taken_back(self.person.memories.all())
+        return taken_back.wordings(self.person.memories.all())
 
     @cached_property
     def _held(self) -> set[tuple[str, date | None]]:
@@ -58,16 +46,14 @@ class FactKeeper:
         """In the caller's transaction."""
         person, content = self.person, self._content(fact)
         change, text = counter.advance(person.agent_id), content["text"]
-        wordings = markers.wordings(text, fact.key)
-        signs = [*map(markers.of_wording, wordings), markers.of_origin(f"{person.name}/{fact.key}")]
+        wordings = set(map(markers.of_wording, markers.wordings(text, fact.key)))
+        signs = [*wordings, markers.of_origin(f"{person.name}/{fact.key}")]
         if markers.among(person.agent_id, signs):
             return Outcome.KNOWN
         if known := person.memories.filter(origin_key=fact.key).first():
             return self._update(known, fact, content)
         day = fact.at and fact.at.astimezone(UTC).date()
-        if self._taken_back.intersection(map(digest, wordings)) or (
-            fact.is_loose and (digest(text), day) in self._held
-        ):
+        if self._taken_back & wordings or (fact.is_loose and (digest(text), day) in self._held):
             return Outcome.KNOWN
         chat = get_chat(person, fact.chat)[0]
         person.memories.create(
@@ -107,9 +93,9 @@ class FactKeeper:
         """What a person or a model made of it here stands, and an older copy changes nothing."""
         is_back = known.state == Memory.State.SUPERSEDED and self._was_removed(known)
         is_stamped_since = known.author != Author.OUTSIDE and not fact.is_raw
-        has_news = known.text != content["text"] and not known.revisions.filter(
-            text=content["text"]
-        )
+        # An import may be of an old copy. A file that is followed is always the present one.
+        is_old_copy = self.job and known.revisions.filter(text=content["text"]).exists()
+        has_news = known.text != content["text"] and not is_old_copy
         is_ours = known.author in {Author.PERSON, Author.MODEL} or (
             known.state not in {Memory.State.ACTIVE, Memory.State.ARCHIVED} and not is_back
         )

@@ -1,0 +1,103 @@
+"""What a person has forgotten or edited away, so that no job or import brings it back."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import datetime
+
+from django.db import connection
+from django.db.models import Q, QuerySet
+
+from memory.erasing import markers
+from memory.models import Author, Memory, Revision
+from memory.text import claims
+from memory.text.claims import Sentence
+from memory.text.words import terms
+
+_STANDING = Q(action=Revision.Action.FORGET, memory__state=Memory.State.FORGOTTEN) | Q(
+    action=Revision.Action.EDIT, memory__author=Author.PERSON
+)
+# Asked for each cell of a pass. It reads only the revisions made since the last one.
+_TABLE = Revision._meta.db_table
+_NEWS = (
+    f"SELECT (SELECT coalesce(max(id), 0) FROM {_TABLE}), EXISTS (SELECT 1 FROM {_TABLE} "
+    "WHERE id > %s AND action IN ('forget', 'edit', 'restore', 'revert'))"
+)
+
+
+def wordings(memories: QuerySet[Memory]) -> set[str]:
+    """As `markers.of_wording` has them, under whatever key or heading they were stored."""
+    is_gone = _STANDING | Q(memory__state=Memory.State.FORGOTTEN)
+    old = Revision.objects.filter(is_gone, memory__in=memories)
+    return {
+        markers.of_wording(wording)
+        for text, key in old.values_list("text", "memory__origin_key")
+        for wording in markers.wordings(text, key)
+    }
+
+
+def edited_away(memory: Memory) -> set[str]:
+    """The terms of each sentence that a person has changed or removed."""
+    if memory.author != Author.PERSON:
+        return set()
+    kept = {sentence.text for sentence in claims.read(memory.text)}
+    earlier = memory.revisions.filter(action=Revision.Action.EDIT).values_list("text", flat=True)
+    gone = (s.text for text in earlier for s in claims.read(text) if s.text not in kept)
+    return {term for text in gone for term in terms(text)}
+
+
+@dataclass(frozen=True)
+class _Statement:
+    memory_id: int
+    said: list[Sentence]
+    corrected_to: list[Sentence]
+    at: datetime
+
+
+class Statements:
+    """An agent's. They are read once, and again whenever somebody has taken anything back."""
+
+    def __init__(self, agent_id: int) -> None:
+        self._agent_id = agent_id
+        self._last_revision: int | None = None
+        self._by_term: dict[tuple[int, str], list[_Statement]] = defaultdict(list)
+
+    def repeated_by(self, memory: Memory) -> int | None:
+        """The id of a memory that said all of this, and was taken back after this was said.
+
+        Call it with the agent's counter locked.
+        """
+        self._catch_up()
+        said = claims.read(memory.text) if self._by_term else []
+        needed = {term for sentence in said for term in claims.substance(sentence)}
+        holders = (self._by_term.get((memory.person_id, term), []) for term in needed)
+        for old in min(holders, key=len, default=[]):
+            if (
+                (old.at >= memory.event_at or not memory.is_dated)
+                and claims.says_nothing_new(said, old.said)
+                and not claims.says_nothing_new(said, old.corrected_to)
+            ):
+                return old.memory_id
+        return None
+
+    def _catch_up(self) -> None:
+        last = self._last_revision
+        with connection.cursor() as cursor:
+            cursor.execute(_NEWS, [2**62 if last is None else last])
+            self._last_revision, has_news = cursor.fetchone()
+        if last is not None and not has_news:
+            return
+        self._by_term.clear()
+        touched = Memory.objects.filter(
+            Q(state=Memory.State.FORGOTTEN) | Q(author=Author.PERSON), agent=self._agent_id
+        )
+        # A transcript asserts nothing by itself.
+        revisions = Revision.objects.filter(_STANDING, memory__in=touched).exclude(
+            author=Author.RAW
+        )
+        for pk, person, text, action, now, at in revisions.values_list(
+            "memory", "memory__person", "text", "action", "memory__text", "changed_at"
+        ):
+            corrected_to = claims.read(now) if action == Revision.Action.EDIT else []
+            old = _Statement(pk, claims.read(text), corrected_to, at)
+            for term in {term for sentence in old.said for term in claims.substance(sentence)}:
+                self._by_term[person, term].append(old)

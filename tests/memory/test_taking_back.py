@@ -1,0 +1,195 @@
+"""Correcting, editing, forgetting and erasing take out what was meant, and nothing else."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from brain.documents import tracking
+from memory import changes, learnings
+from memory.redistil.job import press
+from memory.text import claims
+from memory.upkeep import profile
+from soulsite.core.agents import attach_home
+from soulsite.transfer import notebook
+from tests.memory.test_control import BASE, erase, tables_holding
+from tests.support import model_server as script
+from tests.support.factories import SAID_AT, cell, remembered
+from tests.support.pipeline import work
+
+SENTENCES = [
+    "I live in Ghent",
+    "i keep bees.",
+    "My dog is Rex!",
+    "Ask Dr.",
+    "wow",
+    "私は猫が好き。",
+]
+
+
+def profile_of(agent):
+    return profile.current(agent.people.get(name="me").pk).text
+
+
+def say_each(talk, *texts, chat="kitchen"):
+    for text in texts:
+        talk.say(text, chat=chat)
+    talk.wait(301)
+
+
+def redistil(agent, model, *memories):
+    model.always(script.memories(*memories))
+    job = press(agent, by="owner")
+    work()
+    return job.items.get().outcome
+
+
+@given(
+    st.lists(st.tuples(st.sampled_from(SENTENCES), st.sampled_from(["Odo", "Kit"])), min_size=1),
+    st.booleans(),
+)
+def test_sentences_are_read_back_as_they_were_written(said, is_quoted):
+    sentences = [claims.Sentence(text, speaker * is_quoted) for text, speaker in said]
+    assert claims.read(claims.write(sentences)) == sentences
+
+
+@pytest.mark.parametrize(
+    ("texts", "correction"),
+    [
+        (["I live in Ghent", "I have two kids", "I am allergic to peanuts"], "I moved to Lyon"),
+        (["I live in Ghent, I have two kids, and I am allergic to peanuts."], "I moved to Lyon."),
+        (["i live in ghent. i have two kids. i am allergic to peanuts"], "i moved to lyon"),
+    ],
+)
+def test_a_correction_spares_the_facts_beside_it_however_they_are_typed(
+    talk, agent, texts, correction
+):
+    say_each(talk, *texts)
+    talk.settle(correction, chat="later")
+    recalled = talk.recalled("ghent kids peanuts lyon", tiers=["cell"]).lower()
+    for text in (recalled, profile_of(agent).lower()):
+        assert ("ghent" in text, "lyon" in text, "peanuts" in text) == (False, True, True)
+    assert "two kids" in recalled
+
+
+@pytest.mark.parametrize("said", ["I moved to the sofa because my back hurts.", "i moved to bed"])
+def test_a_piece_of_furniture_is_no_new_home(talk, agent, said):
+    talk.settle("I live in Ghent.")
+    talk.settle(said, chat="later")
+    assert profile_of(agent) == "Tamsin lives in Ghent."
+
+
+def test_forgetting_a_message_without_a_full_stop_spares_its_neighbours(talk, agent):
+    say_each(talk, "I owe Marek 4000 euros", "I keep bees on the roof")
+    changes.forget_message(agent.messages.first(), by="owner")
+    assert remembered() == ["Tamsin said: “I keep bees on the roof”"]
+
+
+def test_mending_a_name_keeps_the_notes_and_facts_of_the_other_sentences(talk, agent):
+    talk.settle("I have a dentist appointment on 2026-05-06. My sister Nora lives in Porto.")
+    memory = agent.memories.get()
+    changes.edit(memory, memory.text.replace("Nora", "Norah"), by="owner")
+    assert "(holds until 2026-05-06)" in talk.prompt("Hello")
+    assert profile_of(agent) == "Tamsin's sister is Norah."
+    changes.edit(memory, "Tamsin's sister is Norah.", by="owner")
+    assert "dentist" not in talk.prompt("Hello")
+
+
+def test_a_learning_goes_when_the_sentence_behind_it_is_edited_away(talk, agent):
+    talk.settle("I keep bees on the roof. Never use emoji in your answers.")
+    memory = agent.memories.get()
+    changes.edit(memory, memory.text.replace("bees", "hens"), by="owner")
+    assert len(learnings.rated(agent, with_imports=True)) == 1
+    changes.edit(memory, "Tamsin keeps hens.", by="owner")
+    assert learnings.rated(agent, with_imports=True) == []
+
+
+@pytest.mark.parametrize("how", ["forget", "edit", "erase"])
+def test_re_distilling_another_chat_does_not_bring_it_back(talk, agent, owner, model, how):
+    fact = "Tamsin has diabetes and takes insulin."
+    memory = cell(agent, "I have diabetes, so I take insulin.")
+    redistil(agent, model, fact)
+    cell(agent, "Insulin twice a day is what diabetes means. The bees are well.")
+    if how == "erase":
+        erase(owner, f"{BASE}/{memory.pk}/erase/")
+    else:
+        memory.refresh_from_db()
+        arguments = ["Tamsin is in good health."] * (how == "edit")
+        getattr(changes, how)(memory, *arguments, by="owner")
+    assert redistil(agent, model, fact, "Tamsin keeps bees that are well.") == "rewritten"
+    assert [text for text in remembered() if "insulin" in text or "bees" in text] == [
+        "Tamsin keeps bees that are well."
+    ]
+
+
+def test_the_profile_of_imported_chats_has_only_the_latest_home(talk, agent, model):
+    for year, town in ((2021, "Lyon"), (2019, "Ghent")):
+        cell(agent, f"Home for me is {town}, where I live.", at=SAID_AT.replace(year=year))
+        redistil(agent, model, f"Tamsin lives in {town}.")
+    assert profile_of(agent) == "Tamsin lives in Lyon."
+
+
+def test_only_the_sentence_that_recurs_is_promoted(talk, agent):
+    talk.settle("I work at Initech in Ghent. I am allergic to peanuts.")
+    for chat in "ab":
+        talk.settle("I am allergic to peanuts.", chat=chat)
+    talk.wait(days=1)
+    assert agent.memories.get(tier="long_term").text == "Tamsin said: “I am allergic to peanuts.”"
+
+
+def test_a_sentence_that_the_owner_wrote_in_the_profile_is_listed(talk, agent, owner):
+    talk.settle("I live in Ghent.")
+    profile.edit(agent.people.get(), "Tamsin lives in Ghent, Belgium.", by="owner")
+    page = owner.post(f"{BASE}/{agent.memories.get().pk}/forget/", follow=True).text
+    assert "The profile</a>: “Tamsin lives in Ghent, Belgium.”" in page
+
+
+@pytest.mark.parametrize("erased", ["a", "b"])
+def test_erasing_a_chat_keeps_what_another_chat_said_too(talk, agent, owner, erased):
+    for chat in "ab":
+        talk.settle("I am allergic to peanuts.", chat=chat)
+    erase(owner, f"{BASE}/chats/{agent.chats.get(path=erased).pk}/erase/")
+    talk.wait(301)
+    assert profile_of(agent) == "Tamsin is allergic to peanuts."
+
+
+def test_erase_reaches_others_receipts_and_what_waits_in_review(talk, agent, owner):
+    secret, rules = "Tamsin owes Zorblax nine hundred euros.", agent.home / "AGENTS.md"
+    (pk,) = talk.api("memories", {"memories": [{"text": secret}]})["ids"]
+    agent.home.mkdir(parents=True)
+    rules.write_text(f"Be brief.\n{secret}\n")
+    talk.prompt("Hello", person="Odo")
+    talk.api("proposals", {"old": "# Soul", "new": "# My soul", "reason": secret})
+    rules.write_text("Be brief.\n")
+    tracking.workspace(agent)
+    erase(owner, f"{BASE}/{pk}/erase/")
+    assert tables_holding("zorblax") == []
+
+
+def test_erase_lists_a_reason_for_an_emotion_that_states_it(talk, owner):
+    secret = "Tamsin owes Zorblax nine hundred euros."
+    (pk,) = talk.api("memories", {"memories": [{"text": secret}]})["ids"]
+    talk.api("brain/emotion", {"emotion": "worried", "reason": secret}, method="PUT")
+    assert "s commits</a>" in owner.get(f"{BASE}/{pk}/erase/").text
+
+
+def test_notes_follow_a_renamed_file_but_new_punctuation_revives_nothing(
+    talk, agent, owner, tmp_path
+):
+    def write(name, text):
+        (home / name).write_text(text)
+        notebook.synchronise(agent, 60)
+
+    (home := tmp_path / "home" / "memory").mkdir(parents=True)
+    attach_home(agent, str(home.parent))
+    write("2026-04-01.md", "- Ada has a cat.\n- Ada owes Odo money.\n## Carol\n- Has asthma")
+    changes.forget(agent.memories.get(text__contains="cat"), by="owner")
+    erase(owner, f"{BASE}/{agent.memories.get(text__contains='Odo').pk}/erase/")
+    for name in ("Dana", "Carol"):
+        write("2026-04-01.md", f"- ada has a cat!\n- Ada owes Odo money\n## {name}\n- Has asthma")
+        assert remembered() == [f"{name}: Has asthma"]
+    (home / "2026-04-01.md").unlink()
+    write("2026-04-02.md", "- Has hay fever")
+    assert remembered() == ["Has hay fever"]
+    (tmp_path / "empty").mkdir()
+    attach_home(agent, str(tmp_path / "empty"))
+    assert remembered() == ["Has hay fever"]
