@@ -47,7 +47,8 @@ def without_envelope(text: str) -> str:
 
 def without_injected(text: str) -> str:
     """A client may record a message together with what Soulsite put in front of it."""
-    return _INJECTED.sub("", text).strip()
+    may_hold_any = "[" in text or "Recalled memory" in text
+    return (_INJECTED.sub("", text) if may_hold_any else text).strip()
 
 
 def as_record(text: str) -> str:

@@ -26,6 +26,8 @@ _EXPLICIT = re.compile(
 )
 _INNOCENT = re.compile(r"cum laude|naked eye|-cum-")
 _UNMISTAKABLE = {"cock", "pussy", "clit", "cum", "blowjob", "horny", "tits"}
+# Not inside "document". With the word first, a pattern is as quick as looking for it.
+_BEGINNINGS = [re.compile(rf"{word}(?<!\w{word})") for word in _UNMISTAKABLE]
 
 
 def why_unusable(chat_path: str, text: str) -> str:
@@ -38,7 +40,7 @@ def why_unusable(chat_path: str, text: str) -> str:
     ):
         return "housekeeping"
     explicit = set()
-    if any(word in lowered for word in _UNMISTAKABLE):
+    if any(start.search(lowered) for start in _BEGINNINGS):
         explicit = set(_EXPLICIT.findall(_INNOCENT.sub("", " ".join(lowered.split()))))
     if len(explicit) >= 3 and explicit & _UNMISTAKABLE:
         return "explicit"

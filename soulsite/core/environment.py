@@ -87,7 +87,7 @@ def database(backend: str, folder: Path) -> dict[str, Any]:
             "transaction_mode": "IMMEDIATE",
             "timeout": 30,
             "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; "
-            "PRAGMA temp_store=MEMORY;",
+            "PRAGMA temp_store=MEMORY; PRAGMA cache_size=-6000;",
         },
     }
 

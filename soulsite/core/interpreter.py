@@ -11,3 +11,6 @@ def favour_latency() -> None:
     # A full collection walks every module, and stalls whichever request set it off.
     gc.freeze()
     gc.set_threshold(20_000, 20, 50)
+    # Once it has freed a block this large, glibc keeps smaller ones for reuse. Otherwise each
+    # recall gets its arrays anew from the system, page by page.
+    bytearray(8 * 1024**2)

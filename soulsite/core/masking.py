@@ -68,6 +68,7 @@ _RULES = [
         ),
     )
 ]
+_MAX_LEAD = 30
 _CUES = {cue for cues, _ in _RULES for cue in cues}
 
 
@@ -96,11 +97,13 @@ def blank_out(text: str) -> str:
 
 
 def _secret_spans(text: str) -> list[tuple[int, int]]:
-    if not (present := set(filter(text.lower().__contains__, _CUES))):
+    lowered = text.lower()
+    if not (present := set(filter(lowered.__contains__, _CUES))):
         return []
-    return sorted(
-        found.span("secret")
-        for cues, pattern in _RULES
-        if not present.isdisjoint(cues)
-        for found in pattern.finditer(text)
-    )
+    spans: list[tuple[int, int]] = []
+    for cues, pattern in _RULES:
+        if places := [lowered.find(cue) for cue in present.intersection(cues)]:
+            # No match begins far ahead of its cue, unless lower case has moved the text along.
+            start = max(min(places) - _MAX_LEAD, 0) if len(lowered) == len(text) else 0
+            spans += (found.span("secret") for found in pattern.finditer(text, start))
+    return sorted(spans)

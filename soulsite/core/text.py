@@ -51,7 +51,8 @@ def unix_newlines(text: str) -> str:
 
 def storable(text: str) -> str:
     """The text without what PostgreSQL and UTF-8 refuse: NUL and halves of surrogate pairs."""
-    return _SURROGATE.sub("\ufffd", text.replace("\0", ""))
+    text = text.replace("\0", "")
+    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
 
 
 def shorten(text: str, length: int) -> str:

@@ -1,11 +1,27 @@
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from tests.support import tour
+from tests.support import crowd, tour
 from tests.support.chromium import create_account
 from tests.support.site import PASSWORD, USERNAME
 
 OVERFLOWS = "document.documentElement.scrollWidth > innerWidth"
+
+
+def faults_on_tour(page, start, *, with_axe=True):
+    """Of one page of each kind, and how many kinds there were."""
+    faults, axe, seen = [], Axe(), 0
+    for seen, kind in enumerate(tour.pages(page, start)):
+        # The themes differ only in their colours, so they take turns.
+        page.emulate_media(color_scheme=("light", "dark")[seen % 2])
+        if with_axe:
+            found = axe.run(page, options={"resultTypes": ["violations"]}).response["violations"]
+            serious = (one for one in found if one["impact"] in {"serious", "critical"})
+            faults += [(kind, one["id"], one["nodes"][0]["html"][:150]) for one in serious]
+        page.set_viewport_size({"width": 375, "height": 800})
+        faults += [(kind, "overflows")] * page.evaluate(OVERFLOWS)
+        page.set_viewport_size({"width": 1280, "height": 900})
+    return faults, seen
 
 
 def test_no_page_has_a_serious_accessibility_fault_or_overflows_a_phone(site, page):
@@ -13,18 +29,18 @@ def test_no_page_has_a_serious_accessibility_fault_or_overflows_a_phone(site, pa
     site.json("redistil", "--agent", "demo")
     site.json("prompt", "How is the garden?", "--agent", "demo")
     create_account(page, site)
-    faults, axe, seen = [], Axe(), 0
-    for kind in tour.pages(page, f"{site.url}/agents/demo/"):
-        # The themes differ only in their colours, so they take turns.
-        page.emulate_media(color_scheme=("light", "dark")[(seen := seen + 1) % 2])
-        found = axe.run(page, options={"resultTypes": ["violations"]}).response["violations"]
-        serious = (one for one in found if one["impact"] in {"serious", "critical"})
-        faults += [(kind, one["id"], one["nodes"][0]["html"][:150]) for one in serious]
-        page.set_viewport_size({"width": 375, "height": 800})
-        faults += [(kind, "overflows")] * page.evaluate(OVERFLOWS)
-        page.set_viewport_size({"width": 1280, "height": 900})
-    assert faults == []
-    assert seen > 30
+    faults, seen = faults_on_tour(page, f"{site.url}/agents/demo/")
+    assert (faults, seen > 30) == ([], True)
+
+
+def test_no_empty_or_very_full_page_fails_or_overflows_a_phone(site, page):
+    site.env |= {"SOUL_COMPILE_IDLE_SECONDS": "1", "SOUL_SCHEDULER_INTERVAL_SECONDS": "1"}
+    site.start()
+    crowd.fill(site)
+    create_account(page, site)
+    for agent in ("default", crowd.AGENT):
+        faults, seen = faults_on_tour(page, f"{site.url}/agents/{agent}/", with_axe=False)
+        assert (faults, seen > 30) == ([], True)
 
 
 def test_the_keyboard_reaches_help_search_and_any_page(site, page):

@@ -42,6 +42,8 @@ TOKEN = "ghp_" + "aB" * 18
 def test_secrets_are_masked_once(text, masked):
     assert mask(text) == masked
     assert mask(masked) == masked
+    for lead in ("Some words first. " * 9, "İ" * 99 + " "):
+        assert mask(lead + text) == lead + masked
 
 
 @pytest.mark.parametrize(
