@@ -205,13 +205,16 @@ def restore(memory: Memory, *, by: str) -> None:
     move(memory, Memory.State.ACTIVE, by=by)
 
 
-def supersede(memory: Memory, successor: Memory, restated_in: Iterable[Message]) -> None:
+def supersede(
+    memory: Memory, successor: Memory, restated_in: Iterable[Message], job: Job | None = None
+) -> None:
     memory = locked(memory)
     withholding.link_restatements(memory, restated_in)
     revise(
         memory,
         Revision.Action.SUPERSEDE,
         by=f"memory {successor.pk}",
+        job=job,
         state=Memory.State.SUPERSEDED,
         superseded_by=successor,
     )

@@ -6,9 +6,10 @@ REDISTIL_LIMIT = Option(
     key="SOUL_REDISTIL_LIMIT",
     section="redistil",
     label="Cells per press",
-    help="The most cells that one press sends to the model.",
+    help="The most cells that one press sends to the model. It is never above 20,000.",
     default=5000,
     field=number(1, 20_000),
+    ceiling=20_000,
 )
 REDISTIL_TIMEOUT = Option(
     key="SOUL_REDISTIL_TIMEOUT_SEC",

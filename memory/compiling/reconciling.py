@@ -1,5 +1,6 @@
 """Holds a new memory against the stored ones: it may repeat one, or correct some."""
 
+from collections.abc import Container
 from dataclasses import dataclass, field, replace
 
 from django.db.models import F
@@ -12,6 +13,7 @@ from memory.text import claims
 from memory.text.claims import Claim, Claims, Sentence
 from memory.text.corrections import Correction, admits_a_change
 from memory.text.words import terms
+from soulsite.jobs.models import Job
 
 
 @dataclass(frozen=True)
@@ -62,11 +64,17 @@ def _outdated(old: Memory, correction: Correction, draft: Draft) -> Outdated | N
     believed_since = old.distilled_at if old.author == Author.PERSON else old.event_at
     if old.tier == Memory.Tier.DIARY or (said_at and believed_since and said_at < believed_since):
         return None
+    return outdated_in(old, correction, {line.message_id for line in draft.cites})
+
+
+def outdated_in(
+    old: Memory, correction: Correction, correcting: Container[int | None]
+) -> Outdated | None:
+    """`correcting` are the messages that make the correction, and so may name the old belief."""
     outdated, rest = correction.divide(claims.read(old.text))
     if not outdated:
         return None
     belief = Claims(claims.write([clause]) for clause in outdated)
-    correcting = {line.message_id for line in draft.cites}
     stating = [m for m in elsewhere.find(old, belief).messages if m.pk not in correcting]
     return Outdated(old, belief, rest, stating)
 
@@ -83,7 +91,7 @@ def strengthen(memory: Memory, draft: Draft) -> bool:
     return True
 
 
-def supersede(outdated: Outdated, successor: Memory) -> None:
+def supersede(outdated: Outdated, successor: Memory, job: Job | None = None) -> None:
     """Whatever else the old memory said goes on in a memory of its own."""
     old, belief = outdated.memory, outdated.belief
     if not Memory.objects.filter(pk=old.pk, version=old.version).exists():
@@ -94,7 +102,7 @@ def supersede(outdated: Outdated, successor: Memory) -> None:
         old.sources.filter(pk__in=[source.pk for source in innocent]).update(is_cited=False)
     if outdated.rest:
         _carry_on(old, outdated.rest, belief, innocent)
-    changes.supersede(old, successor, outdated.restated_in)
+    changes.supersede(old, successor, outdated.restated_in, job)
 
 
 def _carry_on(old: Memory, rest: list[Sentence], belief: Claims, sources: list[Source]) -> None:

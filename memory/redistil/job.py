@@ -16,7 +16,7 @@ from memory.distil.engine import active_endpoint
 from memory.erasing import markers
 from memory.lines import LineReader
 from memory.models import Memory, Person, Unusable
-from memory.redistil import undo
+from memory.redistil import corrections, undo
 from memory.redistil.plan import Plan
 from memory.upkeep import profile
 from soulsite.core.models import Agent
@@ -117,6 +117,11 @@ class Redistil(JobKind):
             )
         if trimmed := job.items.filter(outcome=Outcome.REWRITTEN).exclude(reason="").count():
             parts.append(f"In {trimmed:,}, the checks left out a part of the model's answer.")
+        if corrected := corrections.superseded_after(job.pk).count():
+            parts.append(
+                f"{count(corrected, 'memory', 'memories')} that a later conversation corrects "
+                "went to Superseded."
+            )
         if timed_out := counters[Outcome.TIMED_OUT]:
             parts.append(
                 f"{count(timed_out, 'cell')} timed out and stayed untouched: raise "
@@ -134,6 +139,8 @@ class Redistil(JobKind):
         rewritten = Person.objects.filter(memories__revisions__job=job).distinct()
         for person in rewritten:
             profile.refresh_by_rules(person)
+        if job.params["model"] and rewritten and not undo.was_asked_for(job):
+            corrections.start(job, rewritten)
 
 
 def _store(

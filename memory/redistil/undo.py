@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from functools import partial
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from memory import changes
 from memory.models import Memory, Revision
@@ -17,6 +17,7 @@ from soulsite.jobs.leases import FAILED, Result
 from soulsite.jobs.models import Job
 
 RESTORED, LEFT_ALONE = "restored", "left_alone"
+_BY_A_PASS = Q(action=Revision.Action.SUPERSEDE, job__kind="redistil")
 
 
 def rewrites(job: Job) -> QuerySet[Revision]:
@@ -28,10 +29,15 @@ def undoable(job: Job) -> QuerySet[Revision]:
 
 
 def _still_standing(revisions: QuerySet[Revision]) -> QuerySet[Revision]:
-    """Those whose cell is active, and has the text that they gave it."""
+    """Those whose cell has the text that they gave it, and was put aside by nothing but a pass."""
     later = Revision.objects.filter(memory=OuterRef("memory"), version__gt=OuterRef("version"))
     changed = later.exclude(action__in=[Revision.Action.FORGET, Revision.Action.RESTORE])
-    return revisions.filter(~Exists(changed), memory__state=Memory.State.ACTIVE)
+    kept = [Memory.State.ACTIVE, Memory.State.SUPERSEDED]
+    return revisions.filter(~Exists(changed.exclude(_BY_A_PASS)), memory__state__in=kept)
+
+
+def was_asked_for(job: Job) -> bool:
+    return job.agent.jobs.filter(kind=Undo.name, params__of=job.pk).exists()
 
 
 @transaction.atomic
@@ -54,10 +60,22 @@ def undo_rewrite(revision_id: int, *, by: str, job: Job | None = None) -> Result
     if not _still_standing(Revision.objects.filter(pk=revision_id)).exists():
         return Result(LEFT_ALONE, "The cell has changed since.")
     try:
-        changes.revert(revision, by=by, action=Revision.Action.UNDO, job=job)
+        with transaction.atomic():
+            _lift_corrections(revision.memory, by, job)
+            changes.revert(revision, by=by, action=Revision.Action.UNDO, job=job)
     except Refusal as refusal:
         return Result(LEFT_ALONE, str(refusal))
     return Result(RESTORED)
+
+
+def _lift_corrections(cell: Memory, by: str, job: Job | None) -> None:
+    """Restore what a pass superseded among the cell's memories, or on their word."""
+    family = [cell.pk, *cell.splits.values_list("pk", flat=True)]
+    last_change = Revision.objects.filter(memory=OuterRef("pk"), version=OuterRef("version") - 1)
+    for memory in Memory.objects.filter(
+        Q(pk__in=family) | Q(superseded_by__in=family), Exists(last_change.filter(_BY_A_PASS))
+    ):
+        changes.move(memory, Memory.State.ACTIVE, by=by, job=job)
 
 
 @register

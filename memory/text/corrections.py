@@ -85,6 +85,9 @@ _NOT_A_PLACE = frozenset(
 )
 
 
+Topic = tuple[str, str]  # Whom it is about, and which of their slots.
+
+
 @dataclass(frozen=True)
 class _Belief:
     subject: str
@@ -107,6 +110,16 @@ class Correction:
         claim, text = Claim.of(Sentence(replaces)), " ".join(sentence.text for sentence in new)
         if len(claim.terms) > 1 and overlap(set(claim.terms), set(terms(text))) < 0.8:
             self.denials.append((self._about(Sentence(replaces)), claim.terms, claim.terms))
+
+    @classmethod
+    def of_slots(cls, new: Sequence[Sentence], selves: Collection[str]) -> "Correction":
+        """Without denials. Held against years of talk, "stopped the server" would hit too much."""
+        correction = cls(new, selves)
+        correction.denials.clear()
+        return correction
+
+    def topics(self, sentence: Sentence) -> set[Topic]:
+        return {(belief.subject, belief.slot) for belief in self._beliefs(sentence)}
 
     def add(self, new: Iterable[Sentence]) -> None:
         for sentence in new:

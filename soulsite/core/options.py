@@ -5,6 +5,7 @@ A value comes from the environment, else the agent's own setting, else the site'
 
 import json
 import os
+import re
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
@@ -42,6 +43,8 @@ class Option(Generic[T]):
     default: T
     field: forms.Field
     per_agent: bool = False
+    # A greater number in the environment counts as this one, and does not stop the start.
+    ceiling: int | None = None
 
     def __post_init__(self) -> None:
         REGISTRY[self.key] = self
@@ -59,6 +62,8 @@ class Option(Generic[T]):
         StoredOption.objects.filter(agent=agent, key=self.key).delete()
 
     def parse(self, text: str) -> T:
+        if self.ceiling and re.fullmatch(r"\d{1,18}", text):
+            text = str(min(int(text), self.ceiling))
         try:
             return cast(T, self.field.clean(text))
         except ValidationError as error:

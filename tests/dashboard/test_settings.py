@@ -90,6 +90,8 @@ def test_the_environment_outranks_the_page_which_outranks_the_default(agent, own
     monkeypatch.setenv("SOUL_REDISTIL_LIMIT", "7")
     owner.post(f"{PAGE}redistil/", LIMITS | {"SOUL_REDISTIL_LIMIT": 8})
     assert REDISTIL_LIMIT.resolve() == (7, "environment")
+    monkeypatch.setenv("SOUL_REDISTIL_LIMIT", "50000")
+    assert REDISTIL_LIMIT.resolve() == (20_000, "environment")
     assert ">environment</span>" in owner.get(f"{PAGE}redistil/").text
 
 

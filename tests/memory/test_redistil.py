@@ -41,6 +41,10 @@ THREE_MEMORIES = (
 )
 
 
+def redistil_jobs():
+    return Job.objects.filter(kind="redistil")
+
+
 def redistil():
     """The outcomes that occurred in a whole pass."""
     job = command("redistil")
@@ -132,7 +136,7 @@ def test_a_bad_answer_leaves_the_cell_untouched_for_the_next_press(
     model.always(reply)
 
     assert redistil() == {outcome: 1}
-    assert reason in Job.objects.get().items.get().reason
+    assert reason in redistil_jobs().get().items.get().reason
     assert fresh(raw).content() == raw.content()
     assert agent.memories.count() == 1
 
@@ -160,7 +164,7 @@ def test_unusable_cells_never_reach_the_model_until_a_person_overrules(agent, mo
     assert (status["unstamped"], status["distillable"]) == (4, 1)
     assert redistil() == {"rewritten": 1, "skipped_unusable": 3}
     assert len(model.requests) == 1
-    page = owner.get(f"/agents/default/redistil/{Job.objects.get().pk}/?show=skipped_unusable")
+    page = owner.get(f"/agents/default/redistil/{redistil_jobs().get().pk}/?show=skipped_unusable")
     assert "In-character roleplay." in page.text
 
     owner.post(f"/agents/default/memory/{story.pk}/overrule/", {"choice": "cell"})
@@ -209,7 +213,7 @@ def test_several_memories_are_all_kept_and_undo_takes_them_all_back(agent, model
     assert active_texts(agent) == sorted(THREE_MEMORIES)
     assert all(memory.distilled_at and memory.sources.exists() for memory in agent.memories.all())
 
-    run_here(lambda: undo.undo_pass(Job.objects.get(), by="test"))
+    run_here(lambda: undo.undo_pass(redistil_jobs().get(), by="test"))
     assert active_texts(agent) == [raw.text]
     assert fresh(raw).content() == raw.content()
 
@@ -225,7 +229,7 @@ def test_undo_leaves_later_edits_alone_and_revives_nothing_forgotten(agent, mode
     changes.edit(edited, "Tamsin planted daffodils.", by="owner")
     changes.forget(split.splits.get(text__contains="Okoro"), by="owner")
 
-    job = run_here(lambda: undo.undo_pass(Job.objects.get(), by="test"))
+    job = run_here(lambda: undo.undo_pass(redistil_jobs().get(), by="test"))
 
     counters = control.describe(job)["counters"]
     assert (counters["restored"], counters["left_alone"]) == (1, 2)
@@ -237,7 +241,7 @@ def test_undo_leaves_later_edits_alone_and_revives_nothing_forgotten(agent, mode
 def test_one_cell_can_be_undone_from_the_before_and_after_page(agent, model, owner):
     first, second = cells(agent, 2)
     redistil()
-    url = f"/agents/default/redistil/{Job.objects.get().pk}/"
+    url = f"/agents/default/redistil/{redistil_jobs().get().pk}/"
     owner.post(f"{url}undo/", {"revision": first.revisions.get().pk})
     assert (fresh(first).distilled_at, bool(fresh(second).distilled_at)) == (None, True)
     page = owner.get(url).text
@@ -317,12 +321,12 @@ def test_a_bad_key_or_quota_pauses_the_run_until_the_next_press(agent, model, re
     model.always(reply)
     with pytest.raises(CommandError, match=cause):
         command("redistil")
-    paused = control.describe(Job.objects.get())
+    paused = control.describe(redistil_jobs().get())
     assert (paused["state"], paused["counters"]["inspected"]) == ("paused", 0)
 
     model.script = paraphrase
     assert redistil() == {"rewritten": 6}
-    assert Job.objects.count() == 1
+    assert redistil_jobs().count() == 1
 
 
 @pytest.mark.parametrize(("stop", "passes"), [(states.pause, 1), (states.cancel, 2)])
@@ -331,12 +335,12 @@ def test_stopping_drops_the_calls_under_way_and_a_press_goes_on(agent, model, st
     model.always(HANG)
     run = in_background(agent)
     wait_for(lambda: len(model.requests) == 4)
-    stop(Job.objects.get())
+    stop(redistil_jobs().get())
     assert control.describe(run.result(60))["counters"]["inspected"] == 0
 
     model.script = paraphrase
     assert redistil() == {"rewritten": 6}
-    assert Job.objects.count() == passes
+    assert redistil_jobs().count() == passes
 
 
 def test_with_no_model_the_rules_condense_and_a_model_later_reads_the_messages(
@@ -379,7 +383,7 @@ def test_a_press_from_the_browser_takes_only_its_filter(agent, model, owner):
     bees = cell(agent, "I keep bees.")
     assert owner.post("/agents/default/redistil/start/?since=soon", headers=HTMX).status_code == 409
     owner.post("/agents/default/redistil/start/?q=bees", headers=HTMX)
-    assert [item.subject_id for item in Job.objects.get().items.all()] == [bees.pk]
+    assert [item.subject_id for item in redistil_jobs().get().items.all()] == [bees.pk]
 
 
 def test_the_estimate_is_near_what_is_sent_and_learns_the_models_pace(agent, model):
@@ -396,7 +400,7 @@ def test_the_estimate_is_near_what_is_sent_and_learns_the_models_pace(agent, mod
 @pytest.mark.parametrize(
     ("key", "value"),
     [
-        ("SOUL_REDISTIL_LIMIT", "20001"),
+        ("SOUL_REDISTIL_LIMIT", "0"),
         ("SOUL_REDISTIL_TIMEOUT_SEC", "-1"),
         ("SOUL_REDISTIL_CONCURRENCY", "many"),
     ],
@@ -433,7 +437,7 @@ def test_forgetting_and_restoring_does_not_block_undo(agent, model):
     redistil()
     changes.forget(raw, by="owner")
     changes.restore(raw, by="owner")
-    run_here(lambda: undo.undo_pass(Job.objects.get(), by="test"))
+    run_here(lambda: undo.undo_pass(redistil_jobs().get(), by="test"))
     assert fresh(raw).text == raw.text
 
 

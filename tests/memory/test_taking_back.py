@@ -6,10 +6,12 @@ from hypothesis import strategies as st
 
 from brain.documents import tracking
 from memory import changes, learnings
+from memory.redistil import undo
 from memory.redistil.job import press
 from memory.text import claims
 from memory.upkeep import profile
 from soulsite.core.agents import attach_home
+from soulsite.jobs import control
 from soulsite.transfer import notebook
 from tests.memory.test_control import BASE, erase, tables_holding
 from tests.support import model_server as script
@@ -126,6 +128,76 @@ def test_the_profile_of_imported_chats_has_only_the_latest_home(talk, agent, mod
         cell(agent, f"Home for me is {town}, where I live.", at=SAID_AT.replace(year=year))
         redistil(agent, model, f"Tamsin lives in {town}.")
     assert profile_of(agent) == "Tamsin lives in Lyon."
+
+
+def distil_years(agent, model, *said):
+    """One pass over a chat for each year. Each is what was said, and the model's memories of it."""
+    made = [
+        cell(agent, text, at=SAID_AT.replace(year=year))
+        for year, (text, *_) in enumerate(said, 2019)
+    ]
+    model.script = lambda request: next(
+        script.memories(*memories) for text, *memories in said if text in str(request)
+    )
+    job = press(agent, by="owner")
+    work()
+    assert {item.outcome for item in job.items.all()} == {"rewritten"}
+    return job, made
+
+
+GHENT = ("I live in Ghent and keep bees.", "Tamsin lives in Ghent and keeps bees.")
+LYON = ("Big news, I moved to Lyon.", "Tamsin moved to Lyon.")
+OSLO = ("After all that I moved to Oslo.", "Tamsin moved to Oslo.")
+
+
+def test_a_pass_supersedes_what_later_conversations_correct(talk, agent, model):
+    job, _ = distil_years(agent, model, GHENT, LYON, OSLO)
+    assert sorted(remembered()) == ["Tamsin keeps bees.", "Tamsin moved to Oslo."]
+    assert "Ghent" not in talk.recalled("Does Tamsin live in Ghent?")
+    assert "2 memories that a later conversation corrects" in control.describe(job)["status"]
+
+
+def test_a_correction_reaches_an_older_chat_that_is_distilled_after_it(talk, agent, model):
+    cell(agent, LYON[0], at=SAID_AT.replace(year=2024))
+    redistil(agent, model, LYON[1])
+    distil_years(agent, model, GHENT)
+    assert sorted(remembered()) == ["Tamsin keeps bees.", "Tamsin moved to Lyon."]
+
+
+@pytest.mark.parametrize(
+    "later",
+    [
+        ("I live in Lyon, says my heroine.", "Tamsin lives in Lyon."),
+        ("My sister moved to Lyon.", "Tamsin's sister moved to Lyon."),
+        ("I have now stopped the bees from swarming.", "Tamsin has now stopped the bees."),
+    ],
+)
+def test_a_pass_supersedes_nothing_without_a_plain_change(talk, agent, model, later):
+    distil_years(agent, model, GHENT, later)
+    assert sorted(remembered()) == sorted([GHENT[1], later[1]])
+
+
+def test_undoing_a_pass_undoes_its_corrections(talk, agent, model):
+    job, made = distil_years(agent, model, GHENT, LYON, OSLO)
+    undo.undo_pass(job, by="owner")
+    work()
+    assert sorted(remembered()) == sorted(memory.text for memory in made)
+    assert "I live in Ghent" in talk.recalled("Does Tamsin live in Ghent?")
+
+
+def test_undoing_the_correction_alone_restores_what_it_corrected(talk, agent, model):
+    job, (_, lyon) = distil_years(agent, model, GHENT, LYON)
+    undo.undo_rewrite(undo.rewrites(job).get(memory=lyon).pk, by="owner")
+    assert sorted(remembered()) == sorted([GHENT[1], lyon.text])
+
+
+def test_a_memory_that_was_restored_is_not_superseded_by_the_next_pass(talk, agent, model):
+    _, (ghent, _) = distil_years(agent, model, GHENT, LYON)
+    talk.wait(1)
+    changes.restore(ghent, by="owner")
+    cell(agent, OSLO[0], at=SAID_AT.replace(year=2019, month=12))
+    redistil(agent, model, OSLO[1])
+    assert GHENT[1] in remembered()
 
 
 def test_only_the_sentence_that_recurs_is_promoted(talk, agent):

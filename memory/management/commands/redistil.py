@@ -1,10 +1,11 @@
 from typing import Any
 
+from memory.redistil.corrections import LaterCorrections
 from memory.redistil.job import press
 from soulsite.core.agents import get_agent
 from soulsite.core.commands import AgentCommand
 from soulsite.core.errors import Refusal
-from soulsite.jobs.control import describe
+from soulsite.jobs.control import describe, latest
 from soulsite.jobs.foreground import run_here
 from soulsite.jobs.models import Job
 
@@ -15,6 +16,8 @@ class Command(AgentCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         agent = get_agent(options["agent"])
         job = run_here(lambda: press(agent, by="command line"), self.progress)
+        if (after := latest(LaterCorrections, agent)) and after.is_live:
+            run_here(lambda: after)
         result = describe(job)
         counters = (f"  {name}: {value:,}" for name, value in result["counters"].items())
         self.report(options, result, "\n".join([result["status"], *counters]))
