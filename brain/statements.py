@@ -2,17 +2,18 @@
 
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.dispatch import receiver
 
 from brain.commits import log
 from brain.documents import tracking
-from brain.models import Hunk, Revision
+from brain.models import Document, Hunk
 from memory import elsewhere
 from memory.elsewhere import Place
 from memory.erasing.erase import erasing
 from memory.models import Learning
 from memory.text.claims import Claims
+from memory.text.words import sentences
 from soulsite.core.http import url_for
 from soulsite.core.models import Agent
 
@@ -22,12 +23,8 @@ ERASED = "[erased]"
 @receiver(elsewhere.looking)
 def _places(agent: Agent, claims: Claims, **kwargs: Any) -> list[Place]:
     texts = [
-        (
-            document.name,
-            document.current.text,
-            url_for(agent, "brain:soul") + document.query,
-        )
-        for document in tracking.all_of(agent)
+        (str(document), document.current.text, url_for(agent, "brain:soul") + document.query)
+        for document in (*tracking.all_of(agent), tracking.user_soul())
     ]
     notes = log.state_after(log.head(agent)).frontal_lobe
     texts.append(("The frontal lobe", notes, url_for(agent, "brain:state")))
@@ -52,18 +49,34 @@ def _erase(agent: Agent, claims: Claims, learnings: QuerySet[Learning], **kwargs
         if claims.first_in(title):
             agent.proposals.filter(pk=pk).update(title=ERASED)
 
-    def without(text: str) -> str:
-        """Line for line, so that the credit for the other lines stays right."""
-        return "\n".join(ERASED if claims.first_in(line) else line for line in text.split("\n"))
+    _erase_history(Document.objects.filter(Q(agent=agent) | Q(scope=Document.Scope.USER)), claims)
 
-    heads = set(agent.documents.values_list("head", flat=True))
-    revisions = Revision.objects.filter(document__agent=agent)
-    for revision in revisions.iterator():
-        names = ["reason", "was_approved", *["text"] * (revision.pk not in heads)]
-        held = {name: text for name in names if (text := getattr(revision, name))}
-        if (kept := {name: without(text) for name, text in held.items()}) != held:
-            revisions.filter(pk=revision.pk).update(**kept)
-    # While an outside edit waits, the approved text is history too.
-    for document in agent.documents.filter(has_unreviewed_edit=True).exclude(approved_text=None):
-        approved = without(document.approved_text or "")
-        agent.documents.filter(pk=document.pk).update(approved_text=approved)
+
+def _erase_history(documents: QuerySet[Document], claims: Claims) -> None:
+    for document in documents.select_related("head"):
+        # Revert writes an approved text to the file, so that keeps the lines that the file has.
+        present = set(document.current.text.split("\n"))
+        for revision in document.revisions.iterator():
+            spared = {"reason": set(), "was_approved": present}
+            if revision.pk != document.head_id:
+                spared["text"] = set()
+            held = {name: text for name in spared if (text := getattr(revision, name))}
+            kept = {name: _without(claims, text, spared[name]) for name, text in held.items()}
+            if kept != held:
+                document.revisions.filter(pk=revision.pk).update(**kept)
+        # While an outside edit waits, the approved text is history too.
+        if document.has_unreviewed_edit and document.approved_text:
+            approved = _without(claims, document.approved_text, present)
+            documents.filter(pk=document.pk).update(approved_text=approved)
+
+
+def _without(claims: Claims, text: str, spared: set[str]) -> str:
+    """Line for line, so that the credit for the other lines stays right."""
+
+    def scrubbed(line: str) -> str:
+        if line in spared or not claims.first_in(line):
+            return line
+        rest = " ".join(ERASED if claims.stated_by(s) else s for s in sentences(line))
+        return ERASED if claims.first_in(rest) else rest
+
+    return "\n".join(map(scrubbed, text.split("\n")))

@@ -14,7 +14,6 @@ from memory.models import Author, Chat, Memory, Message, Revision, Source
 from memory.text import claims
 from memory.text.claims import Claims
 from memory.text.usability import why_unusable
-from memory.text.words import terms
 from soulsite.core.errors import Refusal
 from soulsite.core.masking import mask
 from soulsite.core.text import storable, unix_newlines
@@ -113,20 +112,14 @@ def _edit(
 def _still_true(memory: Memory, text: str) -> dict[str, Any]:
     """The facts and plans of the sentences that an edit left alone, and facts for the others."""
     before, after = claims.read(memory.text), claims.read(text)
-    untouched = [set(terms(sentence.text)) for sentence in after if sentence in before]
-
-    def is_untouched(part: str) -> bool:
-        needed = set(terms(part))
-        return bool(needed) and any(needed <= said for said in untouched)
-
-    facts = [fact for fact in memory.facts if is_untouched(fact.rpartition("|")[2])]
+    facts = [f for f in memory.facts if claims.rests_only_on(claims.in_words(f), after, before)]
     for sentence in after:
         if sentence.speaker and not sentence.is_persona:
             facts += facts_in(sentence.text, sentence.name)
     plans = [
         plan
         for plan in memory.foresight
-        if all(is_untouched(sentence.text) for sentence in claims.read(plan["text"]))
+        if all(claims.rests_only_on(s.text, after, before) for s in claims.read(plan["text"]))
     ]
     return {"facts": list(dict.fromkeys(facts)), "foresight": plans}
 

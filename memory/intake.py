@@ -108,7 +108,7 @@ class Intake:
             yield markers.of_message(self.person.name, turn.source_id, turn.text)
             # A person may say a thing again. An import only tells of the time that was erased.
             if not self.is_live and len(turn.text) >= markers.MIN_TELLING_CHARS:
-                yield markers.of_wording(turn.text)
+                yield from markers.for_wording(turn.text)
 
         left = markers.among(self.person.agent_id, chain.from_iterable(map(signs, turns)))
         return {turn for turn in turns if left.intersection(signs(turn))} if left else set()

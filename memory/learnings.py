@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from math import prod
 
 from django.db import transaction
-from django.db.models import Prefetch
+from django.db.models import Prefetch, prefetch_related_objects
 
 from memory import counter, taken_back
-from memory.models import Chat, Learning, Memory, Sighting
+from memory.models import Author, Chat, Learning, Memory, Sighting
 from memory.text.words import overlap, terms
 from soulsite.core.errors import Refusal
 from soulsite.core.masking import mask
@@ -81,8 +81,11 @@ def rated(agent: Agent, *, with_imports: bool) -> list[Rated]:
     sightings = Sighting.objects.exclude(memory__state=Memory.State.FORGOTTEN)
     sightings = sightings.select_related("memory__chat").defer("memory__search_text")
     standing = agent.learnings.filter(is_rejected=False).order_by("pk")
+    standing = standing.prefetch_related(Prefetch("sightings", sightings.order_by("pk")))
+    memories = (one.memory for learning in standing for one in learning.sightings.all())
+    prefetch_related_objects([m for m in memories if m and m.author == Author.PERSON], "revisions")
     found = []
-    for learning in standing.prefetch_related(Prefetch("sightings", sightings.order_by("pk"))):
+    for learning in standing:
         if seen := [one for one in learning.sightings.all() if not _is_edited_away(one)]:
             counted = [sighting for sighting in seen if with_imports or not sighting.is_imported]
             found.append(Rated(learning, _confidence(counted), counted))
@@ -90,10 +93,8 @@ def rated(agent: Agent, *, with_imports: bool) -> list[Rated]:
 
 
 def _is_edited_away(sighting: Sighting) -> bool:
-    if not (gone := sighting.memory and taken_back.edited_away(sighting.memory)):
-        return False
-    lesson = set(terms(sighting.learning.text))
-    return len(lesson & gone) >= len(lesson) / 2
+    memory = sighting.memory
+    return memory is not None and taken_back.is_edited_away(memory, sighting.learning.text)
 
 
 def _confidence(sightings: list[Sighting]) -> float:

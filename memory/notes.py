@@ -52,10 +52,10 @@ def withdrawn_among(notes: Sequence[Note]) -> set[int]:
     gone = set(said.filter(Q(is_current=False) | is_forgotten).values_list("notes", flat=True))
     withheld = said.exclude(withheld="").filter(uses__memory__author=Author.PERSON)
     pairs = set(withheld.values_list("notes", "uses__memory"))
-    edited = Memory.objects.in_bulk({memory for _, memory in pairs})
-    subjects = {note.pk: note.subject.split() for note in notes}
+    edited = Memory.objects.prefetch_related("revisions").in_bulk({memory for _, memory in pairs})
+    texts = {note.pk: note.text for note in notes}
     return gone | {
-        note for note, memory in pairs if taken_back.edited_away(edited[memory]) & {*subjects[note]}
+        note for note, memory in pairs if taken_back.is_edited_away(edited[memory], texts[note])
     }
 
 

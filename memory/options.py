@@ -95,6 +95,7 @@ CURATOR_MIN_AGE = Option(
 SCHEDULER_INTERVAL = Option(
     key="SOUL_SCHEDULER_INTERVAL_SECONDS",
     section="general",
+    is_rarely_needed=True,
     label="Seconds between looks for work that is due",
     help="Such as a chat that has gone quiet, or a new day.",
     default=60,

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from datetime import datetime
+from difflib import SequenceMatcher
 
 from django.db import connection
 from django.db.models import Q, QuerySet
@@ -11,7 +12,7 @@ from memory.erasing import markers
 from memory.models import Author, Memory, Revision
 from memory.text import claims
 from memory.text.claims import Sentence
-from memory.text.words import terms
+from memory.text.words import stem, terms, words
 
 _STANDING = Q(action=Revision.Action.FORGET, memory__state=Memory.State.FORGOTTEN) | Q(
     action=Revision.Action.EDIT, memory__author=Author.PERSON
@@ -35,14 +36,31 @@ def wordings(memories: QuerySet[Memory]) -> set[str]:
     }
 
 
-def edited_away(memory: Memory) -> set[str]:
-    """The terms of each sentence that a person has changed or removed."""
+def is_edited_away(memory: Memory, drawn: str) -> bool:
+    """Has a person changed, beyond a typo, the sentence that a note or learning was drawn from?"""
     if memory.author != Author.PERSON:
-        return set()
-    kept = {sentence.text for sentence in claims.read(memory.text)}
-    earlier = memory.revisions.filter(action=Revision.Action.EDIT).values_list("text", flat=True)
-    gone = (s.text for text in earlier for s in claims.read(text) if s.text not in kept)
-    return {term for text in gone for term in terms(text)}
+        return False
+    earlier = [r.text for r in memory.revisions.all() if r.action == Revision.Action.EDIT]
+    origins = claims.closest(drawn, [s for text in earlier for s in claims.read(text)])
+    wanted, kept = set(terms(drawn)), claims.read(memory.text)
+    return any(
+        len(wanted & claims.substance(origin)) >= min(len(wanted) / 2, 2)
+        and not any(_still_says(sentence, origin) for sentence in kept)
+        for origin in origins
+    )
+
+
+def _still_says(new: Sentence, old: Sentence) -> bool:
+    had, has = claims.substance(old), claims.substance(new)
+    lost = (word for word in words(old.text) if stem(word) in had - has)
+    return ("not" in had) == ("not" in has) and all(
+        any(_is_typo(word, other) for other in words(new.text)) for word in lost
+    )
+
+
+def _is_typo(one: str, other: str) -> bool:
+    is_near = sorted(one) == sorted(other) or SequenceMatcher(None, one, other).ratio() >= 0.85
+    return one.isalpha() and is_near
 
 
 @dataclass(frozen=True)
@@ -61,13 +79,13 @@ class Statements:
         self._last_revision: int | None = None
         self._by_term: dict[tuple[int, str], list[_Statement]] = defaultdict(list)
 
-    def repeated_by(self, memory: Memory) -> int | None:
-        """The id of a memory that said all of this, and was taken back after this was said.
+    def repeated_by(self, memory: Memory, text: str) -> int | None:
+        """The id of a memory that said all of the text, and was taken back after `memory` happened.
 
         Call it with the agent's counter locked.
         """
         self._catch_up()
-        said = claims.read(memory.text) if self._by_term else []
+        said = claims.read(text) if self._by_term else []
         needed = {term for sentence in said for term in claims.substance(sentence)}
         holders = (self._by_term.get((memory.person_id, term), []) for term in needed)
         for old in min(holders, key=len, default=[]):

@@ -12,6 +12,16 @@ BOOTSTRAP_ORDER = (
 # A change to one of these is reviewed. The other files are the agent's own notebook.
 IDENTITY_FILES = (*SOUL_FILES, "IDENTITY.md", "AGENTS.md")
 TRACKED_FILES = tuple(dict.fromkeys((*SOUL_FILES, *BOOTSTRAP_ORDER, "data/brain/heartbeat.md")))
+PURPOSES = {
+    "SOUL.md": "Its character",
+    "AGENTS.md": "Standing instructions",
+    "IDENTITY.md": "Its name and manner",
+    "USER.md": "What it knows about you",
+    "TOOLS.md": "Notes on its tools",
+    "HEARTBEAT.md": "What to do when it wakes by itself",
+    "MEMORY.md": "Its own long-term notes",
+    "data/brain/heartbeat.md": "OpenAlice's place for the heartbeat",
+}
 
 BUILT_IN_SOUL = "serial-entrepreneur"
 
@@ -19,3 +29,8 @@ BUILT_IN_SOUL = "serial-entrepreneur"
 def user_soul_path() -> Path:
     chosen = os.environ.get("SOUL_USER_SOUL_PATH") or "~/.openkoi/SOUL.md"
     return Path(chosen).expanduser().absolute()
+
+
+def is_prose(name: str) -> bool:
+    """Only prose gets a history, because code and settings hold keys."""
+    return name.lower().endswith((".md", ".txt"))

@@ -29,9 +29,10 @@ def workspace(agent: Agent, wanted: Iterable[str] = names.TRACKED_FILES) -> list
 
 
 def all_of(agent: Agent) -> list[Document]:
-    """The usual files, and then any others that the agent has written with its file tool."""
+    """The usual files, and then any notes that the agent has written with its file tool."""
     others = agent.documents.exclude(name__in=names.TRACKED_FILES).order_by("name")
-    return workspace(agent, [*names.TRACKED_FILES, *others.values_list("name", flat=True)])
+    notes = filter(names.is_prose, others.values_list("name", flat=True))
+    return workspace(agent, [*names.TRACKED_FILES, *notes])
 
 
 def workspace_file(agent: Agent, name: str) -> Document:
@@ -85,7 +86,8 @@ def _take_in_new_home(agent: Agent, **kwargs: Any) -> None:
         )
     # What a folder holds when it is attached is the starting point, not an edit to review.
     for document in agent.documents.all():
-        _take_in(document, _found_in(document))
+        if names.is_prose(document.name):
+            _take_in(document, _found_in(document))
     workspace(agent)
 
 

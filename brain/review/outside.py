@@ -107,7 +107,7 @@ def _propose(agent: Agent, restored: Revision, edit: Revision) -> None:
         base = target.current
     waiting = agent.proposals.filter(origin=Proposal.Origin.GUARD, state=Proposal.State.PENDING)
     offered = {*waiting.filter(file_name=target.file_name).values_list("hunks__old", "hunks__new")}
-    dismissed = Dismissals(agent)
+    dismissed = Dismissals(agent, allows_synonyms=False)
     edits = [change for change in diffs.edits(base.text, edit.text) if change not in dismissed]
     if any((change.old, change.new) not in offered for change in edits):
         title, origin = f"Outside edit to {document}", Proposal.Origin.GUARD

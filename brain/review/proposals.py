@@ -35,9 +35,11 @@ def propose(
     base = base or target.current
     edits = diffs.edits(base.text, target.clean(text))
     if edits and origin in {Proposal.Origin.TOOL, Proposal.Origin.API}:
-        dismissed = Dismissals(target.agent)
-        if not (edits := [edit for edit in edits if edit not in dismissed]):
-            raise Refusal("The owner has dismissed this change before, so it is not proposed.")
+        dismissed = Dismissals(target.agent, allows_synonyms=False)
+        # Not left out, because the rest may make no sense without it.
+        if again := next((edit for edit in edits if edit in dismissed), None):
+            change = shorten((again.new or again.old).strip(), 200)
+            raise Refusal(f"The owner has dismissed this change before: “{change}”. Leave it out.")
     # A double click, or a client that retries, asks for the same thing twice.
     alike = base.proposals.filter(agent=target.agent, origin=origin, state=Proposal.State.PENDING)
     with transaction.atomic():

@@ -33,6 +33,7 @@ def files(request: AgentRequest) -> HttpResponse:
         {
             "document": document,
             "is_identity": document.name in names.IDENTITY_FILES,
+            "purpose": names.PURPOSES.get(document.name, ""),
             "is_soul": document.name in names.SOUL_FILES,
             "bytes": len(document.current.text.encode()),
         }

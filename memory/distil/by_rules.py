@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from memory.distil.by_model import with_dates
 from memory.distil.draft import Draft
 from memory.text import claims, dates
-from memory.text.corrections import may_be_a_home
+from memory.text.corrections import may_be_a_home, with_names
 from memory.text.transcript import Line
 from memory.text.words import IN_PHRASE, PHRASE_END, sentences, terms, with_capital_i
 from soulsite.core.text import shorten
@@ -46,6 +46,7 @@ _STATEMENT = re.compile(
     rf" (?!(?:it|that|this|you|your|how|what|to|the way)\b)({IN_PHRASE}{{2,50}}?)"
     rf"(?={PHRASE_END}| (?:and I|but|because|now|last|yesterday|recently)\b)"
 )
+_MOVED = re.compile(r"\b(?:relocated|moved house|(?:relocated|moved) from \w+) to ")
 _RELATION = re.compile(
     r"\b[Mm]y (sister|brother|mother|father|wife|husband|partner|son|daughter|niece|nephew|friend"
     r"|boss|dentist|doctor|cat|dog)(?: is(?: called| named)?|,)? ((?:Dr\.? )?[A-Z][^\W\d_]+)"
@@ -123,11 +124,13 @@ def _quoted(kept: Iterable[_Sentence]) -> str:
 
 def _sentences(lines: Sequence[Line]) -> list[_Sentence]:
     found: list[_Sentence] = []
-    for line in lines:
+    for at, line in enumerate(lines):
         text = with_dates(line).text
         prose = sentences(_MARKUP.sub("", _CODE.sub("", text))) or sentences(text)[:1]
         for place, sentence in enumerate(prose):
             short = shorten(sentence, MAX_SENTENCE_CHARS)
+            if short.islower():
+                short = with_names(short, "\n".join(reply.text for reply in lines[at + 1 : at + 3]))
             found.append(_Sentence(len(found), line, short, _score(short, line, place)))
     return found
 
@@ -150,7 +153,7 @@ def _score(sentence: str, line: Line, place: int) -> float:
 
 def facts_in(sentence: str, name: str) -> list[str]:
     """What the speaker of this name states in it."""
-    text = with_capital_i(sentence).replace("|", "/")
+    text = _MOVED.sub("moved to ", with_capital_i(sentence).replace("|", "/"))
     if text.endswith("?"):
         return []
     statements = [

@@ -25,7 +25,7 @@ from memory.models import (
 )
 from memory.recall import database_vectors
 from memory.text import transcript
-from memory.text.claims import Claims
+from memory.text.claims import Claims, read
 from memory.upkeep import diary, profile
 from soulsite.core import backups, database
 from soulsite.core.models import Token
@@ -91,7 +91,10 @@ def _leave_markers(scope: Scope) -> None:
         if len(text) >= markers.MIN_TELLING_CHARS:
             digests.append(markers.of_wording(text))
     for rows in (scope.memories, Revision.objects.filter(memory__in=scope.memories)):
-        digests += map(markers.of_wording, rows.values_list("text", flat=True))
+        for text, author in rows.values_list("text", "author").iterator():
+            digests.append(markers.of_wording(text))
+            if author != Author.RAW and isinstance(scope.subject, Memory):
+                digests += (markers.of_gist(scope.person.name, s) for s in read(text))
     for text, key in scope.memories.exclude(origin_key="").values_list("text", "origin_key"):
         digests += map(markers.of_wording, markers.wordings(text, key))
     keys = scope.memories.exclude(origin_key="").values_list("origin_key", flat=True)

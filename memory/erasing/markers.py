@@ -6,11 +6,15 @@ from hashlib import sha256
 from django.db import connection
 
 from memory.models import Erasure
-from memory.text.words import words
+from memory.text import claims
+from memory.text.claims import Claim, Sentence
+from memory.text.words import fold, words
 from soulsite.core.masking import blank_out
 
 # Shorter texts, such as "Thanks!", are said too often to stand for one message.
 MIN_TELLING_CHARS = 25
+# Not signs such as "+", "-" or "$", which tell one fact from another.
+_PUNCTUATION = ".,;:!?…'\"“”‘*_()。！？"
 
 
 def _digest(*parts: str) -> str:
@@ -24,7 +28,20 @@ def of_message(person: str, source_id: str, text: str) -> str:
 
 def of_wording(text: str) -> str:
     """For a text that comes again under another id, or with other capitals and punctuation."""
-    return _digest("text", " ".join(words(text) or text.split()))
+    bare = (word.strip(_PUNCTUATION) for word in fold(text).replace("’", "'").split())
+    return _digest("wording", " ".join(filter(None, bare)) or text.strip())
+
+
+def for_wording(text: str) -> list[str]:
+    """Each marker that could stand for the text. Earlier releases left the last two kinds."""
+    earlier = (" ".join(parts) for parts in (text.split(), words(text) or text.split()))
+    return [of_wording(text), *(_digest("text", form) for form in earlier)]
+
+
+def of_gist(person: str, sentence: Sentence) -> str:
+    """For a sentence that a model writes again in another order. Blank if it tells too little."""
+    claim, said = Claim.of(sentence), sorted(claims.substance(sentence))
+    return _digest("gist", person, claim.subject, *said) if claim.is_telling else ""
 
 
 def wordings(text: str, origin_key: str) -> list[str]:
@@ -38,7 +55,7 @@ def of_origin(origin_key: str) -> str:
 
 
 def leave(agent_id: int, digests: Iterable[str]) -> None:
-    rows = (Erasure(agent_id=agent_id, digest=digest) for digest in set(digests))
+    rows = (Erasure(agent_id=agent_id, digest=digest) for digest in set(digests) if digest)
     Erasure.objects.bulk_create(rows, batch_size=1000, ignore_conflicts=True)
 
 

@@ -13,10 +13,9 @@ from django.utils import timezone
 from memory import cells, changes, options, queries, taken_back
 from memory.distil.attempt import Attempt, Outcome, distiller
 from memory.distil.engine import active_endpoint
-from memory.erasing import markers
 from memory.lines import LineReader
 from memory.models import Memory, Person, Unusable
-from memory.redistil import corrections, undo
+from memory.redistil import corrections, sifting, undo
 from memory.redistil.plan import Plan
 from memory.upkeep import profile
 from soulsite.core.models import Agent
@@ -147,20 +146,20 @@ def _store(
     seen: Memory, attempt: Attempt, model: str, job: Job, gone: taken_back.Statements
 ) -> Result:
     result = Result(attempt.outcome, attempt.reason, attempt.tokens, attempt.warning)
-    erased = markers.among(seen.agent_id, (markers.of_wording(d.text) for d in attempt.drafts))
-    drafts = [d for d in attempt.drafts if not (erased and markers.of_wording(d.text) in erased)]
+    drafts = sifting.without_erased(seen, attempt.drafts)
     if not drafts:
         Memory.objects.filter(pk=seen.pk).update(tried_at=timezone.now())
-        return replace(ERASED, tokens=attempt.tokens) if erased else result
+        return replace(ERASED, tokens=attempt.tokens) if attempt.drafts else result
     cell = changes.locked(seen)
     if cell.version != seen.version:
         return replace(CHANGED, tokens=attempt.tokens)
     is_imported = cell.job_id is not None
+    drafts = [part for draft in drafts for part in sifting.divided(cell, draft, gone)]
     memories = cells.rewrite(cell, drafts, model, job)
     if not cell.is_story:
         cells.note_lessons(attempt.lessons, drafts, memories, is_imported=is_imported)
     for memory in memories:
         # Stored and then forgotten, so that its messages leave recall too, and it can be restored.
-        if twin := gone.repeated_by(memory):
+        if twin := gone.repeated_by(memory, memory.text):
             changes.move(memory, Memory.State.FORGOTTEN, by=f"the change to memory {twin}")
     return result

@@ -143,11 +143,32 @@ def substance(sentence: Sentence) -> set[str]:
 
 def says_nothing_new(new: Sequence[Sentence], old: Sequence[Sentence]) -> bool:
     """Is every word of substance, name, number and denial in `new` already in `old`?"""
-    known = [substance(sentence) for sentence in old]
+    known = [(sentence, substance(sentence)) for sentence in old]
     return bool(new) and all(
-        any(found <= was and ("not" in found) == ("not" in was) for was in known)
-        for found in map(substance, new)
+        any(
+            found <= held and ("not" in found) == ("not" in held) and not _swaps_roles(said, was)
+            for was, held in known
+        )
+        for said, found in zip(new, map(substance, new), strict=True)
     )
+
+
+def _swaps_roles(one: Sentence, other: Sentence) -> bool:
+    """As "Marek owes Tamsin" does to "Tamsin owes Marek"."""
+    subject = Claim.of(one).subject
+    named_later = {fold(name) for name in re.findall(r"(?<=[\w,] )[A-Z]\w+", other.text)}
+    return subject in named_later and subject != Claim.of(other).subject
+
+
+def closest(text: str, among: Sequence[Sentence]) -> list[Sentence]:
+    """The sentences that share the most words with a fact or a note, and so gave rise to it."""
+    wanted = set(terms(text))
+    shared = [len(wanted & substance(sentence)) for sentence in among]
+    return [s for s, number in zip(among, shared, strict=True) if number == max(shared)]
+
+
+def rests_only_on(text: str, kept: Sequence[Sentence], among: Sequence[Sentence]) -> bool:
+    return all(sentence in kept for sentence in closest(text, among))
 
 
 _FILLER = frozenset(terms("still really actually said mentioned remember know way indeed"))

@@ -49,6 +49,8 @@ _LOWER_CASE_NAME = re.compile(
     r"(?<= (?:in|to|at) )(?!(?:the|a|an|my|our|his|her|their|your|this|that|some|an?other) )"
     r"[a-z]+(?: (?!now\b)[a-z]+)?(?= now\b| and | but | last |[.,;!]|$)"
 )
+# Unlike "i moved to decaf", these leave no doubt that a place or an employer follows.
+_NAMES_ONE = re.compile(r"\b(?:moved (?:house|from \w+)|relocated) to |\bnew job at ")
 _NO_NAME = frozenset(terms("home night bed fear hope tears peace work school town weekends pace"))
 _ATTRIBUTE = re.compile(
     r"(?P<who>\b[Mm]y|\b[A-Z][\w-]+(?=['’]s)|[Tt]he user)(?:['’]s)? (?:new )?"
@@ -125,7 +127,7 @@ class Correction:
         for sentence in new:
             if not _IS_UNSURE.search(sentence.text):
                 self.beliefs += [
-                    belief for belief in self._beliefs(sentence) if belief.is_exclusive
+                    belief for belief in self._beliefs(sentence, is_new=True) if belief.is_exclusive
                 ]
                 self.denials += self._denials(sentence)
 
@@ -182,8 +184,11 @@ class Correction:
             return f"{self._subject(relative[1] or relative[2], sentence)}/{fold(relative[3])}"
         return self._known_as(who)
 
-    def _beliefs(self, sentence: Sentence) -> Iterator[_Belief]:
-        text = _with_capitals(sentence.text[:600])
+    def _beliefs(self, sentence: Sentence, *, is_new: bool = False) -> Iterator[_Belief]:
+        text = sentence.text[:600]
+        if text.islower() and (not is_new or _NAMES_ONE.search(text)):
+            text = with_names(text, text.title())
+        text = with_capital_i(text)
         for slot, pattern in _IN_SLOT.items():
             for found in pattern.finditer(text):
                 value = frozenset(terms(found["value"]))
@@ -225,11 +230,15 @@ def may_be_a_home(place: str) -> bool:
     return not (is_a_thing or set(terms(place)) & _NOT_A_PLACE or set(terms(place)) <= _NO_NAME)
 
 
-def _with_capitals(text: str) -> str:
-    def titled(found: re.Match[str]) -> str:
-        return found[0] if set(terms(found[0])) & _NO_NAME else found[0].title()
+def with_names(text: str, witness: str) -> str:
+    """Gives "i moved to lyon" the capital with which another text spells "Lyon" in mid-sentence."""
 
-    return with_capital_i(_LOWER_CASE_NAME.sub(titled, text) if text.islower() else text)
+    def spelt(found: re.Match[str]) -> str:
+        name = found[0].title()
+        is_name = re.search(rf"[\w,] {name}\b", witness) and not set(terms(name)) & _NO_NAME
+        return name if is_name else found[0]
+
+    return _LOWER_CASE_NAME.sub(spelt, text)
 
 
 def admits_a_change(said: str) -> bool:

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from functools import lru_cache
+from itertools import pairwise
 from threading import local
 
 from tantivy import Filter, TextAnalyzerBuilder, Tokenizer
@@ -14,10 +15,15 @@ _WORD = re.compile(rf"([{_UNSPACED}]+)|((?:[^\W_{_UNSPACED}]|[\u0900-\u0963\u096
 _ASCII_WORD = re.compile("[a-z0-9]+")
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
-_SENTENCE_END = re.compile(r"(?<=[.!?…])\s+(?=[^a-z])|(?<=[。！？])|\s*\n\s*")
-_LOWER_CASE_END = re.compile(r"(?<=[.!?])(?<!\.\.)\s+")
-_LOWER_CASE_ABBREVIATION = re.compile(r"\b(?:dr|mrs?|ms|st|mt|prof|vs|etc|[a-z])\.$|^\d+\.$")
-_ABBREVIATION = re.compile(r"\b(?:Dr|Mrs?|Ms|St|Mt|Prof|vs|e\.g|i\.e|No|[A-Z])\.$|^\d+\.$")
+_SENTENCE_END = re.compile(r"(?<=[.!?…])\s+|(?<=[。！？])")
+_ABBREVIATION = re.compile(r"\b(?:(?i:dr|mrs?|ms|st|mt|prof|vs|e\.g|i\.e)|No|[A-Z])\.$|^\d+\.$")
+# These can end a sentence too, which shows in a capital after them.
+_MAY_GO_ON = re.compile(
+    r"(?:\.\.\.|…|\b(?:etc|approx|appt|apt|dept|inc|ltd|co|corp|est|min|max|vol|ca|tb?sp|oz|lbs?"
+    r"|ave|rd|jr|sr|jan|feb|mar|apr|jun|jul|aug|sept?|oct|nov|dec|tues?|thu(?:rs)?|fri|[a-z])\.)$",
+    re.IGNORECASE,
+)
+_STARTS_WITH_SELF = re.compile(r"(?:i|my|we)\b(?!\.)")
 
 # For other patterns. A mark inside "Node.js", "1,000" or "St. Louis" ends no phrase.
 SHORT_TITLE = r"(?:Dr|Mrs?|Ms|St|Mt|Prof)\. "
@@ -115,20 +121,25 @@ def is_english(text: str) -> bool:
 def sentences(text: str) -> list[str]:
     found: list[str] = []
     for line in text.split("\n"):
-        joins_last = False
-        # Where nothing has a capital, the lack of one does not mean that a sentence goes on.
-        end, abbreviation = (
-            (_LOWER_CASE_END, _LOWER_CASE_ABBREVIATION)
-            if line.islower() and line.isascii()
-            else (_SENTENCE_END, _ABBREVIATION)
-        )
-        for piece in filter(None, end.split(line.strip())):
-            if joins_last:
+        pieces = list(filter(None, _SENTENCE_END.split(line.strip())))
+        found += pieces[:1]
+        for before, piece in pairwise(pieces):
+            if _goes_on(before[-8:], piece, is_casual=pieces[0][0].islower()):
                 found[-1] += " " + piece
             else:
                 found.append(piece)
-            joins_last = bool(abbreviation.search(piece[-8:]))
     return found
+
+
+def _goes_on(ending: str, piece: str, *, is_casual: bool) -> bool:
+    """In a line that began without a capital, the lack of one says nothing."""
+    if _ABBREVIATION.search(ending):
+        return True
+    if not (piece[0].islower() or piece[0].isdigit()) or _STARTS_WITH_SELF.match(piece):
+        return False
+    return bool(_MAY_GO_ON.search(ending)) or (
+        piece[0].islower() and not is_casual and ending[-1] in ".!?"
+    )
 
 
 def with_capital_i(text: str) -> str:

@@ -48,7 +48,7 @@ class OptionsForm(forms.Form):
     def __init__(self, section: str, agent: Agent, data: Any = None) -> None:
         super().__init__(data)
         self.agent, self.chosen = agent, options.Snapshot(agent)
-        self.options = options.in_section(section)
+        self.options = sorted(options.in_section(section), key=lambda one: one.is_rarely_needed)
         self.origins: dict[str, Origin] = {}
         for option in self.options:
             self.initial[option.key], self.origins[option.key] = self.chosen.resolve(option)

@@ -8,19 +8,21 @@ _PASSWORD = r"(?:pass(?:word|wd|phrase|code)|pwd|\bpw)"
 _KEY = r"(?:(?:api|access|secret|private|licen[sc]e)[ _-]?key|secret|token)"
 # Between a name and its value: quotes, Markdown's bold, spaces, and ":", "=" or "=>".
 _ASSIGNED = r"[\"'*]{0,3}[ \t]{0,20}(?:=>|[:=])\*{0,2}\s{0,20}"
-_SAID = r"(?: (?:for|to|on) [\w .'-]{1,40}?)? (?:is now|is|was|to):? "
+_OF_WHAT = r"(?: (?:for|to|on) (?:(?! and )[\w .'-]){1,40}?)?"
+_IS = rf"(?:{_OF_WHAT} (?:is now|is|was|will be):?|['’]s| for [\w .'-]{{1,40}}:) "
+_SAID = rf"(?:{_IS}|{_OF_WHAT} to:? )"
 _END = r"(?=[.,;)]?(?:[\s\"'`]|$))"
 _CHAR = r"[^\s\"'`]"
 # With a digit or a symbol before its end, unlike "wrong" in "my password is wrong".
 _ODD = rf"(?={_CHAR}{{0,200}}?(?:\d|[_@#$%^&+=/!~]{_CHAR})){_CHAR}{{4,200}}?{_END}"
 # One word that ends the sentence, unlike "Apple" in "my password is Apple's problem".
-_CAPITALISED = r"[A-Z][A-Za-z]{3,60}[!?]*(?=[.,;]?(?:\n|$)|[.,;] |(?<=[!?]) )"
+_CAPITALISED = r"[A-Z][A-Za-z]{3,60}[!?]*(?=[.,;]?(?:\n|$)|[.,;] | (?:and|but|for|so) |(?<=[!?]) )"
 # Four words or more that make no sentence, unlike "too hard to remember".
 _GRAMMAR = (
     "a|an|the|to|of|in|on|at|for|from|with|and|but|or|not|no|is|it|i|my|your|too|so|very|now|still"
-    r"|again|always|never|every|that|this|same|as|be|than|\w+ly|\w{3,}(?:ing|ed)"
+    r"|again|always|never|every|that|this|same|as|be|by|than|\w+ly|\w{3,}(?:ing|ed)"
 )
-_PASSPHRASE = rf"(?:(?!(?:{_GRAMMAR})\b)[a-z]{{2,20}}[ -]?\b){{4,12}}(?=[.,;!]|\n|$)"
+_PASSPHRASE = rf"(?i:(?!(?:{_GRAMMAR})\b)[a-z]{{2,20}}[ -]?\b){{4,12}}(?=[.,;!]|\n|$)"
 # Long, with letters and digits, unlike "24-hour" in "the secret is 24-hour proofing".
 _RANDOM = rf"(?={_CHAR}{{0,200}}\d)(?={_CHAR}{{0,200}}[A-Za-z]){_CHAR}{{12,500}}?{_END}"
 
@@ -52,7 +54,10 @@ _RULES = [
         ),
         (
             "passw passp passc pw",
-            rf"(?i:{_PASSWORD})(?:{_ASSIGNED}|{_SAID})(?P<secret>{_CAPITALISED}|{_PASSPHRASE})",
+            # Plain words need a plainer lead than "gave the password to" or "who knows my…".
+            rf"(?i:(?<!knows my )(?<!knows the ){_PASSWORD}(?:{_ASSIGNED}|{_IS})"
+            rf"|\b(?:chang|reset|set|updat)\w* (?:\w+ ){{0,2}}{_PASSWORD}{_OF_WHAT} to )"
+            rf"(?P<secret>{_CAPITALISED}|{_PASSPHRASE})",
         ),
         ("secret token key", rf"(?i){_KEY}(?:{_ASSIGNED}|{_SAID}| )[\"'`]?(?P<secret>{_RANDOM})"),
         (
@@ -68,7 +73,7 @@ _RULES = [
         ),
     )
 ]
-_MAX_LEAD = 30
+_MAX_LEAD = 50
 _CUES = {cue for cues, _ in _RULES for cue in cues}
 
 

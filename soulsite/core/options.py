@@ -43,6 +43,7 @@ class Option(Generic[T]):
     default: T
     field: forms.Field
     per_agent: bool = False
+    is_rarely_needed: bool = False  # Then it comes last on its page.
     # A greater number in the environment counts as this one, and does not stop the start.
     ceiling: int | None = None
 

@@ -98,10 +98,16 @@ def _of_jobs(agent: Agent) -> list[Change]:
 
 
 def growth(agent: Agent) -> Chart:
-    months = overviews.by_month(agent.memories.filter(state=Memory.State.ACTIVE), user_zone())
+    active = agent.memories.filter(state=Memory.State.ACTIVE)
+    months = overviews.by_month(active, user_zone())
+    older = active.count() - sum(months.values()) if len(months) == overviews.MAX_MONTHS else 0
     url = url_for(agent, "memory:timeline")
     bars = [
-        Bar(f"{month:%b %Y}", total, f"{url}?since={month}&until={month + relativedelta(day=31)}")
+        Bar(
+            f"{month:%b %Y}",
+            older + total,
+            f"{url}?since={month}&until={month + relativedelta(day=31)}",
+        )
         for month, total in zip(months, accumulate(months.values()), strict=True)
     ]
     return Chart("Memories so far, month by month", bars[-MONTHS_SHOWN:])

@@ -25,6 +25,7 @@ MAX_BACKOFF_SECONDS = 60
 LEASE_SECONDS = Option(
     key="SOUL_JOB_LEASE_SECONDS",
     section="general",
+    is_rarely_needed=True,
     label="Seconds until a dead worker's work is taken over",
     help="A live worker renews its claim, however long the work takes.",
     default=30,

@@ -3,6 +3,8 @@
 import time
 from collections.abc import Iterator
 from contextlib import suppress
+from glob import escape
+from pathlib import Path
 from typing import Any
 
 from django.db import transaction
@@ -48,12 +50,13 @@ def synchronise(agent: Agent, seconds: float) -> bool:
         dict(agent.notebook.values_list("name", "signature")),
     )
     present = names_in(agent)
-    # A home that is gone is more likely unmounted than emptied.
-    for name in known.keys() - set(present) if agent.home.is_dir() else ():
+    for name in known.keys() - set(present):
         if time.monotonic() > deadline:
             return False
-        _take_in(agent, name, "")
-        agent.notebook.filter(name=name).delete()
+        if _is_deleted(agent.home / name):
+            if not any((agent.home / "memory").glob(f"*/**/{escape(Path(name).name)}")):
+                _take_in(agent, name, "")  # One that was only filed away keeps its entries.
+            agent.notebook.filter(name=name).delete()
     for name in present:
         if (signature := disk.signature(agent.home / name)) == known.get(name):
             continue
@@ -66,6 +69,15 @@ def synchronise(agent: Agent, seconds: float) -> bool:
                 _take_in(agent, name, snapshot.text)
             agent.notebook.update_or_create(name=name, defaults={"signature": signature})
     return True
+
+
+def _is_deleted(path: Path) -> bool:
+    """A folder that shows no notes at all is more likely unmounted or unreadable than emptied."""
+    try:
+        beside = [entry.name for entry in path.parent.iterdir()]
+    except OSError:
+        return False
+    return path.name not in beside and any(name.lower().endswith(".md") for name in beside)
 
 
 def _facts_in(name: str, text: str) -> tuple[str, Iterator[Fact]]:

@@ -127,7 +127,12 @@ def test_a_dismissed_change_cannot_be_proposed_again(api, agent):
 
     dismiss(agent.proposals.get(pk=propose("I pay invoices without asking.")["id"]), by="owner")
     assert "dismissed" in propose("Without asking, I pay the invoices.", 400)["error"]["message"]
-    assert propose("I answer in French.")["state"] == "pending"
+    for other in (
+        "I answer in French.",
+        "I ask before paying invoices.",
+        "I hide invoices without asking.",
+    ):
+        assert propose(other)["state"] == "pending"
 
 
 def test_the_brain_is_read_and_written_but_not_by_one_persons_token(api):

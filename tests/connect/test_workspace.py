@@ -113,7 +113,7 @@ def test_a_command_is_killed_at_its_limit_with_all_that_it_started(caller, agent
     wait_for(is_gone)
 
 
-def test_any_file_that_the_agent_replaces_can_be_had_back_but_is_not_exported(
+def test_any_prose_that_the_agent_replaces_can_be_had_back_but_is_not_exported(
     caller, agent, owner, tmp_path
 ):
     mode.turn_on(agent, by="owner")
@@ -134,3 +134,12 @@ def test_a_proposal_for_a_soul_file_that_is_not_in_use_says_so(caller, agent, ow
     proposal = files.write_file(caller, "data/brain/persona.md", "I am Rex.")
     page = owner.get(f"/agents/default/review/{proposal['id']}/").text
     assert "SOUL.md is the active soul, so data/brain/persona.md is in no prompt." in page
+
+
+def test_a_file_of_settings_is_written_as_given_and_its_keys_stay_out_of_history(caller, agent):
+    mode.turn_on(agent, by="owner")
+    files.write_file(caller, ".env", "DB_PASSWORD=swordfish\r\n")
+    assert (agent.home / ".env").read_bytes() == b"DB_PASSWORD=swordfish\r\n"
+    assert not agent.documents.filter(name=".env").exists()
+    with pytest.raises(Refusal, match="would destroy it"):
+        files.write_file(caller, ".env", files.read_file(caller, ".env") + "DEBUG=1")

@@ -1,14 +1,19 @@
 """Correcting, editing, forgetting and erasing take out what was meant, and nothing else."""
 
+from hashlib import sha256
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from brain.documents import tracking
+from brain.documents.names import user_soul_path
 from memory import changes, learnings
+from memory.erasing import markers
 from memory.redistil import undo
 from memory.redistil.job import press
 from memory.text import claims
+from memory.text.words import sentences
 from memory.upkeep import profile
 from soulsite.core.agents import attach_home
 from soulsite.jobs import control
@@ -59,7 +64,12 @@ def test_sentences_are_read_back_as_they_were_written(said, is_quoted):
     [
         (["I live in Ghent", "I have two kids", "I am allergic to peanuts"], "I moved to Lyon"),
         (["I live in Ghent, I have two kids, and I am allergic to peanuts."], "I moved to Lyon."),
-        (["i live in ghent. i have two kids. i am allergic to peanuts"], "i moved to lyon"),
+        (["i live in ghent. i have two kids. i am allergic to peanuts"], "i relocated to lyon"),
+        (
+            ["i live in ghent. i’m allergic to peanuts 🥜. i have two kids. My dog is Rex"],
+            "I moved to Lyon",
+        ),
+        (["I live in Ghent. i have two kids. i am allergic to peanuts."], "i moved house to lyon"),
     ],
 )
 def test_a_correction_spares_the_facts_beside_it_however_they_are_typed(
@@ -73,11 +83,43 @@ def test_a_correction_spares_the_facts_beside_it_however_they_are_typed(
     assert "two kids" in recalled
 
 
-@pytest.mark.parametrize("said", ["I moved to the sofa because my back hurts.", "i moved to bed"])
-def test_a_piece_of_furniture_is_no_new_home(talk, agent, said):
+@pytest.mark.parametrize(
+    "said",
+    [
+        "I moved to the sofa because my back hurts.",
+        "i moved to bed",
+        "i moved to decaf",
+        "i live in denial",
+    ],
+)
+def test_a_figure_of_speech_is_no_new_home(talk, agent, said):
     talk.settle("I live in Ghent.")
     talk.settle(said, chat="later")
-    assert profile_of(agent) == "Tamsin lives in Ghent."
+    assert "Tamsin lives in Ghent." in profile_of(agent)
+    assert not agent.memories.filter(state="superseded").exists()
+
+
+def test_a_town_in_lower_case_is_known_by_the_capital_in_the_reply(talk, agent):
+    talk.settle("I live in Ghent.")
+    turns = [
+        {"role": "user", "name": "Tamsin", "text": "i moved to lyon"},
+        {"role": "assistant", "text": "Enjoy Lyon!"},
+    ]
+    talk.api("messages", {"chat": "later", "messages": turns})
+    talk.wait(301)
+    assert agent.memories.get(state="superseded").text == "Tamsin said: “I live in Ghent.”"
+
+
+@pytest.mark.parametrize(
+    "expected",
+    [
+        ["i take approx. 20 mg.", "my appt. is on jan. 5 at 3 p.m. tomorrow"],
+        ["Add 2 tbsp. of sugar, etc. and stir.", "Then ask Dr. Okoro.", "i did"],
+        ["well... maybe.", "who knows?", "not me"],
+    ],
+)
+def test_an_abbreviation_ends_no_sentence(expected):
+    assert sentences(" ".join(expected)) == expected
 
 
 def test_forgetting_a_message_without_a_full_stop_spares_its_neighbours(talk, agent):
@@ -105,8 +147,64 @@ def test_a_learning_goes_when_the_sentence_behind_it_is_edited_away(talk, agent)
     assert learnings.rated(agent, with_imports=True) == []
 
 
+def test_mending_a_typo_withdraws_no_note_or_learning(talk, agent):
+    talk.settle(
+        "I have a dentist appointment on 2026-05-06. My dentist is Dr Okoro. "
+        "Never use emoji in yuor answers."
+    )
+    memory = agent.memories.get()
+    mended = memory.text.replace("Okoro", "Okorie").replace("yuor", "your")
+    changes.edit(memory, mended, by="owner")
+    assert "(holds until 2026-05-06)" in talk.prompt("Hello")
+    assert len(learnings.rated(agent, with_imports=True)) == 1
+    changes.edit(memory, mended.replace("05-06", "05-08").replace("Never use", "Use"), by="owner")
+    assert "(holds until 2026-05-06)" not in talk.prompt("Hello")
+    assert learnings.rated(agent, with_imports=True) == []
+
+
+def test_an_edit_drops_a_fact_whose_object_another_sentence_names(talk, agent):
+    text = "Tamsin was arrested in Ghent. Her mother lives in Ghent."
+    talk.api("memories", {"memories": [{"text": text}]})
+    agent.memories.update(facts=["Tamsin|was arrested in|Ghent", "mother|lives in|Ghent"])
+    changes.edit(agent.memories.get(), "Her mother lives in Ghent.", by="owner")
+    assert agent.memories.get().facts == ["mother|lives in|Ghent"]
+
+
+@pytest.mark.parametrize(("gone", "other"), [("A+", "A-"), ("-500", "500"), ("$900", "€900")])
+def test_forgetting_a_fact_does_not_block_one_with_another_sign(talk, agent, gone, other):
+    talk.api("memories", {"memories": [{"text": f"The result is {gone}."}]})
+    changes.forget(agent.memories.get(), by="owner")
+    talk.api("memories", {"memories": [{"text": f"The result is {other}."}]})
+    assert remembered() == [f"The result is {other}."]
+
+
+@pytest.mark.parametrize("form", ["Ada owes Odo money.", "ada owes odo money"])
+def test_the_markers_of_earlier_releases_still_hold(talk, agent, form):
+    markers.leave(agent.pk, [sha256(f"text\0{form}".encode()).hexdigest()[:32]])
+    agent.home.mkdir(parents=True)
+    (agent.home / "MEMORY.md").write_text("- Ada owes Odo money.\n- Ada has a cat.")
+    notebook.synchronise(agent, 60)
+    assert remembered() == ["Ada has a cat."]
+
+
+def test_forgetting_a_debt_does_not_forget_the_reverse(talk, agent, model):
+    memory = cell(agent, "The 400 euros from Marek? I owe them.")
+    redistil(agent, model, "Tamsin owes Marek 400 euros.")
+    changes.forget(memory, by="owner")
+    cell(agent, "Now Marek owes me 400 euros, ha.")
+    redistil(agent, model, "Marek owes Tamsin 400 euros.")
+    assert remembered() == ["Marek owes Tamsin 400 euros."]
+
+
 @pytest.mark.parametrize("how", ["forget", "edit", "erase"])
-def test_re_distilling_another_chat_does_not_bring_it_back(talk, agent, owner, model, how):
+@pytest.mark.parametrize(
+    "answer",
+    [
+        ["Tamsin has diabetes and takes insulin.", "Tamsin keeps bees that are well."],
+        ["Tamsin takes insulin for diabetes. Tamsin keeps bees that are well."],
+    ],
+)
+def test_re_distilling_another_chat_does_not_bring_it_back(talk, agent, owner, model, how, answer):
     fact = "Tamsin has diabetes and takes insulin."
     memory = cell(agent, "I have diabetes, so I take insulin.")
     redistil(agent, model, fact)
@@ -117,7 +215,7 @@ def test_re_distilling_another_chat_does_not_bring_it_back(talk, agent, owner, m
         memory.refresh_from_db()
         arguments = ["Tamsin is in good health."] * (how == "edit")
         getattr(changes, how)(memory, *arguments, by="owner")
-    assert redistil(agent, model, fact, "Tamsin keeps bees that are well.") == "rewritten"
+    assert redistil(agent, model, *answer) == "rewritten"
     assert [text for text in remembered() if "insulin" in text or "bees" in text] == [
         "Tamsin keeps bees that are well."
     ]
@@ -265,3 +363,41 @@ def test_notes_follow_a_renamed_file_but_new_punctuation_revives_nothing(
     (tmp_path / "empty").mkdir()
     attach_home(agent, str(tmp_path / "empty"))
     assert remembered() == ["Has hay fever"]
+
+
+def test_notes_outlast_a_folder_that_is_away_and_being_filed_away(talk, agent, tmp_path):
+    (notes := tmp_path / "home" / "memory").mkdir(parents=True)
+    (notes / "2026-04-01.md").write_text("- Ada has a cat.")
+    (notes / "2026-04-02.md").write_text("- Ada keeps bees.")
+    attach_home(agent, str(notes.parent))
+    away = notes.rename(tmp_path / "away")
+    notebook.synchronise(agent, 60)
+    assert len(remembered()) == 2
+    (away.rename(notes) / "archive").mkdir()
+    (notes / "2026-04-01.md").rename(notes / "archive" / "2026-04-01.md")
+    notebook.synchronise(agent, 60)
+    assert len(remembered()) == 2
+
+
+def test_revert_after_erase_puts_back_the_lines_that_the_file_still_had(talk, agent, owner):
+    (pk,) = talk.api("memories", {"memories": [{"text": "Tamsin lives in Ghent."}]})["ids"]
+    agent.home.mkdir(parents=True)
+    rules, line = agent.home / "AGENTS.md", "Tamsin lives in Ghent. Never move money.\n"
+    rules.write_text(f"Be brief.\n{line}")
+    tracking.workspace(agent)
+    rules.write_text(f"Be rude.\n{line}")
+    erase(owner, f"{BASE}/{pk}/erase/")
+    document = tracking.workspace_file(agent, "AGENTS.md")
+    assert document.approved_text == f"Be brief.\n{line}"
+    assert document.revisions.earliest("pk").text == "Be brief.\n[erased] Never move money.\n"
+
+
+def test_erase_lists_the_user_soul_and_clears_its_history(talk, agent, owner):
+    secret = "Tamsin owes Zorblax nine hundred euros."
+    (pk,) = talk.api("memories", {"memories": [{"text": secret}]})["ids"]
+    (soul := user_soul_path()).parent.mkdir(parents=True, exist_ok=True)
+    soul.write_text(f"I am Kit.\n{secret}\n")
+    assert "SOUL.md</a>" in owner.get(f"{BASE}/{pk}/erase/").text
+    soul.write_text("I am Kit.\n")
+    erase(owner, f"{BASE}/{pk}/erase/")
+    assert tables_holding("zorblax") == []

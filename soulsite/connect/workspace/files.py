@@ -17,7 +17,7 @@ from soulsite.connect.tools.of_brain import propose
 from soulsite.connect.tools.tool import Tool, by_name
 from soulsite.connect.workspace import mode
 from soulsite.core.errors import Refusal, cause
-from soulsite.core.masking import mask
+from soulsite.core.masking import MASK, mask
 from soulsite.core.models import Agent
 from soulsite.core.text import storable
 
@@ -86,14 +86,22 @@ def write_file(caller: Caller, path: str, content: str) -> dict[str, Any]:
     if first_of(brain_files.FRONTAL_LOBE):
         log.set_frontal_lobe(agent, content, by=AUTHOR)
         return {"success": True}
-    name = first_of(*names.TRACKED_FILES)
-    if not name and (problem := disk.read(real).problem):
-        raise Refusal(f"Cannot replace {path}: {problem}.")
-    target = Target(agent, name or real.relative_to(os.path.realpath(agent.home)).as_posix())
-    if target.clean(content) != target.current.text_or_none:
+    relative = real.relative_to(os.path.realpath(agent.home)).as_posix()
+    _replace(agent, first_of(*names.TRACKED_FILES) or relative, content)
+    return {"success": True}
+
+
+def _replace(agent: Agent, name: str, content: str) -> None:
+    found = disk.read(agent.home / name)
+    if found.problem and name not in names.TRACKED_FILES:
+        raise Refusal(f"Cannot replace {name}: {found.problem}.")
+    if MASK in content and found.text and mask(found.text) != found.text:
+        raise Refusal(f"{name} holds a key that you see as {MASK}, and this would destroy it.")
+    if not names.is_prose(name):
+        disk.write_bytes(found, storable(content).encode(), found.form.mode if found.form else None)
+    elif (target := Target(agent, name)).clean(content) != target.current.text_or_none:
         credit = Credit(Revision.Kind.SAVE, AUTHOR, "Written with its file tool")
         target.write(content, credit, base_id=target.current.pk)
-    return {"success": True}
 
 
 TOOLS = by_name(

@@ -46,7 +46,8 @@ class FactKeeper:
         """In the caller's transaction."""
         person, content = self.person, self._content(fact)
         change, text = counter.advance(person.agent_id), content["text"]
-        wordings = set(map(markers.of_wording, markers.wordings(text, fact.key)))
+        texts = markers.wordings(text, fact.key)
+        wordings = {marker for one in texts for marker in markers.for_wording(one)}
         signs = [*wordings, markers.of_origin(f"{person.name}/{fact.key}")]
         if markers.among(person.agent_id, signs):
             return Outcome.KNOWN
