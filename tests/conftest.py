@@ -89,7 +89,7 @@ def api(client, agent):
     """Calls a route of the default agent with a token, and returns the JSON."""
     token = create_token("test")
 
-    def call(route, body=None, *, method=None, status=200, token=token):
+    def call(route, body=None, *, method=None, status=200, token=token, headers=()):
         url = f"/api/v1{route}" if route.startswith("/") else f"/api/v1/agents/default/{route}"
         content = body if isinstance(body, str) else json.dumps(body)
         response = client.generic(
@@ -97,7 +97,7 @@ def api(client, agent):
             url,
             content,
             "application/json",
-            headers={"Authorization": f"Bearer {token}"},
+            headers={"Authorization": f"Bearer {token}", **dict(headers)},
         )
         assert response.status_code == status, response.text
         return response.json()

@@ -1,11 +1,13 @@
 """Who is calling an agent, and what they may reach. The API, the proxy and MCP share this."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from urllib.parse import unquote
 
 from django.utils import timezone
 
 from memory.intake import check_person_name
+from memory.models import Person
 from soulsite.connect.models import Contact
 from soulsite.core.errors import Refusal
 from soulsite.core.models import Agent, Token
@@ -14,6 +16,7 @@ from soulsite.core.tokens import find_token
 
 # Noting every call would make every read a write.
 CONTACT_STEP_SECONDS = 5
+PERSON_HEADER = "x-soulsite-person"
 
 _noted: dict[tuple[object, ...], float] = {}
 
@@ -29,10 +32,23 @@ def not_found() -> Denied:
     return Denied(404, "There is no such agent, memory or job, or this token does not reach it.")
 
 
-def no_token() -> Denied:
-    return Denied(
-        401, "Send a token as “Authorization: Bearer TOKEN”. `soulsite token NAME` makes one."
+def no_token(authorization: str) -> Denied:
+    fault = (
+        "This site does not know that token. It may be mistyped, revoked or another site's."
+        if _secret_in(authorization)
+        else "Send a token as “Authorization: Bearer TOKEN”."
     )
+    return Denied(401, f"{fault} `soulsite token NAME` makes one.")
+
+
+def _secret_in(authorization: str) -> str:
+    scheme, _, secret = authorization.partition(" ")
+    return secret.strip() if scheme.lower() == "bearer" else ""
+
+
+def header_text(value: str) -> str:
+    """Headers are Latin-1 on the wire, so other scripts come percent-encoded or as UTF-8."""
+    return storable(unquote(value.strip().encode("latin-1").decode(errors="replace")))
 
 
 @dataclass(frozen=True)
@@ -42,6 +58,7 @@ class Caller:
     only_person: str = ""
     read_only: bool = False
     token: Token | None = None
+    usual_person: str = Person.DEFAULT_NAME
 
     @classmethod
     def holding(cls, token: Token, agent_name: str) -> "Caller":
@@ -52,14 +69,20 @@ class Caller:
 
     @classmethod
     def from_header(cls, authorization: str, agent_name: str) -> "Caller":
-        scheme, _, secret = authorization.partition(" ")
-        if scheme.lower() != "bearer" or not (token := find_token(secret.strip())):
-            raise no_token()
+        if not (secret := _secret_in(authorization)) or not (token := find_token(secret)):
+            raise no_token(authorization)
         return cls.holding(token, agent_name)
+
+    def speaking_for(self, name: str) -> "Caller":
+        """With the person who is meant wherever the request's body names none."""
+        return replace(self, usual_person=check_person_name(name))
 
     def person(self, asked: str = "") -> str:
         """A token's person overrides the request's."""
-        return self.only_person or check_person_name(asked)
+        if self.only_person:
+            return self.only_person
+        name = check_person_name(asked)
+        return self.usual_person if name == Person.DEFAULT_NAME else name
 
     def must_write(self) -> None:
         if self.read_only:

@@ -14,7 +14,7 @@ from starlette.types import Receive, Scope, Send
 from brain import prompt
 from brain.soul.sources import active_soul
 from soulsite import __version__
-from soulsite.connect.callers import Caller
+from soulsite.connect.callers import PERSON_HEADER, Caller, header_text
 from soulsite.connect.errors import explain, json_error
 from soulsite.connect.models import Contact
 from soulsite.connect.threads import in_thread
@@ -35,7 +35,7 @@ logger = logging.getLogger(__name__)
 
 def build(caller_of: Callable[[Context], Caller]) -> Server[Any]:
     async def list_tools(context: Context, params: Any) -> types.ListToolsResult:
-        read_only = caller_of(context).read_only
+        caller = caller_of(context)
         tools = [
             types.Tool(
                 name=tool.name,
@@ -46,7 +46,7 @@ def build(caller_of: Callable[[Context], Caller]) -> Server[Any]:
                 ),
             )
             for tool in TOOLS.values()
-            if not (tool.writes and read_only)
+            if tool.is_open_to(caller)
         ]
         return types.ListToolsResult(tools=tools)
 
@@ -138,4 +138,4 @@ class OverHttp:
 def _admit(headers: Headers, agent: str) -> Caller:
     caller = Caller.from_header(headers.get("authorization", ""), agent)
     caller.note_contact(Contact.Channel.MCP)
-    return caller
+    return caller.speaking_for(header_text(headers.get(PERSON_HEADER, "")))

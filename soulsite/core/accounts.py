@@ -4,6 +4,7 @@ from datetime import timedelta
 from math import ceil
 
 from django.contrib.auth.models import User
+from django.db import connection
 from django.utils import timezone
 from django.utils.crypto import constant_time_compare, salted_hmac
 
@@ -21,7 +22,8 @@ def has_owner() -> bool:
 
 def setup_token() -> str:
     """The secret in the set-up link. It opens nothing once the owner exists."""
-    return salted_hmac("soulsite.setup", "owner", algorithm="sha256").hexdigest()[:32]
+    site = f"owner on {connection.vendor}"  # One data folder can serve a database of each kind.
+    return salted_hmac("soulsite.setup", site, algorithm="sha256").hexdigest()[:32]
 
 
 def opens_setup(token: str) -> bool:

@@ -8,7 +8,7 @@ from django.conf import settings
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 from django.core.serializers.json import DjangoJSONEncoder
 
-from soulsite.core.database import migrate_if_needed
+from soulsite.core.database import migrate_if_needed, warning_of_other_database
 from soulsite.core.errors import Refusal
 from soulsite.core.models import Agent
 from soulsite.core.options import check_environment
@@ -29,6 +29,8 @@ class SiteCommand(BaseCommand):
                     self.progress("Nothing is kept: the memory backend's data is gone at exit.")
                 migrate_if_needed()
                 check_environment()
+                if warning := warning_of_other_database():
+                    self.progress(warning)
             return super().execute(*args, **options)
         except Refusal as refusal:
             raise CommandError(refusal) from None

@@ -1,6 +1,7 @@
 """The database as a whole: bringing it up to date, reading it at one moment, having it alone."""
 
 import atexit
+import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
@@ -35,6 +36,28 @@ def migrate_if_needed() -> None:
     except DatabaseError as error:
         name = connection.settings_dict["NAME"]
         raise Refusal(f"Cannot open the database {name}: {str(error).strip()}") from error
+
+
+def description() -> str:
+    """Without the password."""
+    if connection.vendor == "sqlite":
+        return "SQLite"
+    config = connection.settings_dict
+    return f"PostgreSQL, “{config['NAME']}” on {config['HOST'] or 'this machine'}"
+
+
+def warning_of_other_database() -> str:
+    """With the variable left out, a PostgreSQL site would look as if it had lost everything."""
+    note = settings.DATA_DIR / "uses-postgresql"
+    if connection.vendor == "postgresql":
+        note.touch(mode=0o600)
+    elif note.exists() and not os.environ.get("SOUL_REPOSITORY_BACKEND"):
+        return (
+            "Warning: this data folder has been used with PostgreSQL, but SOUL_POSTGRES_DSN is "
+            "not set, so this is a separate site on SQLite. Set it to open your data, or set "
+            "SOUL_REPOSITORY_BACKEND=sqlite if you mean to use SQLite."
+        )
+    return ""
 
 
 def _connect() -> None:

@@ -184,3 +184,39 @@ def test_djangos_own_errors_have_the_same_shape(api):
     assert api("status", method="DELETE", status=405) == {
         "error": {"message": "Method Not Allowed."}
     }
+
+
+@pytest.mark.parametrize(
+    ("query", "fields", "headers"),
+    [
+        ("", {"person": "Zoë"}, {}),
+        ("", {"user_id": "Zoë"}, {}),
+        ("?person=Zo%C3%AB", {}, {}),
+        ("?user_id=Zo%C3%AB", {}, {}),
+        ("", {}, {"X-Soulsite-Person": "Zo%C3%AB"}),
+        ("?person=Odo", {"person": "Zoë"}, {"X-Soulsite-Person": "Odo"}),
+    ],
+)
+def test_however_a_person_is_named_their_words_are_theirs_alone(api, agent, query, fields, headers):
+    def call(route, body):
+        return api(route + query, body | fields, headers=headers)
+
+    call("memories", BEES)
+    call("messages", {"messages": [HELLO]})
+    call("learnings", {"kind": "preference", "text": "Answer briefly."})
+    assert [person.name for person in agent.people.all()] == ["Zoë"]
+    assert call("recall", {"query": "bees"})["results"][0]["text"] == "Tamsin keeps bees."
+    assert "bees" in call("prompt", {"message": "Who keeps bees?", "chat": "new"})["prompt"]
+    assert api("recall", {"query": "bees"})["results"] == []
+
+
+def test_a_memory_keeps_its_own_person_and_chat_over_those_of_its_batch(api):
+    given = [{"text": "Keeps bees."}, {"text": "Plays chess.", "person": "me", "chat": "b"}]
+    ids = api("memories", {"person": "Odo", "chat": "a", "memories": given})["ids"]
+    stored = [api(f"memories/{pk}") for pk in ids]
+    assert [(one["person"], one["chat"]) for one in stored] == [("Odo", "a"), ("me", "b")]
+
+
+def test_an_unknown_token_is_told_apart_from_none(api):
+    assert "does not know" in api("status", token="soul_x", status=401)["error"]["message"]
+    assert "Send a token" in api("status", token="", status=401)["error"]["message"]

@@ -13,8 +13,9 @@ from tests.support.site import MANAGE
 
 
 @asynccontextmanager
-async def over_http(connected, token=None):
+async def over_http(connected, token=None, person=""):
     headers = {"Authorization": f"Bearer {token or connected.site.token}"}
+    headers |= {"X-Soulsite-Person": person} if person else {}
     async with (
         httpx2.AsyncClient(headers=headers, trust_env=False, timeout=60) as http,
         Client(streamable_http_client(f"{connected.url}/mcp", http_client=http)) as client,
@@ -94,6 +95,11 @@ def test_a_narrowed_token_gets_fewer_tools_and_only_its_person(connected):
         async with over_http(connected, odo) as client:
             assert await call(client, "recall", query="bees", person="me") == []
             await call(client, "forget", is_error=True, id=pk)
+            offered = {tool.name for tool in (await client.list_tools()).tools}
+            assert offered & {"getFrontalLobe", "updateFrontalLobe"} == {"getFrontalLobe"}
+            assert "everyone" in await call(client, "updateFrontalLobe", is_error=True, content="x")
+        async with over_http(connected, person="Ines") as client:
+            assert await call(client, "recall", query="bees") == []
 
     asyncio.run(session())
 

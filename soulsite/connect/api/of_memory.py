@@ -97,7 +97,13 @@ def add_memories(request: ApiRequest, agent: str, body: schemas.Memories) -> Jso
         caller.must_cover_everyone()
     given = [
         facts.Given(
-            one.text, one.chat, caller.person(one.person), one.at, one.sources, one.raw, one.shared
+            one.text,
+            (one if "chat" in one.model_fields_set else body).chat,
+            caller.person((one if "person" in one.model_fields_set else body).person),
+            one.at,
+            one.sources,
+            one.raw,
+            one.shared,
         )
         for one in body.memories
     ]
@@ -163,7 +169,7 @@ def forget_message(request: ApiRequest, agent: str, message_id: int) -> Json:
 
 @router.post("/agents/{agent}/recall", response=replies.Hits)
 def recall(request: ApiRequest, agent: str, body: schemas.Recall) -> Json:
-    """Search by words and meaning. It starts no cooldown, and obeys none."""
+    """Search by words and meaning. Unlike `prompt`, it can give the same results every time."""
     caller = caller_of(request, agent)
     hits = search(
         caller.agent,

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from django.utils import timezone
 from ninja import Schema
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, AliasChoices, BeforeValidator, Field
 
 from memory.models import Chat, Person
 from memory.recall.entries import TIERS
@@ -42,7 +42,8 @@ class NewAgent(Schema):
 
 class InChat(Schema):
     chat: Path = Chat.DEFAULT_PATH
-    person: Name = Person.DEFAULT_NAME
+    # `user_id` is what other memory services call it, and passing over it would mix people up.
+    person: Name = Field(Person.DEFAULT_NAME, validation_alias=AliasChoices("person", "user_id"))
 
 
 class NewMessage(Schema):
@@ -70,7 +71,9 @@ class NewMemory(InChat):
     shared: bool = False
 
 
-class Memories(Schema):
+class Memories(InChat):
+    """Its `chat` and `person` are those of each memory that names none."""
+
     memories: list[NewMemory] = Field(max_length=MAX_BATCH)
 
 

@@ -28,9 +28,9 @@ for routes in (of_memory, of_brain, of_agents):
     api.add_router("", routes.router)
 
 
-def _as_refusal(error: Exception) -> Exception:
+def _as_refusal(request: HttpRequest, error: Exception) -> Exception:
     if isinstance(error, AuthenticationError):
-        return no_token()
+        return no_token(request.headers.get("authorization", ""))
     if isinstance(error, HttpError):
         return Denied(
             error.status_code,
@@ -47,7 +47,7 @@ def _as_refusal(error: Exception) -> Exception:
 
 def _respond(request: HttpRequest, error: Exception | type[Exception]) -> HttpResponse:
     assert isinstance(error, Exception)
-    status, message = errors.explain(_as_refusal(error))
+    status, message = errors.explain(_as_refusal(request, error))
     return JsonResponse({"error": {"message": message}}, status=status)
 
 
@@ -79,7 +79,9 @@ def document() -> dict[str, object]:
 
 @csrf_exempt
 def _openapi(request: HttpRequest) -> HttpResponse:
-    return JsonResponse(document()) if _is_known(request) else _respond(request, no_token())
+    return (
+        JsonResponse(document()) if _is_known(request) else _respond(request, AuthenticationError())
+    )
 
 
 @csrf_exempt
@@ -92,7 +94,7 @@ def _no_such_route(request: HttpRequest, rest: str) -> HttpResponse:
     missing = Denied(
         404, "There is no such route." + " Leave off the last slash." * rest.endswith("/")
     )
-    return _respond(request, missing if _is_known(request) else no_token())
+    return _respond(request, missing if _is_known(request) else AuthenticationError())
 
 
 urlpatterns = [

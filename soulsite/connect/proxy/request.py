@@ -7,11 +7,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from hashlib import sha256
 from typing import Any
-from urllib.parse import unquote
 
 from brain.prompt import EMBODY
 from memory.text import machinery
-from soulsite.connect.callers import Denied
+from soulsite.connect.callers import PERSON_HEADER, Denied, header_text
 from soulsite.core.text import storable, unix_newlines
 from soulsite.engines.relay import text_of
 from soulsite.engines.replies import without_reasoning
@@ -65,9 +64,7 @@ class ChatRequest:
         self.last_user = max((n for n, m in enumerate(messages) if m["role"] == "user"), default=-1)
 
     def header(self, *names: str) -> str:
-        """Headers are Latin-1 on the wire, so other scripts come percent-encoded or as UTF-8."""
-        value = next(filter(None, (self.headers.get(name, "").strip() for name in names)), "")
-        return storable(unquote(value.encode("latin-1").decode(errors="replace")))
+        return next(filter(None, (header_text(self.headers.get(name, "")) for name in names)), "")
 
     def is_marked(self, name: str) -> bool:
         return self.header(name).lower() not in {"", "0", "false", "no", "none", "{{task}}"}
@@ -81,9 +78,11 @@ class ChatRequest:
     @property
     def person(self) -> str:
         user = self.body.get("user")
+        if user in (None, ""):
+            user = self.body.get("safety_identifier")  # The OpenAI API's newer name for it.
         # Two users can share a name, so that comes last.
         given = self.header(
-            "x-soulsite-person", *(f"x-openwebui-user-{key}" for key in ("email", "id", "name"))
+            PERSON_HEADER, *(f"x-openwebui-user-{key}" for key in ("email", "id", "name"))
         )
         return given or (str(user) if isinstance(user, str | int) else "")
 

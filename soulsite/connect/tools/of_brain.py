@@ -22,11 +22,9 @@ def _for_caller(name: str, function: Callable[..., Any]) -> Tool:
 
     @wraps(function)
     def call(caller: Caller, **arguments: Any) -> Any:
-        if writes:
-            caller.must_cover_everyone()  # The brain is in every person's prompt.
         return function(caller.agent, **arguments)
 
-    return Tool(name, call, writes)
+    return Tool(name, call, writes, concerns_everyone=writes)  # The brain is in every prompt.
 
 
 def propose(

@@ -19,6 +19,12 @@ class Tool:
     name: str
     function: Callable[..., Any]
     writes: bool = False
+    concerns_everyone: bool = False
+
+    def is_open_to(self, caller: Caller) -> bool:
+        return not (
+            (self.writes and caller.read_only) or (self.concerns_everyone and caller.only_person)
+        )
 
     @property
     def description(self) -> str:
@@ -44,6 +50,8 @@ class Tool:
         """The result as the model reads it. A Refusal says what was wrong."""
         if self.writes:
             caller.must_write()
+        if self.concerns_everyone:
+            caller.must_cover_everyone()
         try:
             # Models often send null for an argument that they mean to leave out.
             given = self._arguments(**{k: v for k, v in arguments.items() if v is not None})

@@ -1,5 +1,7 @@
 """The Connect page, the API's reference, and the settings for both."""
 
+import shlex
+import sys
 from typing import cast
 
 from django.contrib.auth.models import User
@@ -26,8 +28,9 @@ CLIENTS = {
     "sillytavern": "SillyTavern",
     "claude-code": "Claude Code",
     "cursor": "Cursor",
+    "mcp": "Other MCP",
 }
-BY_MCP = {"claude-code", "cursor"}
+BY_MCP = {"claude-code", "cursor", "mcp"}
 # These send a persona of their own with every request.
 OWN_PERSONA = {"sillytavern"}
 
@@ -57,6 +60,9 @@ def connect(request: AgentRequest) -> HttpResponse:
         "mode": modes.of_agent(agent),
         "base_url": f"{site}/agents/{agent}/v1",
         "mcp_url": f"{site}/agents/{agent}/mcp",
+        "stdio_command": shlex.join(
+            [sys.executable, "-m", "soulsite", "mcp", "--agent", agent.name]
+        ),
     }
     return render(request, "connect/connect.html", context)
 

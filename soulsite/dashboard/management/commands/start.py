@@ -5,7 +5,7 @@ from django.core.management.base import CommandParser
 from django.db import connection
 from django.urls import reverse
 
-from soulsite.core import accounts
+from soulsite.core import accounts, database
 from soulsite.core.commands import SiteCommand
 from soulsite.dashboard.demo import load_demo
 from soulsite.dashboard.server import Server, listening
@@ -25,6 +25,7 @@ class Command(SiteCommand):
             lines = [f"Soulsite is running at {url}/ (Ctrl-C stops it)."]
             if settings.REPOSITORY_BACKEND != "memory":
                 lines.append(f"Data folder: {settings.DATA_DIR}")
+                lines.append(f"Database: {database.description()}")
             if has_separate_workers():
                 lines.append("Background work needs a worker: soulsite worker")
             if settings.PUBLIC_URL:

@@ -1,0 +1,3 @@
+from soulsite.cli import main
+
+main()
