@@ -1,6 +1,6 @@
 from django.urls import path
 
-from memory.models import Chat, Memory, Person
+from memory.models import Chat, Memory, Message, Person
 from memory.views import browser, bulk, erasing, overviews, people, redistil, upkeep
 
 app_name = "memory"
@@ -43,6 +43,9 @@ urlpatterns = [
     path("memory/chats/<int:chat_id>/group/", people.set_group, name="set-group"),
     path("memory/chats/<int:pk>/erase/", erasing.confirm, {"kind": Chat}, name="erase-chat"),
     path("memory/messages/<int:message_id>/forget/", people.forget_message, name="forget-message"),
+    path(
+        "memory/messages/<int:pk>/erase/", erasing.confirm, {"kind": Message}, name="erase-message"
+    ),
     path("memory/upkeep/", upkeep.upkeep, name="upkeep"),
     path("memory/upkeep/compile/", upkeep.run_now, {"what": "compile"}, name="compile-now"),
     path("memory/upkeep/roll-up/", upkeep.run_now, {"what": "nightly"}, name="roll-up-now"),

@@ -66,6 +66,7 @@ on("click", "[data-fills]", (button) => {
   field.value = button.value;
   field.focus();
 });
+on("htmx:load", "[data-chooses]", ({ dataset }) => (document.querySelector(dataset.chooses).value = dataset.value));
 
 document.addEventListener("click", (event) => {
   for (const menu of document.querySelectorAll(".menu[open]")) menu.open = menu.contains(event.target);

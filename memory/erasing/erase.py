@@ -61,6 +61,9 @@ def erase(scope: Scope, *, by: str) -> Job:
         # What another chat said as well had only strengthened these cells. It needs its own now.
         repeats = Message.objects.filter(uses__memory__in=scope.memories, withheld="")
         repeats.exclude(chat=scope.subject).update(uncompiled_from=0)
+    # A title is a summary of the messages. The chat stays, as it may be marked as a group's.
+    _, emptied = scope.chats()
+    Chat.objects.filter(pk__in=[chat.pk for chat in emptied]).update(title="")
     Note.objects.filter(messages__in=scope.messages).delete()
     scope.messages.only("pk").delete()
     scope.memories.only("pk").delete()
@@ -93,7 +96,7 @@ def _leave_markers(scope: Scope) -> None:
     for rows in (scope.memories, Revision.objects.filter(memory__in=scope.memories)):
         for text, author in rows.values_list("text", "author").iterator():
             digests.append(markers.of_wording(text))
-            if author != Author.RAW and isinstance(scope.subject, Memory):
+            if author != Author.RAW and scope.is_part_of_a_chat:
                 digests += (markers.of_gist(scope.person.name, s) for s in read(text))
     for text, key in scope.memories.exclude(origin_key="").values_list("text", "origin_key"):
         digests += map(markers.of_wording, markers.wordings(text, key))
@@ -126,7 +129,7 @@ def _erase_learnings(scope: Scope) -> None:
         .exclude(pk__in=others)
         .values_list("pk", flat=True)
     )
-    if isinstance(subject, Memory):
+    if scope.is_part_of_a_chat:
         ids |= {one.pk for one in agent.learnings.all() if scope.claims.first_in(one.text)}
     doomed = Learning.objects.filter(pk__in=ids)
     erasing.send(Memory, agent=agent, claims=scope.claims, learnings=doomed)

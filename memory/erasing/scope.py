@@ -1,11 +1,11 @@
-"""What erasing a memory, a chat or a person would destroy. Nothing here writes."""
+"""What erasing a memory, a message, a chat or a person would destroy. Nothing here writes."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 
-from django.db.models import Min, Q, QuerySet
+from django.db.models import Exists, Min, OuterRef, Q, QuerySet
 
 from memory import elsewhere
 from memory.models import Author, Chat, Memory, Message, Person, Revision, Source
@@ -14,10 +14,12 @@ from memory.text.words import terms
 
 VERBATIM = (Author.RAW, Author.RULES)
 
+Subject = Memory | Message | Chat | Person
+
 
 @dataclass
 class Scope:
-    subject: Memory | Chat | Person
+    subject: Subject
     person: Person
     memories: QuerySet[Memory]
     messages: QuerySet[Message]
@@ -33,6 +35,18 @@ class Scope:
             .distinct()
         )
 
+    @property
+    def is_part_of_a_chat(self) -> bool:
+        return isinstance(self.subject, Memory | Message)
+
+    def chats(self) -> tuple[list[Chat], list[Chat]]:
+        """Those that lose some of their messages, and those that lose all of them."""
+        if not self.is_part_of_a_chat:
+            return [], []
+        touched = self.person.chats.filter(pk__in=self.messages.values("chat")).order_by("pk")
+        left = Message.objects.filter(chat=OuterRef("pk")).exclude(pk__in=self.messages)
+        return list(touched.filter(Exists(left))), list(touched.exclude(Exists(left)))
+
     @cached_property
     def claims(self) -> Claims:
         return _claims_of(self.memories)
@@ -45,12 +59,14 @@ class Scope:
         return min(filter(None, firsts), default=None)
 
 
-def of(subject: Memory | Chat | Person) -> Scope:
+def of(subject: Subject) -> Scope:
     if isinstance(subject, Person):
         messages = Message.objects.filter(chat__person=subject)
         return Scope(subject, subject, subject.memories.all(), messages)
     if isinstance(subject, Chat):
         return _of_chat(subject)
+    if isinstance(subject, Message):
+        return _of_message(subject)
     if subject.rests_on.exists():  # A roll-up goes alone: its cells stand by themselves.
         return Scope(
             subject, subject.person, Memory.objects.filter(pk=subject.pk), Message.objects.none()
@@ -68,6 +84,16 @@ def _of_chat(chat: Chat) -> Scope:
     return Scope(
         chat, chat.person, memories, Message.objects.filter(Q(chat=chat) | Q(pk__in=echoes))
     )
+
+
+def _of_message(message: Message) -> Scope:
+    """With its other versions, and the memories that were drawn from it."""
+    person = message.chat.person
+    versions = message.chat.messages.filter(source_id=message.source_id)
+    drawn = person.memories.filter(sources__message__in=versions, sources__is_cited=True)
+    # By id, because the links to the messages go before the memories do.
+    ids = list(drawn.exclude(author__in=VERBATIM).values_list("pk", flat=True))
+    return Scope(message, person, Memory.objects.filter(pk__in=ids), versions)
 
 
 def _of_memory(memory: Memory) -> Scope:

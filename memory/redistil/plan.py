@@ -21,7 +21,7 @@ SAMPLE_SIZE = 100
 ANSWER_TOKENS = 200
 # Until a model has been timed here: tokens read and written in a second, by a typical one.
 LOCAL_SPEED, HOSTED_SPEED = (200, 20), (4000, 70)
-RULES_SECONDS_PER_CELL = 0.01
+RULES_SECONDS_PER_CELL = 0.02
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,11 @@ from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_POST
 
 from memory import changes, elsewhere, queries
+from memory.compiling import backlog
 from memory.forms import FilterForm
 from memory.lines import LineReader
-from memory.models import Memory, Source
+from memory.models import Memory, Message, Source
+from memory.recall import health
 from memory.recall.search import Hit, search
 from soulsite.core.http import (
     AgentRequest,
@@ -38,7 +40,7 @@ def _related(
     wanted: queries.Filter,
     found_by_words: QuerySet[Memory],
     page: Page[Memory],
-) -> list[Hit]:
+) -> list[tuple[Hit, Memory | Message]]:
     """What recall would find besides, by meaning and in chat history."""
     if page.number > 1:
         return []
@@ -56,7 +58,14 @@ def _related(
         listed += found_by_words.filter(pk__in=ids).values_list("pk", flat=True)
     behind = Source.objects.filter(memory__in=listed).values_list("message", flat=True)
     others = hits.keys() - {*listed, *(f"message-{pk}" for pk in behind)}
-    return sorted((hits[key] for key in others), key=lambda hit: -hit.score)[:8]
+    best = sorted((hits[key] for key in others), key=lambda hit: -hit.score)[:8]
+    return [(hit, row) for hit in best if (row := _row_of(hit))]
+
+
+def _row_of(hit: Hit) -> Memory | Message | None:
+    kind = Memory if isinstance(hit.id, int) else Message
+    rows = kind.objects.select_related("chat").defer("vector")
+    return rows.filter(pk=str(hit.id).removeprefix("message-")).first()
 
 
 def memories(request: AgentRequest) -> HttpResponse:
@@ -77,12 +86,14 @@ def memories(request: AgentRequest) -> HttpResponse:
     }
     if wanted.q:
         context["related"] = _related(request, wanted, found, context["page"])
+        context["shortfall"] = health.shortfall(request.agent)
         if wanted.state == Memory.State.ACTIVE:
             archived = replace(wanted, state=Memory.State.ARCHIVED)
             context["archived_count"] = queries.find(request.agent, archived).count()
     if request.htmx.target == "results":
         return render(request, "memory/_results.html", context)
     form.offer_choices(request.agent)
+    context["waiting"] = backlog.waiting().filter(agent=request.agent).count()
     return render(request, "memory/list.html", context)
 
 

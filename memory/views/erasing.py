@@ -5,7 +5,7 @@ from django.utils import timezone
 from memory import elsewhere
 from memory.erasing import scope
 from memory.erasing.erase import erase
-from memory.models import Chat, Memory, Person
+from memory.models import Memory
 from soulsite.core import backups
 from soulsite.core.errors import Refusal
 from soulsite.core.http import AgentRequest, account, go
@@ -13,16 +13,17 @@ from soulsite.core.http import AgentRequest, account, go
 SHOWN = 20
 
 
-def confirm(request: AgentRequest, kind: type[Memory | Chat | Person], pk: int) -> HttpResponse:
+def confirm(request: AgentRequest, kind: type[scope.Subject], pk: int) -> HttpResponse:
     """Erase cannot be undone, so it alone asks first, and shows all that it would take."""
     subject = get_object_or_404(kind._default_manager.filter(agent=request.agent), pk=pk)
-    assert isinstance(subject, Memory | Chat | Person)
+    assert isinstance(subject, scope.Subject)
     doomed = scope.of(subject)
     if request.method == "POST":
         if request.POST.get("word", "").strip().lower() != "erase":
             raise Refusal("Type the word “erase” to confirm.")
         return go(request, erase(doomed, by=account(request)).get_absolute_url())
     since = doomed.first_stored.isoformat() if doomed.first_stored else ""
+    shortened, emptied = doomed.chats()
     context = {
         "noun": kind._meta.verbose_name,
         "subject": subject,
@@ -30,6 +31,9 @@ def confirm(request: AgentRequest, kind: type[Memory | Chat | Person], pk: int) 
         "memory_count": doomed.memories.count(),
         "lines": doomed.messages.order_by("pk")[:SHOWN],
         "message_count": doomed.messages.count(),
+        "emptied": [chat for chat in emptied if chat.title][:SHOWN],
+        "shortened": shortened[:SHOWN],
+        "originals": subject.rests_on.all()[:SHOWN] if isinstance(subject, Memory) else (),
         "mentions": doomed.mentions[:SHOWN],
         "rewritten": doomed.quoting.filter(author__in=scope.VERBATIM)[:SHOWN],
         "places": elsewhere.places(request.agent, doomed.claims),

@@ -1,6 +1,7 @@
-"""One search across an agent's files, its brain and its memory."""
+"""One search across an agent's files, its brain, its memory and its chats' titles."""
 
 from dataclasses import dataclass
+from itertools import islice
 
 from django.utils import timezone
 
@@ -65,6 +66,16 @@ def in_memory(agent: Agent, query: str) -> list[Match]:
         Match(_place(memory), memory.text, url_for(agent, "memory:detail", memory.pk))
         for memory in found
     ]
+
+
+def in_titles(agent: Agent, terms: list[str]) -> list[Match]:
+    chats = agent.chats.exclude(title="").order_by("-pk").values_list("pk", "title", "person__name")
+    found = (
+        Match(f"With {person}", title, url_for(agent, "memory:chat", pk))
+        for pk, title, person in chats
+        if _holding(title, terms)
+    )
+    return list(islice(found, SHOWN))
 
 
 def _place(memory: Memory) -> str:

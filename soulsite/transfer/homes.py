@@ -11,6 +11,12 @@ def workspace_in(folder: Path) -> Path | None:
     return inner if (inner / "SOUL.md").is_file() and not (folder / "SOUL.md").exists() else None
 
 
+def usual_folder() -> str:
+    """The one that the empty field suggests, if it is there."""
+    folder = Path("~/.openclaw/workspace").expanduser()
+    return str(folder) if folder.is_dir() else ""
+
+
 def old_sessions(agent: Agent) -> Path | None:
     """OpenClaw's transcripts, which lie beside its workspace, until something is imported."""
     folder = agent.home.parent / "agents"

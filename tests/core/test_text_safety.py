@@ -113,3 +113,8 @@ def test_absurd_markdown_still_renders(source):
 )
 def test_text_reads_the_same_in_any_usual_encoding(encoding):
     assert decode(codecs.encode("Søren’s café", encoding)) == "Søren’s café"
+
+
+def test_front_matter_is_shown_as_written_and_not_as_a_heading():
+    html = render("---\ntitle: <b>Wren</b>\n---\n# Soul\n")
+    assert html == "<pre>---\ntitle: &lt;b&gt;Wren&lt;/b&gt;\n---</pre><h1>Soul</h1>"

@@ -1,5 +1,7 @@
 from collections import Counter
 
+import pytest
+
 from brain.commits import log
 from brain.models import Proposal
 from brain.soul.sources import active_soul
@@ -101,3 +103,16 @@ def test_a_short_word_is_found_whole_where_it_can_be(agent, owner):
         (True, False),
         (False, True),
     ]
+
+
+@pytest.mark.parametrize("is_there", [True, False])
+def test_an_empty_folder_field_means_the_suggested_folder_if_it_is_there(
+    owner, agent, tmp_path, monkeypatch, is_there
+):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    folder = tmp_path / ".openclaw" / "workspace"
+    if is_there:
+        folder.mkdir(parents=True)
+    owner.post("/agents/default/attach/", {"folder": ""})
+    agent.refresh_from_db()
+    assert agent.attached_home == str(folder) * is_there

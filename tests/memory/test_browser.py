@@ -135,9 +135,9 @@ def test_a_search_mentions_archived_matches_and_relates_others_past_one_page(age
     bulbs = cell(agent, "I ordered tulips from Lisse.")
     page = owner.get(LIST, {"q": "tulips planted"})
     assert "1 archived memory</a> also holds" in page.text
-    related = {hit.id for hit in page.context["related"]}
+    related = {hit.id for hit, _ in page.context["related"]}
     assert related.isdisjoint(one.pk for one in tulips)
-    assert bulbs.pk in {h.id for h in owner.get(LIST, {"q": "tulips Lisse bed"}).context["related"]}
+    assert f"/{bulbs.pk}/" in owner.get(LIST, {"q": "tulips Lisse bed"}).text.split("Related")[1]
 
 
 def test_a_memorys_page_links_the_receipts_that_held_it(agent, owner, api):

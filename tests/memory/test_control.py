@@ -189,7 +189,9 @@ def test_forgetting_a_compiled_message_takes_it_out_of_its_cell_and_the_diary(
 def test_erasing_a_diary_entry_leaves_its_cells_and_it_is_not_written_again(talk, agent, owner):
     talk.settle("I keep bees on the roof.")
     talk.wait(days=1)
-    erase(owner, f"{BASE}/{agent.memories.get(tier='diary').pk}/erase/")
+    url = f"{BASE}/{agent.memories.get(tier='diary').pk}/erase/"
+    assert f"{BASE}/{agent.memories.get(tier='cell').pk}/erase/" in owner.get(url).text
+    erase(owner, url)
     changes.pin(agent.memories.get(), True)
     talk.wait(days=1)
     assert (agent.memories.get().tier, agent.messages.count()) == ("cell", 1)
@@ -216,4 +218,36 @@ def test_erasing_a_chat_takes_the_agents_echo_of_it(talk, agent, owner):
     talk.settle("I owe Zorblax nine hundred euros.", chat="a")
     talk.say("Remind me of my debts", "You owe Zorblax nine hundred euros.", chat="b")
     erase(owner, f"{BASE}/chats/{agent.chats.get(path='a').pk}/erase/")
+    assert_is_nowhere(talk, "zorblax")
+
+
+@pytest.mark.parametrize("is_distilled", [False, True])
+def test_erasing_one_message_takes_what_was_drawn_from_it_and_leaves_the_rest(
+    talk, agent, owner, model, tmp_path, is_distilled
+):
+    texts = ("I owe Zorblax nine hundred euros.", "That is a lot.", "I keep bees on the roof.")
+    said = [
+        {"role": ("user", "assistant")[n % 2], "content": t, "at": "2024-02-12T10:00Z"}
+        for n, t in enumerate(texts)
+    ]
+    command("import", export := write_json(tmp_path / "chat.json", said))
+    if is_distilled:
+        model.always(script.memories("User keeps bees on a roof.", "User owes Zorblax money."))
+        press(agent, by="owner")
+        work()
+    url = f"{BASE}/messages/{agent.messages.get(text__contains='Zorblax').pk}/erase/"
+    assert "Erase the whole chat instead" in owner.get(url).text
+    erase(owner, url)
+    assert command("import", export)["messages"] == 0
+    assert_is_nowhere(talk, "zorblax")
+    assert (agent.messages.count(), "bees" in agent.memories.get(tier="cell").text) == (2, True)
+
+
+def test_a_chat_with_no_message_left_loses_its_title(talk, agent, owner):
+    talk.api("messages", {"messages": [{"role": "user", "text": "I owe nine hundred euros."}]})
+    agent.chats.update(title="Debts to Zorblax")
+    assert "Debts to" in owner.get("/agents/default/search/", {"q": "zorblax"}).text
+    url = f"{BASE}/messages/{agent.messages.get().pk}/erase/"
+    assert "The title “Debts to Zorblax”" in owner.get(url).text
+    erase(owner, url)
     assert_is_nowhere(talk, "zorblax")

@@ -23,12 +23,17 @@ def add_agent(request: AgentRequest) -> HttpResponse:
 
 @require_POST
 def attach(request: AgentRequest) -> HttpResponse:
-    if not (folder := request.POST.get("folder", "").strip().strip("\"'")):
+    if not (folder := request.POST.get("folder", "").strip().strip("\"'") or homes.usual_folder()):
         raise Refusal("Enter the path of your agent's folder.")
     with suppress(OSError, RuntimeError, ValueError):  # Attaching says what is wrong with it.
         folder = str(homes.workspace_in(Path(folder).expanduser()) or folder)
     attach_home(request.agent, folder)
-    announce(request, f"Using {request.agent.home}. No file in it was changed.")
+    said = f"Using {request.agent.home}. No file in it was changed."
+    if (request.agent.home / "MEMORY.md").is_file():
+        said += " What its MEMORY.md says will appear under Memory."
+    if homes.old_sessions(request.agent):
+        said += " Overview offers to import its earlier conversations."
+    announce(request, said)
     if active_soul(request.agent).source != Document.Scope.WORKSPACE:
         messages.warning(request, "That folder has no usable SOUL.md or persona.md yet.")
         return go_to(request, "dashboard:general-settings")

@@ -56,6 +56,7 @@ def search(request: AgentRequest) -> HttpResponse:
         "Soul and files": searching.in_files(agent, terms),
         "Brain": searching.in_brain(agent, terms),
         "Memory": searching.in_memory(agent, query),
+        "Chats": searching.in_titles(agent, terms),
     }
     found = [(title, matches) for title, matches in dict(groups or {}).items() if matches]
     return render(
