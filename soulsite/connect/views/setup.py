@@ -1,7 +1,7 @@
 """The Connect page, the API's reference, and the settings for both."""
 
-import shlex
-import sys
+import shutil
+import sysconfig
 from typing import cast
 
 from django.contrib.auth.models import User
@@ -60,9 +60,7 @@ def connect(request: AgentRequest) -> HttpResponse:
         "mode": modes.of_agent(agent),
         "base_url": f"{site}/agents/{agent}/v1",
         "mcp_url": f"{site}/agents/{agent}/mcp",
-        "stdio_command": shlex.join(
-            [sys.executable, "-m", "soulsite", "mcp", "--agent", agent.name]
-        ),
+        "program": shutil.which("soulsite", path=sysconfig.get_path("scripts")) or "soulsite",
     }
     return render(request, "connect/connect.html", context)
 

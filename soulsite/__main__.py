@@ -1,3 +1,0 @@
-from soulsite.cli import main
-
-main()
