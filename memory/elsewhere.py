@@ -1,12 +1,12 @@
 """Where else the thing that a memory says is stated."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import cast
 
 from django.dispatch import Signal
 from django.urls import reverse
 
-from memory.models import Author, Memory, Message
+from memory.models import Author, Memory, Message, Person
 from memory.recall import alike
 from memory.text.claims import STATED_SHARE, Claims
 from soulsite.core.models import Agent
@@ -35,9 +35,14 @@ def find(memory: Memory, claims: Claims | None = None) -> Statements:
     """The person's other memories, and their messages, that make one of the memory's claims."""
     # A transcript claims nothing by itself, and most of its sentences are commonplace.
     claims = claims or Claims([] if memory.author == Author.RAW else [memory.text])
+    found = stating(memory.person, claims)
+    return replace(found, memories=[other for other in found.memories if other.pk != memory.pk])
+
+
+def stating(person: Person, claims: Claims) -> Statements:
     wanted = [claim.terms for claim in claims.all[:MAX_CLAIMS]]
-    memory_ids, message_ids = alike.holding(memory.agent, memory.person_id, wanted, STATED_SHARE)
-    memories = Memory.objects.filter(pk__in=memory_ids - {memory.pk}).defer("vector")
+    memory_ids, message_ids = alike.holding(person.agent, person.pk, wanted, STATED_SHARE)
+    memories = Memory.objects.filter(pk__in=memory_ids).defer("vector")
     messages = Message.objects.filter(pk__in=message_ids).defer("vector")
     return Statements(
         claims,

@@ -66,9 +66,7 @@ class LineReader:
     ) -> Line:
         return self._line(message, person, mask(message.text, start, end), start, end)
 
-    def of_cell(self, cell: Memory) -> list[Line]:
-        """The cell's source messages where there are any, else its own text."""
-        person = cell.person.name
+    def _sources(self, cell: Memory) -> list[_Excerpt]:
         read = cell.sources.filter(restates=False).order_by("message__position", "start")
         columns = ("id", "role", "speaker", "said_at", "text", "is_current", "withheld")
         sources = [
@@ -78,7 +76,19 @@ class LineReader:
             )
         ]
         # A restored cell may have only messages that were since replaced.
-        current = [s for s in sources if s.is_current] or sources
+        return [s for s in sources if s.is_current] or sources
+
+    def of_messages(self, cell: Memory) -> list[Line]:
+        """Never the cell's own text. One that is out of recall itself keeps withheld lines."""
+        return [
+            self.excerpt(s, cell.person.name, s.start, s.end)
+            for s in self._sources(cell)
+            if s.withheld != Withheld.ALWAYS or cell.state != Memory.State.ACTIVE
+        ]
+
+    def of_cell(self, cell: Memory) -> list[Line]:
+        """The cell's source messages where there are any, else its own text."""
+        person, current = cell.person.name, self._sources(cell)
         # Reading what a person has taken back would bring it back.
         is_whole = not any(s.is_cited and s.withheld == Withheld.ALWAYS for s in current)
         if current and is_whole and not cell.origin_key.startswith("rest:"):

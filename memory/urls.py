@@ -42,6 +42,7 @@ urlpatterns = [
     path("memory/chats/<int:chat_id>/", people.chat, name="chat"),
     path("memory/chats/<int:chat_id>/group/", people.set_group, name="set-group"),
     path("memory/chats/<int:pk>/erase/", erasing.confirm, {"kind": Chat}, name="erase-chat"),
+    path("memory/messages/<int:message_id>/", people.message, name="message"),
     path("memory/messages/<int:message_id>/forget/", people.forget_message, name="forget-message"),
     path(
         "memory/messages/<int:pk>/erase/", erasing.confirm, {"kind": Message}, name="erase-message"

@@ -6,6 +6,7 @@ from filelock import FileLock
 from hypothesis import settings as hypothesis_settings
 
 from memory.recall import cache
+from soulsite.connect import callers
 from soulsite.core.errors import Refusal
 from soulsite.core.models import Agent
 from soulsite.core.tokens import create_token
@@ -32,6 +33,7 @@ def _own_folders(settings, tmp_path, monkeypatch):
     settings.DATA_DIR = tmp_path / "data"
     settings.DATA_DIR.mkdir()
     cache.clear()  # Each test's database starts again from nothing.
+    callers._noted.clear()
     monkeypatch.setenv("SOUL_USER_SOUL_PATH", str(tmp_path / "user" / "SOUL.md"))
 
 

@@ -53,7 +53,7 @@ def erase(scope: Scope, *, by: str) -> Job:
 
     # Any receipt of theirs may hold it in the profile, a note or a candidate that was held back.
     receipts = Receipt.objects.filter(agent=agent)
-    was_shared = scope.memories.filter(is_shared=True).exists()
+    was_shared = any(rows.filter(is_shared=True).exists() for rows in (scope.memories, quoting))
     (receipts if was_shared else receipts.filter(person=person.name)).delete()
     _erase_other_receipts(receipts, claims)
     _erase_learnings(scope)
@@ -81,7 +81,7 @@ def erase(scope: Scope, *, by: str) -> Job:
                 gone.add(cell.pk)
         _roll_up_again(person, rollup_ids, reader)
         _erase_mentions(person, gone, claims)
-        if isinstance(scope.subject, Chat) and profile.current(person.pk):
+        if isinstance(scope.subject, Chat | Message) and profile.current(person.pk):
             profile.refresh_by_rules(person)
     params = {"since": first_stored.isoformat() if first_stored else ""}
     return control.start(Scrub, agent, [0], by=by, params=params)
@@ -143,7 +143,7 @@ def _write_again(cell: Memory, reader: LineReader, claims: Claims) -> bool:
     cell.revisions.filter(author__in=VERBATIM).delete()
     if cell.author not in VERBATIM:
         return False
-    lines = reader.of_cell(cell) if cell.sources.exists() else []
+    lines = reader.of_messages(cell)
     draft = by_rules.condense(lines)
     if draft is None:
         Memory.objects.filter(pk=cell.pk).delete()

@@ -8,6 +8,8 @@ from functools import cached_property
 from django.db.models import Exists, Min, OuterRef, Q, QuerySet
 
 from memory import elsewhere
+from memory.distil import by_rules
+from memory.lines import LineReader
 from memory.models import Author, Chat, Memory, Message, Person, Revision, Source
 from memory.text.claims import CORRECTS, Claims
 from memory.text.words import terms
@@ -25,6 +27,10 @@ class Scope:
     messages: QuerySet[Message]
     # Memories that say it among other things. They stay, and the page lists them.
     mentions: Sequence[Memory] = ()
+    # What the messages assert, where no memory that goes with them puts it into words.
+    said: Sequence[str] = ()
+    # Other messages in which the person said the same. They stay too.
+    repeats: Sequence[Message] = ()
 
     @property
     def quoting(self) -> QuerySet[Memory]:
@@ -49,7 +55,7 @@ class Scope:
 
     @cached_property
     def claims(self) -> Claims:
-        return _claims_of(self.memories)
+        return _claims_of(self.memories, self.said)
 
     @cached_property
     def first_stored(self) -> datetime | None:
@@ -87,13 +93,53 @@ def _of_chat(chat: Chat) -> Scope:
 
 
 def _of_message(message: Message) -> Scope:
-    """With its other versions, and the memories that were drawn from it."""
-    person = message.chat.person
-    versions = message.chat.messages.filter(source_id=message.source_id)
-    drawn = person.memories.filter(sources__message__in=versions, sources__is_cited=True)
-    # By id, because the links to the messages go before the memories do.
-    ids = list(drawn.exclude(author__in=VERBATIM).values_list("pk", flat=True))
-    return Scope(message, person, Memory.objects.filter(pk__in=ids), versions)
+    """With its other versions, the agent's echoes of it, and the memories drawn from it."""
+    person, versions = (
+        message.chat.person,
+        message.chat.messages.filter(source_id=message.source_id),
+    )
+    reader = LineReader.for_agent(person.agent)
+    # The rules pass over small talk, which would otherwise be struck out wherever it stands.
+    drafts = (by_rules.condense([reader.excerpt(one, person.name, 0, None)]) for one in versions)
+    said = [draft.text for draft in drafts if draft]
+    found = elsewhere.stating(person, Claims(said))
+    echoes = [one.pk for one in found.messages if one.role == Message.Role.ASSISTANT]
+    messages = Message.objects.filter(pk__in=[*(one.pk for one in versions), *echoes])
+
+    readers = list(person.memories.filter(sources__message__in=versions).distinct().defer("vector"))
+    drawn = _drawn_from(message, readers, found.claims)
+    wording = set(terms(message.text))
+    alike = [*found.memories, *(one for one in readers if wording & set(terms(one.text)))]
+    mentions = {
+        one.pk: one
+        for one in alike
+        if one.pk not in drawn
+        and not (one.author in VERBATIM and one in readers)
+        and not one.rests_on.exists()
+    }
+    memories = Memory.objects.filter(pk__in=drawn)
+    repeats = [one for one in found.messages if one not in messages]
+    return Scope(message, person, memories, messages, list(mentions.values()), said, repeats)
+
+
+def _drawn_from(message: Message, readers: list[Memory], claims: Claims) -> set[int]:
+    """Transcripts are written again instead, and an edit may have taken it out already."""
+    uses = Source.objects.filter(memory__in=readers, message__source_id=message.source_id)
+    citing = set(uses.filter(is_cited=True).values_list("memory", flat=True))
+    drawn = {
+        one.pk
+        for one in readers
+        if one.author not in VERBATIM
+        and ((one.pk in citing and one.author != Author.PERSON) or claims.first_in(one.text))
+    }
+    # A fact can name a message that had not arrived yet, and so has no link to it.
+    named = message.chat.memories.exclude(author=Author.PERSON).values_list("pk", "source_ids")
+    drawn |= {pk for pk, source_ids in named if message.source_id in source_ids}
+    # Nor has what was carried on from a memory that was corrected in part.
+    earlier, memories = readers, message.chat.person.memories
+    while earlier := list(memories.filter(origin_key__in=[one.remainder_key for one in earlier])):
+        drawn |= {one.pk for one in earlier if claims.first_in(one.text)}
+    return drawn
 
 
 def _of_memory(memory: Memory) -> Scope:
@@ -129,7 +175,7 @@ def _of_memory(memory: Memory) -> Scope:
     )
 
 
-def _claims_of(memories: QuerySet[Memory]) -> Claims:
+def _claims_of(memories: QuerySet[Memory], said: Sequence[str] = ()) -> Claims:
     """Of their texts now, and those that an edit replaced."""
     memories = memories.filter(rests_on=None)
     edited = Revision.objects.filter(memory__in=memories, action=Revision.Action.EDIT)
@@ -137,4 +183,4 @@ def _claims_of(memories: QuerySet[Memory]) -> Claims:
         rows.exclude(author=Author.RAW).values_list("text", flat=True)
         for rows in (memories, edited)
     )
-    return Claims(text for rows in texts for text in rows)
+    return Claims(text for rows in (*texts, said) for text in rows)

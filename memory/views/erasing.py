@@ -34,6 +34,7 @@ def confirm(request: AgentRequest, kind: type[scope.Subject], pk: int) -> HttpRe
         "emptied": [chat for chat in emptied if chat.title][:SHOWN],
         "shortened": shortened[:SHOWN],
         "originals": subject.rests_on.all()[:SHOWN] if isinstance(subject, Memory) else (),
+        "repeats": doomed.repeats[:SHOWN],
         "mentions": doomed.mentions[:SHOWN],
         "rewritten": doomed.quoting.filter(author__in=scope.VERBATIM)[:SHOWN],
         "places": elsewhere.places(request.agent, doomed.claims),

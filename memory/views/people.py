@@ -6,7 +6,7 @@ from operator import or_
 from django.db.models import Count, Max, OuterRef, Q, Subquery
 from django.db.models.functions import Lower
 from django.http import HttpResponse
-from django.shortcuts import get_object_or_404, render
+from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
 from django.views.decorators.http import require_POST
 
@@ -26,6 +26,8 @@ from soulsite.core.http import (
     whole_number,
 )
 from soulsite.core.text import storable
+
+MESSAGES_A_PAGE = 100
 
 
 def _person(request: AgentRequest, person_id: int) -> Person:
@@ -112,9 +114,20 @@ def chats(request: AgentRequest) -> HttpResponse:
 def chat(request: AgentRequest, chat_id: int) -> HttpResponse:
     shown = get_object_or_404(request.agent.chats.select_related("person"), pk=chat_id)
     reader = LineReader.for_agent(request.agent)
-    page = page_of(request, shown.messages.defer("vector").order_by("position", "version"), 100)
+    page = page_of(
+        request, shown.messages.defer("vector").order_by("position", "version"), MESSAGES_A_PAGE
+    )
     lines = [(message, reader.excerpt(message, shown.person.name, 0, 20_000)) for message in page]
     return render(request, "memory/chat.html", {"chat": shown, "page": page, "lines": lines})
+
+
+def message(request: AgentRequest, message_id: int) -> HttpResponse:
+    """Leads to its place in its chat."""
+    shown = get_object_or_404(request.agent.messages, pk=message_id)
+    before = Q(position__lt=shown.position) | Q(position=shown.position, version__lt=shown.version)
+    page = shown.chat.messages.filter(before).count() // MESSAGES_A_PAGE + 1
+    url = url_for(request.agent, "memory:chat", shown.chat_id)
+    return redirect(f"{url}?page={page}#message-{shown.pk}")
 
 
 @require_POST

@@ -1,7 +1,9 @@
 """Who is calling an agent, and what they may reach. The API, the proxy and MCP share this."""
 
 import time
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 from urllib.parse import unquote
 
 from django.utils import timezone
@@ -73,8 +75,10 @@ class Caller:
             raise no_token(authorization)
         return cls.holding(token, agent_name)
 
-    def speaking_for(self, name: str) -> "Caller":
+    def speaking_for(self, query: Mapping[str, Any], headers: Mapping[str, str]) -> "Caller":
         """With the person who is meant wherever the request's body names none."""
+        in_header = header_text(headers.get(PERSON_HEADER, ""))
+        name = query.get("person") or query.get("user_id") or in_header
         return replace(self, usual_person=check_person_name(name))
 
     def person(self, asked: str = "") -> str:

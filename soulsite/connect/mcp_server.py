@@ -8,13 +8,13 @@ from mcp import MCPError, types
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
-from starlette.datastructures import Headers
+from starlette.requests import Request
 from starlette.types import Receive, Scope, Send
 
 from brain import prompt
 from brain.soul.sources import active_soul
 from soulsite import __version__
-from soulsite.connect.callers import PERSON_HEADER, Caller, header_text
+from soulsite.connect.callers import Caller
 from soulsite.connect.errors import explain, json_error
 from soulsite.connect.models import Contact
 from soulsite.connect.threads import in_thread
@@ -128,14 +128,15 @@ class OverHttp:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         try:
-            caller = await in_thread(_admit, Headers(scope=scope), scope["path_params"]["agent"])
+            caller = await in_thread(_admit, Request(scope))
         except Exception as error:
             await json_error(*explain(error))(scope, receive, send)
         else:
             await self.sessions.handle_request({**scope, "caller": caller}, receive, send)
 
 
-def _admit(headers: Headers, agent: str) -> Caller:
+def _admit(request: Request) -> Caller:
+    agent, headers = request.path_params["agent"], request.headers
     caller = Caller.from_header(headers.get("authorization", ""), agent)
     caller.note_contact(Contact.Channel.MCP)
-    return caller.speaking_for(header_text(headers.get(PERSON_HEADER, "")))
+    return caller.speaking_for(request.query_params, headers)

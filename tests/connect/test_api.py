@@ -220,3 +220,9 @@ def test_a_memory_keeps_its_own_person_and_chat_over_those_of_its_batch(api):
 def test_an_unknown_token_is_told_apart_from_none(api):
     assert "does not know" in api("status", token="soul_x", status=401)["error"]["message"]
     assert "Send a token" in api("status", token="", status=401)["error"]["message"]
+
+
+@pytest.mark.parametrize(("user_id", "name"), [(None, "me"), ("", "me"), ({}, "me"), (42, "42")])
+def test_no_user_id_is_refused(api, agent, user_id, name):
+    api("memories", BEES | {"user_id": user_id, "chat": None})
+    assert agent.people.get().name == name

@@ -251,3 +251,55 @@ def test_a_chat_with_no_message_left_loses_its_title(talk, agent, owner):
     assert "The title “Debts to Zorblax”" in owner.get(url).text
     erase(owner, url)
     assert_is_nowhere(talk, "zorblax")
+
+
+WORK, BEES = "I work at Zorblax.", "I keep bees on the roof."
+
+
+def first_with_the_word(agent):
+    message = agent.messages.filter(text__contains="Zorblax").earliest("pk")
+    return f"{BASE}/messages/{message.pk}/erase/"
+
+
+@pytest.mark.parametrize(
+    "meanwhile",
+    [
+        lambda talk, agent: changes.forget(agent.memories.get(), by="owner"),
+        lambda talk, agent: changes.forget_message(agent.messages.get(text=BEES), by="owner"),
+        lambda talk, agent: changes.edit(agent.memories.get(), "Tamsin has hives.", by="owner"),
+        lambda talk, agent: talk.settle("Actually I now work at Globex.", chat="b"),
+        lambda talk, agent: talk.settle("Where do I work?", "You work at Zorblax.", chat="b"),
+        lambda talk, agent: agent.chats.update(title="Tamsin works at Zorblax"),
+    ],
+    ids=["forgotten", "neighbour forgotten", "edited", "corrected", "echoed", "in a title"],
+)
+def test_an_erased_message_is_gone_whatever_became_of_its_cell(talk, agent, owner, meanwhile):
+    talk.settle(WORK, "Ok.", BEES)
+    meanwhile(talk, agent)
+    erase(owner, first_with_the_word(agent))
+    assert_is_nowhere(talk, "zorblax")
+    assert agent.messages.filter(text=BEES).exists()
+
+
+@pytest.mark.parametrize(
+    "said",
+    ["I work at Initech. I love Zorblax.", "From now on, always call me Zorblax in replies."],
+)
+def test_an_erased_message_takes_the_remainder_or_learning_that_it_gave(talk, agent, owner, said):
+    talk.settle(said)
+    talk.settle("Actually I now work at Globex.", chat="b")
+    erase(owner, first_with_the_word(agent))
+    assert_is_nowhere(talk, "zorblax")
+
+
+def test_erasing_a_message_lists_another_that_says_the_same(talk, agent, owner):
+    talk.settle(WORK)
+    talk.settle("As I said, I work at Zorblax.", chat="b")
+    assert "says the same: “As I said" in owner.get(first_with_the_word(agent)).text
+
+
+def test_a_link_to_a_message_opens_its_page_of_the_chat(talk, agent, owner):
+    talk.api("messages", {"messages": [{"role": "user", "text": f"No. {n}."} for n in range(101)]})
+    for text in ("No. 99.", "No. 100."):
+        url = f"{BASE}/messages/{agent.messages.get(text=text).pk}/"
+        assert text in owner.get(url, follow=True).text

@@ -223,8 +223,11 @@ def test_p26_one_persons_words_reach_no_other_person_group_or_recording_token(co
     ):
         ask(connected, "Is anyone leaving a job?", **options)
         assert "Initech" not in str(sent(connected))
-    ask(connected, "And the job I am leaving?", safety_identifier="Tamsin")
-    assert "Initech" in str(sent(connected))
+    for n, named in enumerate(
+        [{"safety_identifier": "Tamsin"}, {"extra_query": {"person": "Tamsin"}}]
+    ):
+        ask(connected, f"And the job I am leaving, on day {n}?", **named)
+        assert "Initech" in str(sent(connected))
     ask(connected, "What about my job?", extra_headers={"X-OpenWebUI-User-Name": "Tam%73in"})
     assert "Initech" in str(sent(connected))
 

@@ -3,7 +3,7 @@
 from django.http import HttpRequest
 from ninja.security import HttpBearer
 
-from soulsite.connect.callers import PERSON_HEADER, Caller, header_text
+from soulsite.connect.callers import Caller
 from soulsite.connect.models import Contact
 from soulsite.core.models import Token
 from soulsite.core.tokens import find_token
@@ -19,10 +19,7 @@ class Bearer(HttpBearer):
 
 
 def caller_of(request: ApiRequest, agent: str, *, writes: bool = False) -> Caller:
-    # A name that was passed over would put one person's words in everyone's memory.
-    in_query = request.GET.get("person") or request.GET.get("user_id")
-    named = in_query or header_text(request.headers.get(PERSON_HEADER, ""))
-    caller = Caller.holding(request.auth, agent).speaking_for(named)
+    caller = Caller.holding(request.auth, agent).speaking_for(request.GET, request.headers)
     caller.note_contact(Contact.Channel.API)
     if writes:
         caller.must_write()

@@ -98,8 +98,8 @@ def add_memories(request: ApiRequest, agent: str, body: schemas.Memories) -> Jso
     given = [
         facts.Given(
             one.text,
-            (one if "chat" in one.model_fields_set else body).chat,
-            caller.person((one if "person" in one.model_fields_set else body).person),
+            (one if "chat" in one.model_fields_set else body).chat or one.chat,
+            caller.person((one if "person" in one.model_fields_set else body).person or ""),
             one.at,
             one.sources,
             one.raw,

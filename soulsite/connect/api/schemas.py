@@ -1,11 +1,11 @@
 """The bodies that the API takes."""
 
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, Self
 
 from django.utils import timezone
 from ninja import Schema
-from pydantic import AfterValidator, AliasChoices, BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from memory.models import Chat, Person
 from memory.recall.entries import TIERS
@@ -40,10 +40,20 @@ class NewAgent(Schema):
     name: str
 
 
-class InChat(Schema):
+class AboutSomeone(Schema):
+    person: Name = Person.DEFAULT_NAME
+    user_id: Any = Field(None, exclude=True, description="Read as `person`, if that is left out.")
+
+    @model_validator(mode="after")
+    def _read_user_id(self) -> Self:
+        """Other memory services call it that, and passing over it would mix people up."""
+        if "person" not in self.model_fields_set and type(self.user_id) in {str, int}:
+            self.person = str(self.user_id)
+        return self
+
+
+class InChat(AboutSomeone):
     chat: Path = Chat.DEFAULT_PATH
-    # `user_id` is what other memory services call it, and passing over it would mix people up.
-    person: Name = Field(Person.DEFAULT_NAME, validation_alias=AliasChoices("person", "user_id"))
 
 
 class NewMessage(Schema):
@@ -71,9 +81,11 @@ class NewMemory(InChat):
     shared: bool = False
 
 
-class Memories(InChat):
+class Memories(AboutSomeone):
     """Its `chat` and `person` are those of each memory that names none."""
 
+    chat: Path | None = None
+    person: Name | None = None  # type: ignore[assignment]
     memories: list[NewMemory] = Field(max_length=MAX_BATCH)
 
 

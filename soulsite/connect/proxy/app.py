@@ -73,7 +73,7 @@ class Proxy:
 def _admit(request: Request) -> tuple[Caller, Endpoint]:
     caller = Caller.from_header(
         request.headers.get("authorization", ""), request.path_params["agent"]
-    )
+    ).speaking_for(request.query_params, {})
     chosen = Snapshot(caller.agent)
     return caller, Endpoint(chosen[BASE_URL], chosen[MODEL], key_for(chosen[BASE_URL], chosen))
 

@@ -77,9 +77,8 @@ class ChatRequest:
 
     @property
     def person(self) -> str:
-        user = self.body.get("user")
-        if user in (None, ""):
-            user = self.body.get("safety_identifier")  # The OpenAI API's newer name for it.
+        named = (self.body.get(key) for key in ("user", "safety_identifier", "user_id"))
+        user = next((name for name in named if name not in (None, "")), None)
         # Two users can share a name, so that comes last.
         given = self.header(
             PERSON_HEADER, *(f"x-openwebui-user-{key}" for key in ("email", "id", "name"))

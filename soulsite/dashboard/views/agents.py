@@ -23,7 +23,10 @@ def add_agent(request: AgentRequest) -> HttpResponse:
 
 @require_POST
 def attach(request: AgentRequest) -> HttpResponse:
-    if not (folder := request.POST.get("folder", "").strip().strip("\"'") or homes.usual_folder()):
+    folder = request.POST.get("folder", "").strip().strip("\"'")
+    if not (folder or request.agent.attached_home):
+        folder = homes.usual_folder()
+    if not folder:
         raise Refusal("Enter the path of your agent's folder.")
     with suppress(OSError, RuntimeError, ValueError):  # Attaching says what is wrong with it.
         folder = str(homes.workspace_in(Path(folder).expanduser()) or folder)
