@@ -35,9 +35,9 @@ PIECE_CHARS, MAX_PIECES = 1000, 6
 
 def _waiting(agent: Agent, embedder: Embedder | None) -> list[QuerySet[Any]]:
     key = key_of(embedder)
-    # Two ranges, because "not equal" cannot use the index.
-    is_other = Q(embedded_with__lt=key) | Q(embedded_with__gt=key)
-    return [model.objects.filter(is_other, agent=agent) for model in (Memory, Message)]
+    # Two queries, because neither "not equal" nor "or" uses all of the index.
+    ranges = (Q(embedded_with__lt=key), Q(embedded_with__gt=key))
+    return [model.objects.filter(one, agent=agent) for model in (Memory, Message) for one in ranges]
 
 
 def unindexed(agent: Agent) -> int:

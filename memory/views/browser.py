@@ -59,13 +59,17 @@ def _related(
     behind = Source.objects.filter(memory__in=listed).values_list("message", flat=True)
     others = hits.keys() - {*listed, *(f"message-{pk}" for pk in behind)}
     best = sorted((hits[key] for key in others), key=lambda hit: -hit.score)[:8]
-    return [(hit, row) for hit in best if (row := _row_of(hit))]
+    rows = _rows_of(best)
+    return [(hit, rows[hit.id]) for hit in best if hit.id in rows]
 
 
-def _row_of(hit: Hit) -> Memory | Message | None:
-    kind = Memory if isinstance(hit.id, int) else Message
-    rows = kind.objects.select_related("chat").defer("vector")
-    return rows.filter(pk=str(hit.id).removeprefix("message-")).first()
+def _rows_of(hits: list[Hit]) -> dict[int | str, Memory | Message]:
+    memory_ids = [hit.id for hit in hits if isinstance(hit.id, int)]
+    message_ids = [hit.id.removeprefix("message-") for hit in hits if isinstance(hit.id, str)]
+    memories = Memory.objects.filter(pk__in=memory_ids).select_related("chat", "person")
+    messages = Message.objects.filter(pk__in=message_ids).select_related("chat")
+    rows: dict[int | str, Memory | Message] = {one.pk: one for one in memories}
+    return rows | {f"message-{one.pk}": one for one in messages}
 
 
 def memories(request: AgentRequest) -> HttpResponse:
