@@ -12,6 +12,7 @@ from soulsite.core.models import Agent
 from soulsite.core.tokens import create_token
 from soulsite.engines import dialect, onnx_model
 from soulsite.engines.embeddings import EMBEDDING_MODEL
+from soulsite.jobs import keeper
 from tests.support import services
 from tests.support.model_server import ModelServer
 from tests.support.site import PASSWORD, USERNAME, Site
@@ -59,8 +60,13 @@ def model_server():
 
 
 @pytest.fixture
-def model(model_server, monkeypatch):
+def model(model_server, monkeypatch, request):
     """The scripted server, set as the model."""
+    marker = request.node.get_closest_marker("django_db")
+    if not ("transactional_db" in request.fixturenames or (marker and marker.kwargs)):
+        # The keeper's thread cannot see into the test's transaction, so it would take a lease
+        # for lost, and a call that happened to be slow would be made twice.
+        monkeypatch.setattr(keeper, "_check", lambda leases: None)
     monkeypatch.setenv("SOUL_LLM_BASE_URL", model_server.url)
     monkeypatch.setenv("SOUL_LLM_MODEL", "scripted")
     return model_server
