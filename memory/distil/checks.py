@@ -214,13 +214,16 @@ class Evidence:
             and bool(in_memory.intersection(terms(subject)))
         )
 
-    def lines_behind(self, text: str) -> list[Line]:
-        """The fewest lines that hold the text's claims, taken greedily."""
+    def lines_behind(self, text: str, *, least_shared: int = 2) -> list[Line]:
+        """The fewest lines that hold the text's claims, taken greedily.
+
+        After the first, a line must add `least_shared` words, as one alone is often chance.
+        """
         left = self._claims(text)
         chosen: list[int] = []
         while left:
             gains = [len(left & line_terms) for line_terms in self.terms_by_line]
-            if max(gains) < (2 if chosen else 1):
+            if max(gains) < (least_shared if chosen else 1):
                 break
             chosen.append(gains.index(max(gains)))
             left -= self.terms_by_line[chosen[-1]]

@@ -12,7 +12,7 @@ from memory.lines import LineReader
 from memory.models import Author, Memory, Person
 from memory.text import claims, transcript
 from memory.upkeep import rollups
-from memory.upkeep.summaries import Summariser, Supported
+from memory.upkeep.summaries import Summariser, Summary, Supported
 from soulsite.core.text import shorten
 
 KEY_PREFIX = "diary:"
@@ -41,10 +41,10 @@ def cells_on(person: Person, day: date, zone: ZoneInfo) -> list[Memory]:
     return list(cells.order_by("-pinned", "-intensity", "-repeats", "pk")[: MAX_CELLS * 3])
 
 
-def by_model(cells: Sequence[Memory], summarise: Summariser) -> list[Supported]:
+def by_model(cells: Sequence[Memory], summarise: Summariser) -> Summary:
     distilled = [cell for cell in cells if cell.distilled_at]
     is_worth_a_call = len(distilled) == len(cells) >= MIN_CELLS_FOR_MODEL
-    return summarise(TASK, distilled) if is_worth_a_call else []
+    return summarise(TASK, distilled) if is_worth_a_call else Summary()
 
 
 def write(

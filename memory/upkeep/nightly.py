@@ -14,7 +14,7 @@ from memory.distil.engine import active_endpoint
 from memory.lines import LineReader
 from memory.models import Person, Upkeep
 from memory.upkeep import curator, diary, long_term, profile, rollups
-from memory.upkeep.summaries import Summariser
+from memory.upkeep.summaries import Summariser, Summary
 from soulsite.core.clock import user_zone
 from soulsite.core.models import Agent
 from soulsite.core.options import Snapshot
@@ -111,21 +111,21 @@ def _roll_up(person: Person, lease: Lease) -> Commit:
             rollups.stored(person, diary.key_for(day)),
         )
         if not (rollups.is_settled(entry) or diary.is_current(entry, cells)):
-            summary = diary.by_model(cells, summarise) if summarise and day >= recent else []
+            summary = diary.by_model(cells, summarise) if summarise and day >= recent else Summary()
             with lease.transaction():
-                entries += diary.write(person, day, reader, summary, model)
+                entries += diary.write(person, day, reader, summary.standing(), model)
     if not fresh.filter(rests_on=None).exists():
         return partial(Result, DONE)
     for text, cell_ids in list(long_term.recurring(person, reader.zone)):
         with lease.transaction():
             promoted += long_term.promote(person, text, cell_ids)
-    drafted = profile.by_model(person, summarise) if summarise else []
+    drafted = profile.by_model(person, summarise) if summarise else Summary()
 
     def commit() -> Result:
         done = [
             count(entries, "diary entry", "diary entries") * bool(entries),
             count(promoted, "long-term memory", "long-term memories") * bool(promoted),
-            "a new profile" * profile.rebuild(person, drafted, model),
+            "a new profile" * profile.rebuild(person, drafted.standing(), model),
         ]
         return Result(DONE, f"Wrote {', '.join(filter(None, done))}." * any(done))
 

@@ -17,7 +17,7 @@ from memory.text import claims, dates
 from memory.text.claims import Claims
 from memory.text.corrections import Correction
 from memory.text.words import fold, overlap, sentences, terms, word_count
-from memory.upkeep.summaries import Summariser, Supported
+from memory.upkeep.summaries import Summariser, Summary, Supported
 from soulsite.core.errors import Refusal
 from soulsite.core.masking import mask
 from soulsite.core.text import storable
@@ -108,22 +108,19 @@ def _time_of(said: tuple[Memory, str]) -> datetime:
     return said[0].event_at
 
 
-def by_model(person: Person, summarise: Summariser) -> list[Supported]:
+def by_model(person: Person, summarise: Summariser) -> Summary:
     cells = [cell for cell in cells_for(person) if cell.distilled_at]
     name = name_of(person, cells)
     telling = {pk for line in by_rules(name, cells) for pk in line.memories}
     cells.sort(key=lambda cell: cell.pk not in telling)
-    answer = summarise(TASK.format(name=name), cells) if cells else []
     # A sentence must rest on a memory of this very person, however the model has cast the parts.
     theirs = {
         cell.pk for cell in cells if re.search(rf"{re.escape(fold(name))}|user", fold(cell.text))
     }
+    answer = summarise(TASK.format(name=name), cells, chiefly_on=theirs) if cells else Summary()
     persona = summarise.speakers.persona
-    return [
-        line
-        for line in answer
-        if theirs.intersection(line.memories) and not (persona and line.text.startswith(persona))
-    ]
+    kept = [line for line in answer.sentences if not (persona and line.text.startswith(persona))]
+    return Summary(kept, cells)
 
 
 def refresh_by_rules(person: Person) -> None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from threading import Event
 from typing import Any
 
+from memory import counter
 from memory.distil.checks import Evidence
 from memory.models import Memory
 from memory.text import dates
@@ -34,14 +35,35 @@ class Supported:
 
 
 @dataclass(frozen=True)
+class Summary:
+    sentences: Sequence[Supported] = ()
+    read: Sequence[Memory] = ()  # As they were when the model got them.
+
+    def standing(self) -> list[Supported]:
+        """Without what rests on a memory that has changed since. In the caller's transaction."""
+        if not self.sentences:
+            return []
+        counter.advance(self.read[0].agent_id)  # Which keeps other writers out until the commit.
+        cited = {pk for one in self.sentences for pk in one.memories}
+        now = dict(Memory.objects.filter(pk__in=cited).values_list("pk", "version"))
+        same = {memory.pk for memory in self.read if now.get(memory.pk) == memory.version}
+        return [one for one in self.sentences if same.issuperset(one.memories)]
+
+
+@dataclass(frozen=True)
 class Summariser:
     endpoint: Endpoint
     speakers: Speakers
     budget: int
     abandon: Event
 
-    def __call__(self, task: str, memories: Sequence[Memory]) -> list[Supported]:
-        """Empty if the model fails or says nothing sound. The rules then do the work."""
+    def __call__(
+        self, task: str, memories: Sequence[Memory], *, chiefly_on: set[int] | None = None
+    ) -> Summary:
+        """Empty if the model fails or says nothing sound. The rules then do the work.
+
+        With `chiefly_on`, a sentence must owe more than a word to one of those memories.
+        """
         lines, room = [], self.budget
         for memory in memories:
             text = shorten(memory.text, 500)
@@ -61,13 +83,20 @@ class Summariser:
                 call = client.ask_json(Question(turns, SCHEMA, 600), _read)
                 answer = client.run(call, CALL_SECONDS, self.abandon)
             except ModelError:
-                return []
+                return Summary()
         evidence = Evidence(lines, self.speakers.declaration)
-        return [
-            Supported(text, [line.message_id or 0 for line in evidence.lines_behind(text)])
+        sound = [
+            # One borrowed word can be the secret, so it must go when its memory does.
+            Supported(text, _ids(evidence.lines_behind(text, least_shared=1)))
             for text in dict.fromkeys(answer)
             if evidence.supports(dates.ISO_DATE.sub("", text))
+            and (chiefly_on is None or chiefly_on.intersection(_ids(evidence.lines_behind(text))))
         ]
+        return Summary(sound, memories)
+
+
+def _ids(lines: Sequence[Line]) -> list[int]:
+    return [line.message_id or 0 for line in lines]
 
 
 def _read(value: Any) -> list[str]:
