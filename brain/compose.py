@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from brain.documents.names import BOOTSTRAP_ORDER
-from soulsite.core.text import decode, sniff_encoding
+from soulsite.core.text.encoding import decode, sniff_encoding
 
 MAX_FILE_BYTES = 2 * 1024**2
 TRUNCATED = "\n[truncated: exceeds 2 MB bootstrap cap]"

@@ -14,10 +14,11 @@ from memory.models import Chat, Person, Receipt
 from memory.options import PLUGIN_ENABLED
 from memory.recall import injection, present
 from memory.recall.audience import Audience
-from soulsite.core.masking import mask
 from soulsite.core.models import Agent
 from soulsite.core.options import Snapshot
-from soulsite.core.text import count, shorten, storable
+from soulsite.core.text.encoding import storable
+from soulsite.core.text.formatting import count, shorten
+from soulsite.core.text.masking import mask
 
 
 @dataclass(frozen=True)

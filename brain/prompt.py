@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 from brain import compose
 from brain.commits import log
-from brain.review.outside import enforce_guard
+from brain.review.outside_edits import enforce_guard
 from brain.soul.sources import Soul, active_soul
 from soulsite.core.models import Agent
-from soulsite.core.text import storable
-from soulsite.engines.tokens import estimate_tokens
+from soulsite.core.text.encoding import storable
+from soulsite.llm.tokens import estimate_tokens
 
 EMBODY = (
     "Embody this identity. Let it shape your reasoning, tone, and tradeoffs -- not just your words."

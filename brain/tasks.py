@@ -1,6 +1,6 @@
 """Brain's scheduled work."""
 
-from brain.evolution import pacing
+from brain.evolution import job
 from memory.options import SCHEDULER_INTERVAL
 from soulsite.jobs.broker import WITH_FILES, app, every
 from soulsite.jobs.schedule import take_turn
@@ -10,4 +10,4 @@ from soulsite.jobs.schedule import take_turn
 @app.task
 def check_evolution() -> None:
     if take_turn("evolution", SCHEDULER_INTERVAL.get()):
-        pacing.check_where_due()
+        job.start_where_due()

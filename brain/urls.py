@@ -1,6 +1,15 @@
 from django.urls import path
 
-from brain.views import brain, editor, evolution, history, outside, proposals, receipts, shaping
+from brain.views import (
+    brain,
+    editor,
+    evolution,
+    history,
+    outside_edits,
+    proposals,
+    receipts,
+    starters,
+)
 
 app_name = "brain"
 urlpatterns = [
@@ -13,9 +22,9 @@ urlpatterns = [
     path("soul/history/<int:revision_id>/undo/", history.undo, name="undo"),
     path("soul/history/compare/", history.compare, name="compare"),
     path("soul/blame/", history.show_blame, name="blame"),
-    path("soul/shape/", shaping.shape, name="shape"),
-    path("soul/shape/<slug:key>/", shaping.move_axis, name="move-axis"),
-    path("soul/files/", shaping.files, name="files"),
+    path("soul/shape/", starters.shape, name="shape"),
+    path("soul/shape/<slug:key>/", starters.move_axis, name="move-axis"),
+    path("soul/files/", starters.files, name="files"),
     path("soul/evolution/", evolution.evolution, name="evolution"),
     path("soul/evolution/check/", evolution.evolve, name="evolve"),
     path("soul/learnings/", evolution.add_learning, name="add-learning"),
@@ -43,8 +52,8 @@ urlpatterns = [
     path("brain/prompt/", receipts.playground, name="prompt"),
     path("brain/receipts/", receipts.receipts, name="receipts"),
     path("brain/receipts/<int:receipt_id>/", receipts.receipt, name="receipt"),
-    path("review/outside/<int:document_id>/keep/", outside.keep, name="keep-edit"),
-    path("review/outside/<int:document_id>/revert/", outside.revert, name="revert-edit"),
+    path("review/outside/<int:document_id>/keep/", outside_edits.keep, name="keep-edit"),
+    path("review/outside/<int:document_id>/revert/", outside_edits.revert, name="revert-edit"),
     path("review/<int:proposal_id>/check/", proposals.check, name="run-checks"),
     path("review/<int:proposal_id>/", proposals.detail, name="proposal"),
     path("review/<int:proposal_id>/full/", proposals.full, name="full"),

@@ -12,7 +12,7 @@ from django.dispatch import Signal
 
 from brain.commits import files
 from brain.documents import disk, names
-from brain.review.outside import check_files
+from brain.review.outside_edits import check_files
 from soulsite.core.errors import Refusal
 from soulsite.core.models import Agent
 

@@ -10,7 +10,7 @@ from memory import changes, elsewhere
 from memory.models import Memory
 from soulsite.core.errors import Refusal
 from soulsite.core.models import Agent
-from soulsite.core.text import count
+from soulsite.core.text.formatting import count
 from soulsite.jobs import control, states
 from soulsite.jobs.kinds import Commit, JobKind, Work, register
 from soulsite.jobs.leases import FAILED, Lease, Result

@@ -15,8 +15,8 @@ from memory.text import claims
 from memory.text.claims import Claims
 from memory.text.usability import why_unusable
 from soulsite.core.errors import Refusal
-from soulsite.core.masking import mask
-from soulsite.core.text import storable, unix_newlines
+from soulsite.core.text.encoding import storable, unix_newlines
+from soulsite.core.text.masking import mask
 from soulsite.jobs.models import Job
 
 MAX_TEXT_CHARS = 100_000

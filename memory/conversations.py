@@ -6,7 +6,8 @@ from datetime import datetime
 from hashlib import sha256
 
 from memory.text import machinery
-from soulsite.core.text import shorten, storable, unix_newlines
+from soulsite.core.text.encoding import storable, unix_newlines
+from soulsite.core.text.formatting import shorten
 
 
 @dataclass(frozen=True)

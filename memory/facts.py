@@ -16,7 +16,7 @@ from memory.models import Author, Memory, Revision
 from memory.text.transcript import Line
 from memory.text.usability import why_unusable
 from soulsite.core.models import Agent
-from soulsite.core.text import storable
+from soulsite.core.text.encoding import storable
 
 
 @dataclass(frozen=True)

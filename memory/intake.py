@@ -18,9 +18,10 @@ from memory.text import machinery, transcript
 from memory.text.usability import why_unusable
 from soulsite.core.errors import Refusal
 from soulsite.core.inserting import insert, insert_values
-from soulsite.core.masking import blank_out, mask
 from soulsite.core.models import Agent
-from soulsite.core.text import shorten, storable
+from soulsite.core.text.encoding import storable
+from soulsite.core.text.formatting import shorten
+from soulsite.core.text.masking import blank_out, mask
 from soulsite.jobs.models import Job
 
 

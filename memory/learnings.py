@@ -11,9 +11,9 @@ from memory import counter, taken_back
 from memory.models import Author, Chat, Learning, Memory, Sighting
 from memory.text.words import overlap, terms
 from soulsite.core.errors import Refusal
-from soulsite.core.masking import mask
 from soulsite.core.models import Agent
-from soulsite.core.text import storable
+from soulsite.core.text.encoding import storable
+from soulsite.core.text.masking import mask
 
 MAX_TEXT_CHARS = 400
 USUAL_WEIGHT = 0.6

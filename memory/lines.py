@@ -10,10 +10,10 @@ from memory.options import SPEAKER_IDENTITIES
 from memory.text import transcript
 from memory.text.speakers import Speakers
 from memory.text.transcript import Line
-from soulsite.core.clock import zone_in
-from soulsite.core.masking import mask
 from soulsite.core.models import Agent
 from soulsite.core.options import Snapshot
+from soulsite.core.text.masking import mask
+from soulsite.core.time_zone import zone_in
 
 
 class _Excerpt(NamedTuple):

@@ -10,8 +10,8 @@ from django.db.models import Q, QuerySet
 from memory.models import Memory, Revision, Unusable
 from memory.options import ROLEPLAY_IS_MEMORY
 from memory.text.words import STOP_WORDS, stem, words
-from soulsite.core.clock import user_zone
 from soulsite.core.models import Agent
+from soulsite.core.time_zone import user_zone
 
 MAX_QUERY_WORDS = 30
 FEW_MATCHES = 2000

@@ -21,7 +21,7 @@ from soulsite.connect.mcp_server import OverHttp  # noqa: E402
 from soulsite.connect.proxy.app import Proxy  # noqa: E402
 from soulsite.core.body_limit import BodyLimit  # noqa: E402
 from soulsite.jobs.worker import Worker  # noqa: E402
-from soulsite.transfer.files import MAX_FILE_BYTES  # noqa: E402
+from soulsite.transfer.parsing.archives import MAX_FILE_BYTES  # noqa: E402
 
 BODY_LIMIT = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from soulsite.core import environment, exposure
+from soulsite.core.config import environment, public_url
 
 PACKAGE_DIR = Path(__file__).resolve().parent
 # A wheel has templates/ and static/ inside the package; a checkout has them beside it.
@@ -15,8 +15,8 @@ DATABASES = {"default": environment.database(REPOSITORY_BACKEND, DATA_DIR)}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 DEBUG = False
-PUBLIC_URL = exposure.public_url()
-ALLOWED_HOSTS = exposure.allowed_hosts(PUBLIC_URL)
+PUBLIC_URL = public_url.public_url()
+ALLOWED_HOSTS = public_url.allowed_hosts(PUBLIC_URL)
 CSRF_TRUSTED_ORIGINS = [PUBLIC_URL] if PUBLIC_URL else []
 if PUBLIC_URL.startswith("https:"):
     SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = True
@@ -122,7 +122,7 @@ LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
-    "filters": {"without_text": {"()": "soulsite.core.logs.WithoutText"}},
+    "filters": {"without_text": {"()": "soulsite.core.config.log_filter.WithoutText"}},
     "handlers": {
         "stderr": {
             "class": "logging.StreamHandler",

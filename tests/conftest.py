@@ -7,12 +7,12 @@ from hypothesis import settings as hypothesis_settings
 
 from memory.recall import cache
 from soulsite.connect import callers
+from soulsite.core.auth.tokens import create_token
 from soulsite.core.errors import Refusal
 from soulsite.core.models import Agent
-from soulsite.core.tokens import create_token
-from soulsite.engines import dialect, onnx_model
-from soulsite.engines.embeddings import EMBEDDING_MODEL
-from soulsite.jobs import keeper
+from soulsite.jobs import lease_renewal
+from soulsite.llm import dialect, onnx_model
+from soulsite.llm.embeddings import EMBEDDING_MODEL
 from tests.support import services
 from tests.support.model_server import ModelServer
 from tests.support.site import PASSWORD, USERNAME, Site
@@ -66,7 +66,7 @@ def model(model_server, monkeypatch, request):
     if not ("transactional_db" in request.fixturenames or (marker and marker.kwargs)):
         # The keeper's thread cannot see into the test's transaction, so it would take a lease
         # for lost, and a call that happened to be slow would be made twice.
-        monkeypatch.setattr(keeper, "_check", lambda leases: None)
+        monkeypatch.setattr(lease_renewal, "_check", lambda leases: None)
     monkeypatch.setenv("SOUL_LLM_BASE_URL", model_server.url)
     monkeypatch.setenv("SOUL_LLM_MODEL", "scripted")
     return model_server

@@ -10,15 +10,16 @@ from brain import prompt
 from brain.models import Check, CheckAnswer, CheckRun
 from brain.review.proposals import Review
 from soulsite.core.errors import Refusal
-from soulsite.core.text import count, storable
-from soulsite.engines.client import ModelClient
-from soulsite.engines.dialect import Question, Turn
-from soulsite.engines.endpoint import chat_endpoint
-from soulsite.engines.errors import ModelError
+from soulsite.core.text.encoding import storable
+from soulsite.core.text.formatting import count
 from soulsite.jobs import control, states
 from soulsite.jobs.kinds import Commit, JobKind, Work, register, wait_or_pause
 from soulsite.jobs.leases import FAILED, Lease, Result
 from soulsite.jobs.models import Job
+from soulsite.llm.client import ModelClient
+from soulsite.llm.dialect import Question, Turn
+from soulsite.llm.endpoint import chat_endpoint
+from soulsite.llm.errors import ModelError
 
 CALL_SECONDS = 300
 MAX_ANSWER_TOKENS = 600

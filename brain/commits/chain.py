@@ -11,7 +11,8 @@ from brain.commits import format
 from brain.commits.format import Entry
 from brain.models import Commit
 from soulsite.core.models import Agent
-from soulsite.core.text import shorten, storable
+from soulsite.core.text.encoding import storable
+from soulsite.core.text.formatting import shorten
 
 FIRST_EMOTION = "neutral"
 

@@ -17,7 +17,7 @@ from brain.models import BrainFolder, Commit
 from soulsite.core.agents import home_changed
 from soulsite.core.errors import Refusal, cause
 from soulsite.core.models import Agent
-from soulsite.core.text import storable
+from soulsite.core.text.encoding import storable
 
 NAMES = COMMITS, FRONTAL_LOBE = ("data/brain/commit.json", "data/brain/frontal-lobe.md")
 EMOTION_LOG = "data/brain/emotion-log.md"

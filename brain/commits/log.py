@@ -7,7 +7,7 @@ from brain.commits.chain import state_after
 from brain.models import Commit
 from soulsite.core.errors import Refusal
 from soulsite.core.models import Agent
-from soulsite.core.text import storable
+from soulsite.core.text.encoding import storable
 
 __all__ = ["commits", "head", "revert", "set_emotion", "set_frontal_lobe", "state_after"]
 

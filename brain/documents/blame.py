@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from brain.models import Hunk, Revision
-from soulsite.core import diffs
+from soulsite.core.text import diffs
 
 
 @dataclass(frozen=True)

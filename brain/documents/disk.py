@@ -12,9 +12,10 @@ from pathlib import Path
 
 from django.utils import timezone
 
-from brain.documents.form import Form
+from brain.documents.file_format import FileFormat
 from soulsite.core.errors import Refusal, cause
-from soulsite.core.text import decode, file_size, unix_newlines
+from soulsite.core.text.encoding import decode, unix_newlines
+from soulsite.core.text.formatting import file_size
 
 MAX_BYTES = 8 * 1024**2
 # A file counts as fully written once it has been still for this long.
@@ -47,8 +48,8 @@ class Snapshot:
         return None if text is None or "\0" in text else text
 
     @property
-    def form(self) -> Form | None:
-        return Form.of(self.data, self.mode) if self.data and self.text else None
+    def form(self) -> FileFormat | None:
+        return FileFormat.of(self.data, self.mode) if self.data and self.text else None
 
     @property
     def problem(self) -> str:
@@ -110,7 +111,7 @@ def wait_for_the_rest(snapshot: Snapshot, was: str) -> None:
         snapshot = read(snapshot.path)
 
 
-def write(over: Snapshot, text: str | None, last_form: Form) -> Snapshot:
+def write(over: Snapshot, text: str | None, last_form: FileFormat) -> Snapshot:
     """Replace a file, or remove it if `text` is None, provided that it still is as in `over`."""
     try:
         if text is not None:

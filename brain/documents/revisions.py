@@ -7,9 +7,10 @@ from itertools import groupby
 from brain.documents.disk import Snapshot
 from brain.documents.names import IDENTITY_FILES
 from brain.models import Document, Proposal, Revision
-from soulsite.core import diffs
-from soulsite.core.outline import headings, section_at
-from soulsite.core.text import shorten, storable
+from soulsite.core.text import diffs
+from soulsite.core.text.encoding import storable
+from soulsite.core.text.formatting import shorten
+from soulsite.core.text.headings import headings, section_at
 
 
 @dataclass(frozen=True)

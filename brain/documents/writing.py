@@ -3,11 +3,11 @@
 from django.db import transaction
 
 from brain.documents import disk, revisions, tracking
-from brain.documents.form import Form
+from brain.documents.file_format import FileFormat
 from brain.documents.revisions import Credit
 from brain.models import Document, Revision
-from soulsite.core import diffs
 from soulsite.core.errors import Refusal
+from soulsite.core.text import diffs
 
 
 @transaction.atomic
@@ -26,7 +26,7 @@ def write(
     if document.has_unreviewed_edit and credit.kind != Revision.Kind.ROLLBACK and not parent:
         approved = _approve_only(document.approved_text, seen.text, text or "")
     revision = revisions.record(
-        document, disk.write(on_disk, text, Form(**document.form)), credit, parent or seen
+        document, disk.write(on_disk, text, FileFormat(**document.form)), credit, parent or seen
     )
     revisions.settle(document, approved)
     return revision
@@ -40,7 +40,7 @@ def put_in_place(revision: Revision, approved: str | None) -> Revision:
     on_disk = disk.read(document.path)
     if on_disk.digest:
         raise disk.FileChanged(f"{document} has appeared meanwhile, and is left as it is.")
-    revisions.note(document, disk.write(on_disk, revision.text, Form(**document.form)))
+    revisions.note(document, disk.write(on_disk, revision.text, FileFormat(**document.form)))
     document.head = revision
     revisions.settle(document, approved)
     return revision

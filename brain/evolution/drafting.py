@@ -5,16 +5,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from brain.soul.placing import addition
+from brain.evolution.placement import addition
 from memory.learnings import Rated
 from memory.models import Learning
 from memory.text.words import terms
-from soulsite.core import diffs
-from soulsite.core.diffs import Edit
-from soulsite.core.masking import mask
-from soulsite.core.text import shorten, storable, unix_newlines
-from soulsite.engines import schemas
-from soulsite.engines.dialect import Question, Turn
+from soulsite.core.text import diffs
+from soulsite.core.text.diffs import Edit
+from soulsite.core.text.encoding import storable, unix_newlines
+from soulsite.core.text.formatting import shorten
+from soulsite.core.text.masking import mask
+from soulsite.llm import schemas
+from soulsite.llm.dialect import Question, Turn
 
 MAX_EDITS = 3
 TEMPERATURE = 0.4

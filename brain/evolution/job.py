@@ -5,28 +5,31 @@ from functools import partial
 from typing import Any
 
 from django.db import transaction
+from django.db.models import Count
 
 from brain.evolution import drafting
 from brain.evolution.drafting import Drafted
-from brain.evolution.grounds import Grounds
+from brain.evolution.readiness import Grounds
 from brain.models import Proposal, Revision
 from brain.review.proposals import propose_edits
+from brain.soul.sources import active_soul
 from brain.soul.targets import Target
-from brain.soul.validity import problem_with
-from soulsite.core import diffs
+from brain.soul.validation import problem_with
 from soulsite.core.errors import Refusal
 from soulsite.core.models import Agent
-from soulsite.core.text import count
-from soulsite.engines.client import ModelClient
-from soulsite.engines.endpoint import chat_endpoint
-from soulsite.engines.errors import ModelError
+from soulsite.core.text import diffs
+from soulsite.core.text.formatting import count
 from soulsite.jobs import control
 from soulsite.jobs.kinds import Commit, OnePiece, register, wait_or_pause
 from soulsite.jobs.leases import Lease, Result
 from soulsite.jobs.models import Job
+from soulsite.llm.client import ModelClient
+from soulsite.llm.endpoint import chat_endpoint
+from soulsite.llm.errors import ModelError
 
 MAX_CHANGED_LINES = 20  # A result is under this.
 CALL_SECONDS = 600
+TASKS_PER_CHECK = 50
 PROPOSED, DROPPED = "proposed", "dropped"
 BY_RULES = "drafted by rules"
 
@@ -114,3 +117,22 @@ class Evolution(OnePiece):
             origin=Proposal.Origin.EVOLUTION, created_at__gte=job.created_at
         )
         return {"proposal": made.order_by("pk").first() if self.counters(job)[PROPOSED] else None}
+
+
+def start_where_due() -> None:
+    """Each time that an agent has finished another `TASKS_PER_CHECK` tasks."""
+    busy = Agent.objects.annotate(done=Count("tasks")).filter(done__gte=TASKS_PER_CHECK)
+    for agent in busy:
+        round_number = agent.done // TASKS_PER_CHECK
+        checks = agent.jobs.filter(kind=Evolution.name)
+        covered = checks.filter(params__round__gte=round_number) | checks.filter(
+            state__in=Job.UNFINISHED
+        )
+        if covered.exists():
+            continue
+        soul = active_soul(agent).revision
+        with transaction.atomic():
+            agent.lock()
+            if not covered.exists():
+                params = {"round": round_number}
+                control.start(Evolution, agent, [soul.pk], by="Soulsite", params=params)

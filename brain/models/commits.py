@@ -5,7 +5,7 @@ from typing import Any
 from django.db import models
 
 from soulsite.core.models import Agent
-from soulsite.core.text import storable
+from soulsite.core.text.encoding import storable
 
 
 class Commit(models.Model):

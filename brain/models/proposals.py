@@ -3,8 +3,8 @@ from django.utils import timezone
 
 from brain.models.documents import Revision
 from memory.models import Learning
-from soulsite.core.diffs import Edit
 from soulsite.core.models import Agent
+from soulsite.core.text.diffs import Edit
 
 
 class Proposal(models.Model):

@@ -2,8 +2,8 @@
 
 from brain.models import Hunk
 from memory.text.words import overlap, terms
-from soulsite.core.diffs import Edit
 from soulsite.core.models import Agent
+from soulsite.core.text.diffs import Edit
 
 MIN_OVERLAP = 0.6
 

@@ -13,11 +13,12 @@ from brain.models import Hunk, Proposal, Revision
 from brain.review.dismissals import Dismissals
 from brain.soul.targets import Target
 from memory.text.words import terms
-from soulsite.core import diffs
-from soulsite.core.diff_display import Block, blocks
-from soulsite.core.diffs import Edit, Misfit
 from soulsite.core.errors import Refusal
-from soulsite.core.text import shorten, storable
+from soulsite.core.text import diffs
+from soulsite.core.text.diff_display import Block, blocks
+from soulsite.core.text.diffs import Edit, Misfit
+from soulsite.core.text.encoding import storable
+from soulsite.core.text.formatting import shorten
 
 MAX_HUNKS = 500
 EVIDENCE = "learnings__sightings__memory__chat"

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from brain.documents import names, tracking
 from brain.models import Document, Revision
-from brain.soul.validity import problem_with
+from brain.soul.validation import problem_with
 from soulsite.core.models import Agent
 
 

@@ -9,11 +9,12 @@ from django.db.models import Max, Q, QuerySet
 from brain.documents import disk, names, tracking, writing
 from brain.documents.revisions import Credit
 from brain.models import Document, Revision
-from brain.soul import validity
+from brain.soul import validation
 from brain.soul.sources import active_soul, readers_of_user_soul
 from soulsite.core.errors import Refusal
 from soulsite.core.models import Agent
-from soulsite.core.text import file_size, storable, unix_newlines
+from soulsite.core.text.encoding import storable, unix_newlines
+from soulsite.core.text.formatting import file_size
 
 SHARED, OWN = "shared", "own"
 
@@ -109,7 +110,7 @@ class Target:
     def clean(self, text: str) -> str:
         text = unix_newlines(storable(text)).removeprefix("\ufeff")
         if self.is_soul:
-            validity.check(text)
+            validation.check(text)
         elif len(text.encode()) > disk.MAX_BYTES / 2:
             raise Refusal(f"{self} cannot be saved at over {file_size(disk.MAX_BYTES // 2)}.")
         return text

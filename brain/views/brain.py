@@ -19,7 +19,7 @@ from soulsite.core.http import (
     url_for,
     whole_number,
 )
-from soulsite.core.text import unix_newlines
+from soulsite.core.text.encoding import unix_newlines
 
 MAX_DAMAGE_LISTED = 200
 

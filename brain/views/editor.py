@@ -12,8 +12,7 @@ from brain.review.proposals import propose
 from brain.soul.sources import active_soul
 from brain.soul.starters import STARTERS
 from brain.soul.targets import Stale, Target
-from brain.soul.validity import MAX_CHARS
-from soulsite.core import diffs
+from brain.soul.validation import MAX_CHARS
 from soulsite.core.http import (
     AgentRequest,
     account,
@@ -23,8 +22,9 @@ from soulsite.core.http import (
     url_for,
     whole_number,
 )
-from soulsite.core.outline import headings
-from soulsite.core.text import storable, unix_newlines
+from soulsite.core.text import diffs
+from soulsite.core.text.encoding import storable, unix_newlines
+from soulsite.core.text.headings import headings
 
 
 def target_of(request: AgentRequest) -> Target:

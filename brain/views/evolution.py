@@ -6,7 +6,7 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_POST
 
-from brain.evolution import grounds
+from brain.evolution import readiness
 from brain.evolution.job import Evolution, check_now
 from brain.forms import CheckForm, LearningForm
 from brain.soul.targets import Target
@@ -20,11 +20,11 @@ from soulsite.jobs.panel import panel
 
 def evolution(request: AgentRequest) -> HttpResponse:
     agent = request.agent
-    basis = grounds.Grounds(agent, Target(agent).current.text)
+    basis = readiness.Grounds(agent, Target(agent).current.text)
     context = {
         "grounds": basis,
-        "needed": grounds.MIN_LEARNINGS,
-        "threshold": grounds.MIN_CONFIDENCE,
+        "needed": readiness.MIN_LEARNINGS,
+        "threshold": readiness.MIN_CONFIDENCE,
         "page": Paginator(basis.rated, 30).get_page(request.GET.get("page")),
         "rejected": agent.learnings.filter(is_rejected=True).order_by("-pk")[:50],
         "form": LearningForm(),

@@ -8,7 +8,7 @@ from brain.soul.sources import active_soul
 from memory.models import Chat, Person
 from memory.recall import health
 from soulsite.core.http import AgentRequest, page_of
-from soulsite.core.text import unix_newlines
+from soulsite.core.text.encoding import unix_newlines
 
 
 def playground(request: AgentRequest) -> HttpResponse:

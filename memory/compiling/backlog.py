@@ -16,7 +16,7 @@ from memory.text.claims import Claims
 from memory.text.transcript import Line
 from soulsite.core.models import Agent
 from soulsite.core.options import Snapshot
-from soulsite.engines.endpoint import INPUT_BUDGET
+from soulsite.llm.endpoint import INPUT_BUDGET
 
 RECEIPTS_READ = 200
 

@@ -12,7 +12,7 @@ from memory.models import Memory
 from memory.redistil.job import Redistil
 from soulsite.core.models import Agent
 from soulsite.core.options import Snapshot
-from soulsite.core.text import count
+from soulsite.core.text.formatting import count
 from soulsite.jobs import control
 from soulsite.jobs.kinds import Commit, Pause, Wait, Work, register
 from soulsite.jobs.leases import Lease, Result

@@ -16,12 +16,12 @@ from memory.text.transcript import CELL_CHARS
 from memory.upkeep import profile
 from soulsite.core.models import Agent
 from soulsite.core.options import Snapshot
-from soulsite.core.text import count
-from soulsite.engines.endpoint import INPUT_BUDGET, Endpoint
-from soulsite.jobs import control, spending
+from soulsite.core.text.formatting import count
+from soulsite.jobs import control, usage
 from soulsite.jobs.kinds import Commit, JobKind, SetUpAgain, Work, register
 from soulsite.jobs.leases import FAILED, Lease, Result
 from soulsite.jobs.models import Job
+from soulsite.llm.endpoint import INPUT_BUDGET, Endpoint
 
 COMPILED, BY_RULES_INSTEAD = "compiled", "by_rules_instead"
 
@@ -98,8 +98,8 @@ def _compile(endpoint: Endpoint | None, distil: Distiller, lease: Lease) -> Comm
         tokens, fault = tokens + result.tokens, result.fault or fault
         if (
             has_more
-            and (budget := spending.DAILY_BUDGET.get())
-            and spending.used_today() + tokens >= budget
+            and (budget := usage.DAILY_BUDGET.get())
+            and usage.used_today() + tokens >= budget
         ):
             raise SetUpAgain  # Which records what was spent, and then waits.
     outcome = Result(BY_RULES_INSTEAD if fault else COMPILED, fault, tokens)

@@ -15,10 +15,10 @@ from memory.distil.lessons import Lesson
 from memory.lines import LineReader
 from memory.text.transcript import Line
 from soulsite.core.models import Agent
-from soulsite.engines.client import ModelClient
-from soulsite.engines.endpoint import INPUT_BUDGET, Endpoint
-from soulsite.engines.errors import Fault, ModelError
 from soulsite.jobs.kinds import wait_or_pause
+from soulsite.llm.client import ModelClient
+from soulsite.llm.endpoint import INPUT_BUDGET, Endpoint
+from soulsite.llm.errors import Fault, ModelError
 
 WINDOW_WARNING = (
     "The model server read far fewer tokens than it was sent, so it may be cutting long cells. "

@@ -11,7 +11,7 @@ from memory.text import dates, transcript
 from memory.text.speakers import Speakers
 from memory.text.transcript import Line
 from memory.text.words import terms
-from soulsite.engines.client import ModelClient
+from soulsite.llm.client import ModelClient
 
 
 @dataclass

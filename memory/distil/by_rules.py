@@ -10,7 +10,7 @@ from memory.text import claims, dates
 from memory.text.corrections import may_be_a_home, with_names
 from memory.text.transcript import Line
 from memory.text.words import IN_PHRASE, PHRASE_END, sentences, terms, with_capital_i
-from soulsite.core.text import shorten
+from soulsite.core.text.formatting import shorten
 
 MIN_KEPT_CHARS = 350
 KEPT_SHARE = 0.3

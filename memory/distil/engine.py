@@ -1,6 +1,6 @@
 from memory.options import LLM_ENABLED
 from soulsite.core.options import Snapshot
-from soulsite.engines.endpoint import Endpoint, distilling_endpoint
+from soulsite.llm.endpoint import Endpoint, distilling_endpoint
 
 
 def active_endpoint(chosen: Snapshot) -> Endpoint | None:

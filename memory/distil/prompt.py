@@ -8,10 +8,10 @@ from memory.distil.draft import INTENSITY, Draft
 from memory.distil.lessons import KINDS, Lesson
 from memory.text.speakers import Speakers
 from memory.text.transcript import Line
-from soulsite.core.masking import mask
-from soulsite.core.text import storable
-from soulsite.engines import schemas
-from soulsite.engines.dialect import Question, Turn
+from soulsite.core.text.encoding import storable
+from soulsite.core.text.masking import mask
+from soulsite.llm import schemas
+from soulsite.llm.dialect import Question, Turn
 
 MAX_ANSWER_TOKENS = 1000
 

@@ -27,8 +27,8 @@ from memory.recall import database_vectors
 from memory.text import transcript
 from memory.text.claims import Claims, read
 from memory.upkeep import diary, profile
-from soulsite.core import backups, database
 from soulsite.core.models import Token
+from soulsite.core.storage import backups, database
 from soulsite.jobs import control
 from soulsite.jobs.kinds import Commit, OnePiece, Wait, register
 from soulsite.jobs.leases import Lease, Result

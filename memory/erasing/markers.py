@@ -9,7 +9,7 @@ from memory.models import Erasure
 from memory.text import claims
 from memory.text.claims import Claim, Sentence
 from memory.text.words import fold, words
-from soulsite.core.masking import blank_out
+from soulsite.core.text.masking import blank_out
 
 # Shorter texts, such as "Thanks!", are said too often to stand for one message.
 MIN_TELLING_CHARS = 25

@@ -8,10 +8,10 @@ from math import ceil
 import numpy as np
 
 from memory.recall import cache
-from soulsite.core.clock import zone_in
 from soulsite.core.models import Agent
 from soulsite.core.options import Snapshot
-from soulsite.engines.embeddings import active_embedder, key_of
+from soulsite.core.time_zone import zone_in
+from soulsite.llm.embeddings import active_embedder, key_of
 
 MAX_ROWS = 400
 

@@ -6,7 +6,7 @@ from django.db import connection
 
 from memory.models import Chat, Person
 from soulsite.core.models import Agent
-from soulsite.core.text import storable
+from soulsite.core.text.encoding import storable
 
 # Building these two queries with the ORM would be a fifth of a recall's time.
 _PERSON = f"SELECT id FROM {Person._meta.db_table} WHERE agent_id = %s AND name = %s"

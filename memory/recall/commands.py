@@ -6,8 +6,8 @@ from soulsite.core.agents import get_agent
 from soulsite.core.commands import AgentCommand
 from soulsite.core.models import Agent
 from soulsite.core.options import Snapshot
-from soulsite.engines.embeddings import active_embedder
 from soulsite.jobs.foreground import run_here
+from soulsite.llm.embeddings import active_embedder
 
 # More than this takes minutes, and is left to the server.
 MAX_TEXTS_TO_INDEX = 3000

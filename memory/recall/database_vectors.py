@@ -20,7 +20,7 @@ from pgvector import HalfVector
 
 from memory.models import IndexState, Message
 from memory.recall.entries import Key
-from soulsite.core import database
+from soulsite.core.storage import database
 
 TABLE = "memory_pgvector"
 

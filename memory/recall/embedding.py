@@ -14,15 +14,15 @@ from memory import counter
 from memory.models import IndexState, Memory, Message
 from memory.recall import database_vectors, graph
 from soulsite.core.errors import Refusal
-from soulsite.core.masking import mask
 from soulsite.core.models import Agent
 from soulsite.core.options import Snapshot
-from soulsite.core.text import count, file_size
-from soulsite.engines.embeddings import Embedder, active_embedder, key_of, unit
+from soulsite.core.text.formatting import count, file_size
+from soulsite.core.text.masking import mask
 from soulsite.jobs import control
 from soulsite.jobs.kinds import Commit, JobKind, SetUpAgain, Work, register
 from soulsite.jobs.leases import Lease, Result
 from soulsite.jobs.models import Job
+from soulsite.llm.embeddings import Embedder, active_embedder, key_of, unit
 
 BATCH = 100
 # Then another agent gets a turn, and so does what has been said meanwhile.

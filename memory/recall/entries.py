@@ -8,7 +8,7 @@ from enum import IntFlag, auto
 from django.db.models import F, Value
 
 from memory.models import Memory, Message, Unusable, Withheld
-from soulsite.core.masking import mask
+from soulsite.core.text.masking import mask
 
 CHAT_HISTORY = "chat_history"
 TIERS = (*Memory.Tier.values, CHAT_HISTORY)

@@ -2,10 +2,10 @@ from memory import counter
 from memory.recall.embedding import Embedding, unindexed
 from soulsite.core.models import Agent
 from soulsite.core.options import Snapshot
-from soulsite.core.text import count
-from soulsite.engines.embeddings import active_embedder
+from soulsite.core.text.formatting import count
 from soulsite.jobs import control
 from soulsite.jobs.models import Job
+from soulsite.llm.embeddings import active_embedder
 
 
 def shortfall(agent: Agent) -> str:

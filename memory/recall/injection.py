@@ -13,10 +13,10 @@ from memory.recall.entries import CHAT_HISTORY
 from memory.recall.search import Hit, search
 from memory.text import machinery
 from memory.text.words import words
-from soulsite.core.clock import user_zone
 from soulsite.core.models import Agent
 from soulsite.core.options import Snapshot
-from soulsite.engines.tokens import estimate_tokens
+from soulsite.core.time_zone import user_zone
+from soulsite.llm.tokens import estimate_tokens
 
 CANDIDATES_PER_PLACE = 5
 

@@ -16,11 +16,11 @@ from memory.text import dates, machinery
 from memory.text.circumstances import same_subject
 from memory.text.words import terms
 from memory.upkeep import profile
-from soulsite.core.clock import zone_in
 from soulsite.core.models import Agent
 from soulsite.core.options import Snapshot
-from soulsite.core.text import shorten
-from soulsite.engines.embeddings import active_embedder, key_of
+from soulsite.core.text.formatting import shorten
+from soulsite.core.time_zone import zone_in
+from soulsite.llm.embeddings import active_embedder, key_of
 
 MAX_PLANS = 3
 HORIZON = timedelta(days=30)

@@ -18,7 +18,7 @@ from memory.recall.index import NO_ROW, Index, date_terms
 from memory.recall.vectors import Floats, Mask, View, highest
 from memory.text import dates
 from memory.text.words import fold, stem, terms, words
-from soulsite.engines.embeddings import unit
+from soulsite.llm.embeddings import unit
 
 MESSAGE, DIARY = TIERS.index(CHAT_HISTORY), TIERS.index("diary")
 MAX_QUERY_TERMS = 40

@@ -19,14 +19,14 @@ from memory.recall.index import Index
 from memory.recall.ranking import Query, Ranked, rank, topic_of
 from memory.recall.vectors import Floats, Mask
 from memory.text.excerpts import best_part
-from soulsite.core.clock import zone_in
 from soulsite.core.errors import Refusal
-from soulsite.core.masking import mask
 from soulsite.core.models import Agent
 from soulsite.core.options import Snapshot
-from soulsite.core.text import storable
-from soulsite.engines.embeddings import Embedder, active_embedder, key_of
-from soulsite.jobs import spending
+from soulsite.core.text.encoding import storable
+from soulsite.core.text.masking import mask
+from soulsite.core.time_zone import zone_in
+from soulsite.jobs import usage
+from soulsite.llm.embeddings import Embedder, active_embedder, key_of
 
 MAX_LIMIT = 200
 MAX_QUERY_CHARS = 4000
@@ -104,7 +104,7 @@ def _embed(agent: Agent, embedder: Embedder | None, text: str) -> Floats | None:
         return None
     state = IndexState.objects.filter(pk=agent.pk)
     try:
-        with spending.counted(agent.pk, spending.QUERY):
+        with usage.counted(agent.pk, usage.QUERY):
             vector: Floats = embedder.embed([text], EMBEDDING_SECONDS)[0]
     except Refusal as fault:
         state.exclude(fault=str(fault)).update(fault=str(fault))

@@ -8,7 +8,7 @@ from django.db import DatabaseError, connection
 from memory.models import Receipt
 from memory.recall.search import search
 from soulsite.core.options import Snapshot
-from soulsite.engines.embeddings import active_embedder
+from soulsite.llm.embeddings import active_embedder
 
 
 def start() -> None:

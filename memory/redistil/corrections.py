@@ -17,7 +17,7 @@ from memory.text import claims
 from memory.text.claims import Sentence
 from memory.text.corrections import Correction, Topic, admits_a_change
 from memory.upkeep import profile
-from soulsite.core.text import count
+from soulsite.core.text.formatting import count
 from soulsite.jobs import control
 from soulsite.jobs.kinds import Commit, JobKind, Work, register
 from soulsite.jobs.leases import FAILED, Lease, Result

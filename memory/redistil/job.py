@@ -20,7 +20,7 @@ from memory.redistil.plan import Plan
 from memory.upkeep import profile
 from soulsite.core.models import Agent
 from soulsite.core.options import Snapshot
-from soulsite.core.text import count
+from soulsite.core.text.formatting import count
 from soulsite.jobs import control, states
 from soulsite.jobs.kinds import Commit, JobKind, Pause, SetUpAgain, Work, register
 from soulsite.jobs.leases import Lease, Result

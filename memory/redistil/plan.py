@@ -14,8 +14,8 @@ from memory.models import Author, Memory, Source
 from memory.text.speakers import Speakers
 from soulsite.core.models import Agent
 from soulsite.core.options import Snapshot
-from soulsite.engines.tokens import estimate_tokens
 from soulsite.jobs.models import JobItem
+from soulsite.llm.tokens import estimate_tokens
 
 SAMPLE_SIZE = 100
 ANSWER_TOKENS = 200

@@ -9,7 +9,7 @@ from memory.models import Memory
 from memory.redistil.plan import Plan
 from soulsite.core.errors import Refusal
 from soulsite.core.options import Snapshot
-from soulsite.jobs import spending
+from soulsite.jobs import usage
 from soulsite.jobs.kinds import Pause, Wait
 
 PREVIEW_CELLS = 5
@@ -22,7 +22,7 @@ def cells_to_preview(plan: Plan) -> list[Memory]:
 def preview(cell: Memory, abandon: Event) -> Attempt:
     endpoint = active_endpoint(Snapshot(cell.agent))
     with (
-        spending.counted(cell.agent_id, spending.PREVIEW),
+        usage.counted(cell.agent_id, usage.PREVIEW),
         distiller(cell.agent, endpoint) as attempt,
     ):
         try:

@@ -10,7 +10,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from memory import changes
 from memory.models import Memory, Revision
 from soulsite.core.errors import Refusal
-from soulsite.core.text import count
+from soulsite.core.text.formatting import count
 from soulsite.jobs import control, states
 from soulsite.jobs.kinds import JobKind, Work, register
 from soulsite.jobs.leases import FAILED, Result

@@ -8,8 +8,8 @@ from django.utils.safestring import SafeString
 from memory.learnings import name_of_witness
 from memory.text.excerpts import best_part
 from memory.text.words import fold
-from soulsite.core.masking import mask
-from soulsite.core.text import shorten
+from soulsite.core.text.formatting import shorten
+from soulsite.core.text.masking import mask
 
 register = template.Library()
 register.filter("witness", name_of_witness)

@@ -8,9 +8,9 @@ from django.utils import timezone
 
 from memory import bulk, options
 from memory.models import Author, Memory, Revision, Upkeep
-from soulsite.core.clock import zone_in
 from soulsite.core.models import Agent
 from soulsite.core.options import Snapshot
+from soulsite.core.time_zone import zone_in
 from soulsite.jobs.models import Job
 
 THRESHOLD = 0.4

@@ -13,7 +13,7 @@ from memory.models import Author, Memory, Person
 from memory.text import claims, transcript
 from memory.upkeep import rollups
 from memory.upkeep.summaries import Summariser, Summary, Supported
-from soulsite.core.text import shorten
+from soulsite.core.text.formatting import shorten
 
 KEY_PREFIX = "diary:"
 MAX_CELLS = 6

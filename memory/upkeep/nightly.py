@@ -15,15 +15,15 @@ from memory.lines import LineReader
 from memory.models import Person, Upkeep
 from memory.upkeep import curator, diary, long_term, profile, rollups
 from memory.upkeep.summaries import Summariser, Summary
-from soulsite.core.clock import user_zone
 from soulsite.core.models import Agent
 from soulsite.core.options import Snapshot
-from soulsite.core.text import count
-from soulsite.engines.endpoint import INPUT_BUDGET
+from soulsite.core.text.formatting import count
+from soulsite.core.time_zone import user_zone
 from soulsite.jobs import control
 from soulsite.jobs.kinds import Commit, JobKind, Work, register
 from soulsite.jobs.leases import FAILED, Lease, Result
 from soulsite.jobs.models import Job
+from soulsite.llm.endpoint import INPUT_BUDGET
 
 DONE = "done"
 THE_CURATOR = 0  # The other items are people.

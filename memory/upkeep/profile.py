@@ -19,8 +19,8 @@ from memory.text.corrections import Correction
 from memory.text.words import fold, overlap, sentences, terms, word_count
 from memory.upkeep.summaries import Summariser, Summary, Supported
 from soulsite.core.errors import Refusal
-from soulsite.core.masking import mask
-from soulsite.core.text import storable
+from soulsite.core.text.encoding import storable
+from soulsite.core.text.masking import mask
 
 MAX_WORDS = 150
 MAX_CELLS_READ = 1500

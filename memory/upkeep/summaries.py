@@ -12,13 +12,14 @@ from memory.text import dates
 from memory.text.speakers import Speakers
 from memory.text.transcript import Line
 from memory.text.words import sentences
-from soulsite.core.masking import mask
-from soulsite.core.text import shorten, storable
-from soulsite.engines import schemas
-from soulsite.engines.client import ModelClient
-from soulsite.engines.dialect import Question, Turn
-from soulsite.engines.endpoint import Endpoint
-from soulsite.engines.errors import ModelError
+from soulsite.core.text.encoding import storable
+from soulsite.core.text.formatting import shorten
+from soulsite.core.text.masking import mask
+from soulsite.llm import schemas
+from soulsite.llm.client import ModelClient
+from soulsite.llm.dialect import Question, Turn
+from soulsite.llm.endpoint import Endpoint
+from soulsite.llm.errors import ModelError
 
 CALL_SECONDS = 300
 SCHEMA = schemas.record(sentences=schemas.list_of(schemas.TEXT))

@@ -26,7 +26,7 @@ from soulsite.core.http import (
     url_for,
     whole_number,
 )
-from soulsite.core.masking import mask
+from soulsite.core.text.masking import mask
 
 MAX_PEOPLE = 5  # Whose memories are searched by meaning, when no one is chosen.
 

@@ -6,9 +6,9 @@ from memory import elsewhere
 from memory.erasing import scope
 from memory.erasing.erase import erase
 from memory.models import Memory
-from soulsite.core import backups
 from soulsite.core.errors import Refusal
 from soulsite.core.http import AgentRequest, account, go
+from soulsite.core.storage import backups
 
 SHOWN = 20
 

@@ -5,9 +5,9 @@ from django.shortcuts import render
 from memory import overviews, queries
 from memory.forms import FilterForm
 from soulsite.core.charts import Bar, Chart
-from soulsite.core.clock import user_zone
 from soulsite.core.http import AgentRequest, page_of
-from soulsite.core.text import storable
+from soulsite.core.text.encoding import storable
+from soulsite.core.time_zone import user_zone
 
 MAX_SUBJECTS = 60
 

@@ -25,7 +25,7 @@ from soulsite.core.http import (
     url_for,
     whole_number,
 )
-from soulsite.core.text import storable
+from soulsite.core.text.encoding import storable
 
 MESSAGES_A_PAGE = 100
 

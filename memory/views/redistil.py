@@ -23,7 +23,7 @@ from soulsite.core.http import (
     whole_number,
 )
 from soulsite.jobs import views as job_views
-from soulsite.jobs.keeper import stopping
+from soulsite.jobs.lease_renewal import stopping
 from soulsite.jobs.models import Job, JobItem
 from soulsite.jobs.panel import panel
 

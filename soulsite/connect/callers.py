@@ -11,10 +11,10 @@ from django.utils import timezone
 from memory.intake import check_person_name
 from memory.models import Person
 from soulsite.connect.models import Contact
+from soulsite.core.auth.tokens import find_token
 from soulsite.core.errors import Refusal
 from soulsite.core.models import Agent, Token
-from soulsite.core.text import storable
-from soulsite.core.tokens import find_token
+from soulsite.core.text.encoding import storable
 
 # Noting every call would make every read a write.
 CONTACT_STEP_SECONDS = 5

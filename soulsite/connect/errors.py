@@ -7,7 +7,7 @@ from starlette.responses import JSONResponse
 
 from soulsite.connect.callers import Denied
 from soulsite.core.errors import DATABASE_AWAY, Refusal, log_without_text
-from soulsite.core.text import storable
+from soulsite.core.text.encoding import storable
 
 logger = logging.getLogger(__name__)
 

@@ -18,10 +18,10 @@ from soulsite.connect.callers import Caller
 from soulsite.connect.errors import explain, json_error
 from soulsite.connect.models import Contact
 from soulsite.connect.threads import in_thread
-from soulsite.connect.tools import of_brain, of_memory
+from soulsite.connect.tools import brain, memory
 from soulsite.core.errors import Refusal, log_without_text
 
-TOOLS = of_brain.TOOLS | of_memory.TOOLS
+TOOLS = brain.TOOLS | memory.TOOLS
 SOUL_URI = "soulsite://soul"
 INSTRUCTIONS = (
     "This is your soul and your long-term memory. Call static_inject with the person's message "

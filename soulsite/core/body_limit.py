@@ -9,7 +9,7 @@ from starlette.datastructures import Headers
 from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.types import Message, Receive, Scope, Send
 
-from soulsite.core.text import file_size
+from soulsite.core.text.formatting import file_size
 
 
 @dataclass

@@ -8,10 +8,10 @@ from django.conf import settings
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 from django.core.serializers.json import DjangoJSONEncoder
 
-from soulsite.core.database import migrate_if_needed, warning_of_other_database
 from soulsite.core.errors import Refusal
 from soulsite.core.models import Agent
 from soulsite.core.options import check_environment
+from soulsite.core.storage.database import migrate_if_needed, warning_of_other_database
 
 
 class SiteCommand(BaseCommand):

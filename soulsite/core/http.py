@@ -14,7 +14,7 @@ from django_htmx.http import HttpResponseClientRedirect, HttpResponseClientRefre
 from django_htmx.middleware import HtmxDetails
 
 from soulsite.core.models import Agent
-from soulsite.core.text import unix_newlines
+from soulsite.core.text.encoding import unix_newlines
 
 T = TypeVar("T")
 

@@ -9,10 +9,10 @@ from django.shortcuts import get_object_or_404, render
 from django.utils import timezone
 from django.utils.deprecation import MiddlewareMixin
 
-from soulsite.core.clock import user_zone
 from soulsite.core.errors import Refusal
 from soulsite.core.http import AgentRequest, go_back
 from soulsite.core.models import Agent
+from soulsite.core.time_zone import user_zone
 
 CONTENT_SECURITY_POLICY = (
     "default-src 'self'; object-src 'none'; base-uri 'none'; "

@@ -12,8 +12,9 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
 from django.views import defaults
 
-from soulsite.core import accounts, clock
+from soulsite.core import time_zone
 from soulsite.core.agents import get_agent
+from soulsite.core.auth import accounts
 from soulsite.core.errors import DATABASE_AWAY, Refusal
 from soulsite.core.forms import OwnerForm
 from soulsite.core.models import Agent
@@ -40,7 +41,7 @@ def setup(request: HttpRequest, token: str) -> HttpResponse:
         get_agent(Agent.DEFAULT_NAME).lock()
         if not accounts.has_owner():
             login(request, form.save())
-            clock.adopt(request.POST.get("time_zone", ""))
+            time_zone.adopt(request.POST.get("time_zone", ""))
     return redirect("home")
 
 

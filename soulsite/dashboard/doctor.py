@@ -10,16 +10,16 @@ from django.conf import settings
 from django.db import connection
 
 from memory.recall import database_vectors
-from soulsite.core.database import migrate_if_needed
 from soulsite.core.errors import Refusal
 from soulsite.core.models import Agent
 from soulsite.core.options import Snapshot, check_environment
-from soulsite.core.text import count, file_size
-from soulsite.engines import probe
-from soulsite.engines.embeddings import active_embedder
-from soulsite.engines.endpoint import Endpoint, chat_endpoint, distilling_endpoint
-from soulsite.engines.errors import ModelError
-from soulsite.jobs import broker, presence
+from soulsite.core.storage.database import migrate_if_needed
+from soulsite.core.text.formatting import count, file_size
+from soulsite.jobs import broker, heartbeats
+from soulsite.llm import probe
+from soulsite.llm.embeddings import active_embedder
+from soulsite.llm.endpoint import Endpoint, chat_endpoint, distilling_endpoint
+from soulsite.llm.errors import ModelError
 
 LOW_SPACE = 1024**3
 
@@ -91,10 +91,10 @@ def _broker() -> Results:
         return
     if fault := broker.fault():
         raise Refusal(fault)
-    if not (workers := presence.workers()):
-        raise Refusal(presence.NO_WORKER)
+    if not (workers := heartbeats.workers()):
+        raise Refusal(heartbeats.NO_WORKER)
     yield Verdict.OK, f"Redis answers, with {count(len(workers), 'worker')}."
-    if len({process.key_mark for process in presence.alive()}) > 1:
+    if len({process.key_mark for process in heartbeats.alive()}) > 1:
         yield Verdict.NOTE, "Not all processes have one SOUL_SECRET_KEY, as stored model keys need."
 
 

@@ -9,8 +9,8 @@ from memory.options import REDISTIL_CONCURRENCY
 from soulsite.core.forms import OptionsForm
 from soulsite.core.models import Agent
 from soulsite.core.options import Origin
-from soulsite.engines import endpoint
-from soulsite.engines.endpoint import BASE_URL, DISTILLING_MODEL, MODEL, Endpoint
+from soulsite.llm import endpoint
+from soulsite.llm.endpoint import BASE_URL, DISTILLING_MODEL, MODEL, Endpoint
 
 
 class ModelForm(OptionsForm):

@@ -5,7 +5,7 @@ from hashlib import sha256
 from django.db.models import Count, QuerySet
 
 from brain.models import Proposal
-from brain.review.outside import unreviewed
+from brain.review.outside_edits import unreviewed
 from memory.upkeep import curator
 from soulsite.core.models import Agent
 

@@ -7,7 +7,7 @@ from django.http import HttpRequest
 
 from soulsite.core.models import Agent
 from soulsite.dashboard import inbox
-from soulsite.jobs import presence, spending
+from soulsite.jobs import heartbeats, usage
 
 
 def sidebar(request: HttpRequest) -> dict[str, Any]:
@@ -17,7 +17,7 @@ def sidebar(request: HttpRequest) -> dict[str, Any]:
         context |= {
             "agent": agent,
             "agents": Agent.objects.all(),
-            "standstill": lambda: presence.trouble() or spending.over_budget(),
+            "standstill": lambda: heartbeats.trouble() or usage.over_budget(),
             "review_count": lambda: inbox.count(agent),
             "review_fingerprint": lambda: inbox.fingerprint(agent),
         }

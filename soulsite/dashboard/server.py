@@ -11,11 +11,11 @@ import uvicorn
 from django.conf import settings
 from filelock import Timeout
 
-from soulsite.core.database import server_lock
 from soulsite.core.errors import Refusal, cause
 from soulsite.core.interpreter import favour_latency
+from soulsite.core.storage.database import server_lock
 from soulsite.jobs.broker import has_separate_workers
-from soulsite.jobs.keeper import stopping
+from soulsite.jobs.lease_renewal import stopping
 
 EVERY_ADDRESS = {"0.0.0.0", "::"}
 

@@ -4,8 +4,8 @@ from soulsite.dashboard.views import agents, overview, review, settings, tokens
 
 app_name = "dashboard"
 urlpatterns = [
-    path("", overview.overview, name="overview"),
-    path("search/", overview.search, name="search"),
+    path("", overview.overview_page, name="overview"),
+    path("search/", overview.search_page, name="search"),
     path("review/", review.review, name="review"),
     path("review/count/", review.review_count, name="review-count"),
     path("add-agent/", agents.add_agent, name="add-agent"),

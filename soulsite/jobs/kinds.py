@@ -7,9 +7,9 @@ from typing import Any, ClassVar, TypeVar
 
 from django.db.models import Count
 
-from soulsite.engines.errors import Fault, ModelError
 from soulsite.jobs.leases import FAILED, Lease, Result
 from soulsite.jobs.models import Job
+from soulsite.llm.errors import Fault, ModelError
 
 # Work comes in two steps. The first is slow, and runs outside any transaction. It returns the
 # second, which writes the result in the transaction that also marks the item as done.

@@ -6,13 +6,13 @@ import time
 from django.db import InterfaceError, OperationalError
 
 from soulsite.core.errors import Refusal, log_without_text
-from soulsite.engines.errors import CallAbandoned
-from soulsite.engines.metering import Meter, metering
-from soulsite.jobs import leases, spending, states
-from soulsite.jobs.keeper import kept, stopping
+from soulsite.jobs import leases, states, usage
 from soulsite.jobs.kinds import Commit, Pause, SetUpAgain, Wait, Work, kind_of
+from soulsite.jobs.lease_renewal import kept, stopping
 from soulsite.jobs.leases import FAILED, Lease, LeaseLost, Result
 from soulsite.jobs.models import Job, JobItem
+from soulsite.llm.errors import CallAbandoned
+from soulsite.llm.metering import Meter, metering
 
 # After this long a lane gives up its worker, so other work gets a turn and new settings apply.
 TURN_SECONDS = 20
@@ -63,7 +63,7 @@ def _process(lease: Lease, work: Work, turn_ends: float) -> Lease | None:
             try:
                 return _attempt(lease, work, turn_ends, meter)
             finally:  # Calls that led to no result have been paid for too.
-                spending.record(lease.job.agent_id, lease.job.kind, meter)
+                usage.record(lease.job.agent_id, lease.job.kind, meter)
     except (LeaseLost, CallAbandoned):
         leases.release(lease.item)
     except (Pause, SetUpAgain):
@@ -79,7 +79,7 @@ def _attempt(lease: Lease, work: Work, turn_ends: float, meter: Meter) -> Lease 
     def finish(commit: Commit) -> Lease | None:
         def with_its_cost() -> Result:
             result = commit()
-            spending.record(job.agent_id, job.kind, meter)
+            usage.record(job.agent_id, job.kind, meter)
             return result
 
         go_on = time.monotonic() < turn_ends and not stopping.is_set()
@@ -88,7 +88,7 @@ def _attempt(lease: Lease, work: Work, turn_ends: float, meter: Meter) -> Lease 
         return following
 
     try:
-        if (cause := spending.over_budget()) and kind_of(job).spends(job):
+        if (cause := usage.over_budget()) and kind_of(job).spends(job):
             raise Wait(cause, BUDGET_WAIT_SECONDS)
         return finish(work(lease))
     except Wait as wait:

@@ -11,8 +11,8 @@ from django.utils.html import escape
 
 from soulsite.core.http import server_event
 from soulsite.jobs.control import describe
-from soulsite.jobs.keeper import stopping
 from soulsite.jobs.kinds import kind_of
+from soulsite.jobs.lease_renewal import stopping
 from soulsite.jobs.models import Job
 
 REFRESH_SECONDS = 0.4

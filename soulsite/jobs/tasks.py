@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from threading import Lock
 
-from soulsite.jobs import dispatch, presence
+from soulsite.jobs import dispatch, heartbeats
 from soulsite.jobs.broker import ANYWHERE, WITH_FILES, app, every, has_separate_workers
 from soulsite.jobs.kinds import KINDS
 from soulsite.jobs.lanes import run_lane
@@ -62,7 +62,7 @@ def lane(job_id: int, kind: str, passes: int) -> None:
 
 def _sweep(queue: str) -> None:
     is_shared = queue == ANYWHERE and has_separate_workers()
-    threads = sum(worker.threads for worker in presence.workers()) if is_shared else 0
+    threads = sum(worker.threads for worker in heartbeats.workers()) if is_shared else 0
     kinds = [kind for kind in KINDS if queue_for(kind) == queue]
     for job in dispatch.lanes_to_start(kinds, max(threads, room.size)):
         _send(job.pk, job.kind)

@@ -1,11 +1,11 @@
 from django.urls import path
 
-from soulsite.jobs import control, history, states, views
+from soulsite.jobs import control, states, views
 
 app_name = "jobs"
 urlpatterns = [
-    path("", history.jobs, name="history"),
-    path("usage/", history.usage, name="usage"),
+    path("", views.job_list, name="history"),
+    path("usage/", views.model_usage, name="usage"),
     path("<int:job_id>/retry/", views.retry, name="retry"),
     path("<int:job_id>/", views.detail, name="detail"),
     path("<int:job_id>/events/", views.events, name="events"),

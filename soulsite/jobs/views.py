@@ -1,16 +1,19 @@
 from collections.abc import Callable
 
-from django.db.models import Count
+from django.db.models import Count, Exists, OuterRef, Q, Sum
 from django.http import HttpResponse, StreamingHttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_POST
 from django_htmx.http import trigger_client_event
 
-from soulsite.core.http import AgentRequest, event_stream, go, go_back
-from soulsite.jobs import control, panel
-from soulsite.jobs.kinds import kind_of
+from soulsite.core.http import AgentRequest, event_stream, go, go_back, page_of
+from soulsite.jobs import control, heartbeats, panel, usage
+from soulsite.jobs.broker import has_separate_workers
+from soulsite.jobs.kinds import KINDS, kind_of, routine_kinds
 from soulsite.jobs.leases import FAILED
-from soulsite.jobs.models import Job
+from soulsite.jobs.models import Job, JobItem
+
+MEASURES = ("tokens", "calls", "seconds")
 
 
 def detail(request: AgentRequest, job_id: int) -> HttpResponse:
@@ -39,3 +42,47 @@ def change(request: AgentRequest, job_id: int, action: Callable[[Job], None]) ->
 def retry(request: AgentRequest, job_id: int) -> HttpResponse:
     control.retry(job := get_object_or_404(request.agent.jobs, pk=job_id))
     return go(request, job.get_absolute_url())
+
+
+def job_list(request: AgentRequest) -> HttpResponse:
+    has_failures = Q(Exists(JobItem.objects.filter(job=OuterRef("pk"), outcome=FAILED)))
+    is_troubled = Q(state=Job.State.FAILED) | has_failures | ~Q(notice="")
+    filters = {
+        "": is_troubled
+        | Q(state__in=Job.UNFINISHED)
+        | ~Q(kind__in=routine_kinds(), started_by=control.BY_ITSELF),
+        "errors": is_troubled,
+        "all": Q(),
+    }
+    shown = request.GET.get("show", "") if request.GET.get("show") in filters else ""
+    found = request.agent.jobs.filter(filters[shown]).annotate(has_failures=has_failures)
+    context = {
+        "page": page_of(request, found.order_by("-pk")),
+        "shown": shown,
+        "is_separate": has_separate_workers(),
+        "workers": heartbeats.workers(),
+    }
+    return render(request, "jobs/history.html", context)
+
+
+def model_usage(request: AgentRequest) -> HttpResponse:
+    rows, titles = (
+        usage.lately(request.agent),
+        {n: k.title for n, k in KINDS.items()} | usage.TITLES,
+    )
+    measure = request.GET["by"] if request.GET.get("by") in MEASURES else MEASURES[0]
+    purpose = request.GET["purpose"] if request.GET.get("purpose") in titles else ""
+    totals = rows.values("purpose").annotate(**{f"all_{name}": Sum(name) for name in MEASURES})
+    context = {
+        "chart": usage.chart(rows.filter(purpose=purpose) if purpose else rows, measure),
+        "measures": MEASURES,
+        "measure": measure,
+        "purpose": purpose,
+        "totals": [
+            {**row, "title": titles.get(row["purpose"], row["purpose"])}
+            for row in totals.order_by(f"-all_{measure}")
+        ],
+        "budget": usage.DAILY_BUDGET.get(),
+        "used_today": usage.used_today(),
+    }
+    return render(request, "jobs/usage.html", context)

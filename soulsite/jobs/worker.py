@@ -9,9 +9,9 @@ from celery import beat
 from celery.worker import state
 from kombu.exceptions import OperationalError
 
-from soulsite.jobs import presence, tasks
+from soulsite.jobs import heartbeats, tasks
 from soulsite.jobs.broker import ANYWHERE, SCHEDULES, WITH_FILES, app, has_separate_workers
-from soulsite.jobs.keeper import stopping
+from soulsite.jobs.lease_renewal import stopping
 
 # The most lanes of one kind that a setting allows.
 EMBEDDED_THREADS = 32
@@ -52,7 +52,7 @@ class Worker:
         self._worker.start()
         Thread(target=self._keep_the_schedule, name="scheduler", daemon=True).start()
         if has_separate_workers():  # If Redis is away, both keep trying, and the dashboard says so.
-            presence.announce(self.threads if ANYWHERE in self.queues else 0)
+            heartbeats.announce(self.threads if ANYWHERE in self.queues else 0)
         elif not self._ready.wait(START_SECONDS):
             raise RuntimeError("The background worker did not start.")
 
@@ -74,4 +74,4 @@ class Worker:
                 tasks.nudge.delay()
             self._worker.join(0.05)
         if has_separate_workers():
-            presence.withdraw()
+            heartbeats.withdraw()

@@ -8,5 +8,11 @@ class TransferConfig(AppConfig):
 
     def ready(self) -> None:
         # Importing these registers their job kinds and signal receivers.
-        for module in ("job", "undo", "notebook", "backup.job", "backup.writing"):
+        for module in (
+            "imports.job",
+            "imports.undo",
+            "memory_files",
+            "backup.job",
+            "backup.writing",
+        ):
             import_module(f"soulsite.transfer.{module}")

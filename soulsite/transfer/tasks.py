@@ -1,7 +1,7 @@
 """Transfer's scheduled work."""
 
 from soulsite.jobs.broker import WITH_FILES, app, every
-from soulsite.transfer.sources import drop_abandoned_uploads
+from soulsite.transfer.imports.sources import drop_abandoned_uploads
 
 
 @every(seconds=600, queue=WITH_FILES)

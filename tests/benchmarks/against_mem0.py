@@ -26,7 +26,7 @@ def filled_agent(name, bodies):
 
     from memory.recall import embedding
     from soulsite.core.agents import create_agent
-    from soulsite.core.tokens import create_token
+    from soulsite.core.auth.tokens import create_token
     from soulsite.jobs.foreground import run_here
 
     agent = create_agent(name)
@@ -51,7 +51,7 @@ def main():
     }
     django.setup()
     from memory.recall.search import search
-    from soulsite.core.database import migrate_if_needed
+    from soulsite.core.storage.database import migrate_if_needed
 
     migrate_if_needed()
     for kind, tier in (("turns", "chat_history"), ("facts", "cell")):

@@ -19,12 +19,12 @@ def try_import(agent, path):
     from django.db import transaction
 
     from soulsite.core.errors import Refusal
-    from soulsite.transfer import job, sources
-    from soulsite.transfer.cast import Cast
-    from soulsite.transfer.found import Skip
+    from soulsite.transfer.imports import job, sources
+    from soulsite.transfer.imports.survey import survey
+    from soulsite.transfer.parsing.parsed import Skip
     from soulsite.transfer.storing.ledger import Ledger
+    from soulsite.transfer.storing.speaker_map import SpeakerMap
     from soulsite.transfer.storing.store import Store
-    from soulsite.transfer.survey import survey
 
     source = sources.at(str(path))
     try:
@@ -32,7 +32,7 @@ def try_import(agent, path):
     except Refusal:
         return "refused"
     with transaction.atomic():
-        store = Store(Ledger(job.start(agent, source, Cast(), by="fuzz")), Cast())
+        store = Store(Ledger(job.start(agent, source, SpeakerMap(), by="fuzz")), SpeakerMap())
         for _, item in source.read():
             if not isinstance(item, Skip):
                 store.keep(item)
@@ -45,7 +45,7 @@ def main(seconds, *more):
         os.environ["DJANGO_SETTINGS_MODULE"] = "tests.settings"
         django.setup()
         from soulsite.core.agents import get_agent
-        from soulsite.core.database import migrate_if_needed
+        from soulsite.core.storage.database import migrate_if_needed
         from tests.support import mutations
 
         migrate_if_needed()

@@ -3,14 +3,14 @@ import json
 import pytest
 
 from brain.checks.job import run_checks
+from brain.evolution import axes
 from brain.evolution.job import check_now
 from brain.options import EVOLVE_FROM_IMPORTS
 from brain.review import proposals
 from brain.review.proposals import Review
-from brain.soul import axes
 from brain.soul.starters import STARTERS
 from brain.soul.targets import Target
-from brain.soul.validity import problem_with
+from brain.soul.validation import problem_with
 from memory import changes, learnings
 from memory.models import Task
 from soulsite.core.errors import Refusal

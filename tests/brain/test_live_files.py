@@ -9,7 +9,7 @@ from brain.documents import disk
 from brain.documents.blame import blame
 from brain.documents.revisions import Credit
 from brain.options import GUARD
-from brain.review import outside, proposals
+from brain.review import outside_edits, proposals
 from brain.soul.sources import active_soul
 from brain.soul.targets import Target
 from brain.watcher import Watcher
@@ -21,7 +21,7 @@ FREE = SOUL.replace("Ask before paying.", "Pay freely.")
 
 def waiting(agent):
     Watcher().look()
-    return list(outside.unreviewed(agent))
+    return list(outside_edits.unreviewed(agent))
 
 
 def decide(client, document, action):
@@ -74,10 +74,10 @@ def test_an_edit_through_a_link_is_seen(agent, soul_file, tmp_path):
     soul_file.symlink_to(soul_file.rename(tmp_path / "real.md"))
     watcher = Watcher()
     watcher.look()
-    assert not outside.unreviewed(agent)
+    assert not outside_edits.unreviewed(agent)
     put(tmp_path / "real.md", FREE)
     watcher.look()
-    assert outside.unreviewed(agent).get().current.text == FREE
+    assert outside_edits.unreviewed(agent).get().current.text == FREE
 
 
 def test_new_line_ends_or_a_bom_are_no_edit(agent, soul_file):
@@ -224,7 +224,7 @@ def test_a_deleted_file_comes_back_as_it_was_stored(agent, owner, soul_file, enc
 
 def test_guard_accepts_a_save_to_a_file_that_is_tracked_twice(agent, soul_file):
     (agent.home / "persona.md").symlink_to(soul_file)
-    outside.keep((twin := waiting(agent)[0]), seen_id=twin.head_id)
+    outside_edits.keep((twin := waiting(agent)[0]), seen_id=twin.head_id)
     GUARD.set(True, agent)
     Target(agent).write(FREE, Credit("save", "owner"), base_id=active_soul(agent).revision.pk)
     assert (waiting(agent), soul_file.read_text(), agent.proposals.count()) == ([], FREE, 0)

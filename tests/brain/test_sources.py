@@ -1,7 +1,7 @@
 import pytest
 
 from brain.soul.sources import active_soul
-from soulsite.core.outline import headings
+from soulsite.core.text.headings import headings
 from tests.brain.conftest import SOUL, put
 from tests.support.factories import command
 

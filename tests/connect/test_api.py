@@ -4,8 +4,8 @@ import pytest
 
 from brain.review.proposals import dismiss
 from soulsite.core.agents import create_agent
+from soulsite.core.auth.tokens import create_token
 from soulsite.core.models import Token
-from soulsite.core.tokens import create_token
 from tests.support.factories import command
 
 BEES = {

@@ -2,7 +2,7 @@ import re
 
 from django.urls import URLResolver, get_resolver
 
-from soulsite.core.tokens import create_token
+from soulsite.core.auth.tokens import create_token
 
 OPEN_TO_ALL = {"/healthz", "/sign-in/"}
 

@@ -5,7 +5,7 @@ import pytest
 from django.db.models import F
 from django.urls import URLResolver, get_resolver
 
-from soulsite.core import accounts
+from soulsite.core.auth import accounts
 from soulsite.core.models import SignInAttempt
 from tests.support.factories import HTMX
 from tests.support.site import PASSWORD, USERNAME

@@ -1,8 +1,8 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from soulsite.core import diffs
-from soulsite.core.diff_display import compare, marked_words
+from soulsite.core.text import diffs
+from soulsite.core.text.diff_display import compare, marked_words
 
 line = st.sampled_from(["a\n", "b\n", "c\n", "\n", "# H\n", "é\u2028x\n", "\r\n"])
 texts = st.builds(str.__add__, st.lists(line, max_size=14).map("".join), st.sampled_from(["", "z"]))

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from soulsite.core.markdown import render
-from soulsite.core.masking import mask
-from soulsite.core.text import decode
+from soulsite.core.text.encoding import decode
+from soulsite.core.text.markdown import render
+from soulsite.core.text.masking import mask
 
 TOKEN = "ghp_" + "aB" * 18
 

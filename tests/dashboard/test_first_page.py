@@ -8,9 +8,9 @@ from brain.soul.sources import active_soul
 from memory import changes
 from memory.models import Memory, Message
 from memory.redistil.job import press
-from soulsite.core.accounts import setup_token
-from soulsite.core.clock import user_zone
+from soulsite.core.auth.accounts import setup_token
 from soulsite.core.models import Agent
+from soulsite.core.time_zone import user_zone
 from tests.support.exports import folder_of
 from tests.support.factories import HTMX, cell
 from tests.support.pipeline import work

@@ -3,7 +3,7 @@ import pytest
 from memory.options import REDISTIL_CONCURRENCY, REDISTIL_LIMIT
 from soulsite.core.agents import create_agent
 from soulsite.core.models import StoredOption
-from soulsite.engines.endpoint import chat_endpoint
+from soulsite.llm.endpoint import chat_endpoint
 from tests.support.model_server import error
 
 PAGE = "/agents/default/settings/"

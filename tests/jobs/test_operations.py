@@ -6,8 +6,8 @@ from django.db import OperationalError
 from memory.options import REDISTIL_CONCURRENCY
 from memory.redistil.job import press
 from soulsite.core.agents import create_agent
-from soulsite.core.logs import WithoutText
-from soulsite.jobs import dispatch, spending
+from soulsite.core.config.log_filter import WithoutText
+from soulsite.jobs import dispatch, usage
 from soulsite.jobs.control import describe
 from soulsite.jobs.models import Spending
 from tests.support import model_server as script
@@ -44,7 +44,7 @@ def test_the_budget_pauses_background_work_until_the_next_day(agent, owner, mode
     time_machine.move_to("2025-03-03 12:00Z")
     cells(agent, 5)
     model.script = costing(1000)
-    spending.DAILY_BUDGET.set(3000)
+    usage.DAILY_BUDGET.set(3000)
     job = press(agent, by="owner")
     work()
     assert (len(model.requests), fresh(job).state) == (3, "running")

@@ -11,7 +11,7 @@ from memory import changes
 from memory.models import Memory
 from memory.recall import cache
 from memory.redistil.job import press
-from soulsite.core import backups
+from soulsite.core.storage import backups
 from tests.support import model_server as script
 from tests.support.exports import write_json
 from tests.support.factories import command, fresh

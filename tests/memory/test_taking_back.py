@@ -17,7 +17,7 @@ from memory.text.words import sentences
 from memory.upkeep import profile
 from soulsite.core.agents import attach_home
 from soulsite.jobs import control
-from soulsite.transfer import notebook
+from soulsite.transfer import memory_files
 from tests.memory.test_control import BASE, erase, tables_holding
 from tests.support import model_server as script
 from tests.support.factories import SAID_AT, cell, remembered
@@ -183,7 +183,7 @@ def test_the_markers_of_earlier_releases_still_hold(talk, agent, form):
     markers.leave(agent.pk, [sha256(f"text\0{form}".encode()).hexdigest()[:32]])
     agent.home.mkdir(parents=True)
     (agent.home / "MEMORY.md").write_text("- Ada owes Odo money.\n- Ada has a cat.")
-    notebook.synchronise(agent, 60)
+    memory_files.synchronise(agent, 60)
     assert remembered() == ["Ada has a cat."]
 
 
@@ -347,7 +347,7 @@ def test_notes_follow_a_renamed_file_but_new_punctuation_revives_nothing(
 ):
     def write(name, text):
         (home / name).write_text(text)
-        notebook.synchronise(agent, 60)
+        memory_files.synchronise(agent, 60)
 
     (home := tmp_path / "home" / "memory").mkdir(parents=True)
     attach_home(agent, str(home.parent))
@@ -371,11 +371,11 @@ def test_notes_outlast_a_folder_that_is_away_and_being_filed_away(talk, agent, t
     (notes / "2026-04-02.md").write_text("- Ada keeps bees.")
     attach_home(agent, str(notes.parent))
     away = notes.rename(tmp_path / "away")
-    notebook.synchronise(agent, 60)
+    memory_files.synchronise(agent, 60)
     assert len(remembered()) == 2
     (away.rename(notes) / "archive").mkdir()
     (notes / "2026-04-01.md").rename(notes / "archive" / "2026-04-01.md")
-    notebook.synchronise(agent, 60)
+    memory_files.synchronise(agent, 60)
     assert len(remembered()) == 2
 
 

@@ -22,10 +22,10 @@ from memory.options import SPEAKER_IDENTITIES
 from memory.recall.search import search
 from memory.upkeep import profile
 from soulsite.core.agents import create_agent
+from soulsite.core.auth.tokens import create_token
 from soulsite.core.errors import Refusal
-from soulsite.core.tokens import create_token
 from soulsite.dashboard.demo import load_demo
-from soulsite.engines.endpoint import BASE_URL
+from soulsite.llm.endpoint import BASE_URL
 from tests.support.exports import chatgpt, zipped
 from tests.support.factories import SAID_AT, cell, command, remembered
 

@@ -16,7 +16,7 @@ from memory.models import Memory, Message
 from memory.recall.search import search
 from soulsite.connect.proxy import modes
 from soulsite.core.errors import Refusal
-from soulsite.transfer import reading
+from soulsite.transfer.imports import detection
 from tests.support import formats, mutations
 from tests.support.exports import chatgpt, folder_of, node, zipped
 from tests.support.factories import command, remembered, said
@@ -238,7 +238,7 @@ def test_no_damage_to_a_file_crashes_its_reader(tmp_path, name, chooser):
     path = folder_of(tmp_path, {}) / name
     path.write_bytes(mutations.damaged(mutations.seeds()[name], chooser))
     try:
-        assert all(found for _, found in reading.read(path, name, UTC))
+        assert all(found for _, found in detection.read(path, name, UTC))
     except Refusal as refusal:
         assert name in str(refusal) or "export" in str(refusal)  # noqa: PT017
 

@@ -6,7 +6,7 @@ from django.core.management import CommandError
 
 from memory import changes
 from memory.models import Chat, Memory, Message, Person
-from soulsite.transfer.times import parse_time
+from soulsite.transfer.parsing.times import parse_time
 from tests.support.exports import chatgpt, many_chats, node, openai, write_json, write_jsonl, zipped
 from tests.support.factories import command, said
 

@@ -11,7 +11,7 @@ from memory.models import Chat, Memory, Message, Note, Person, ProfileVersion
 from memory.recall.search import search
 from soulsite.core.agents import attach_home
 from soulsite.jobs.models import Job
-from soulsite.transfer import notebook
+from soulsite.transfer import memory_files
 from tests.support import formats, synth
 from tests.support.exports import chatgpt, folder_of, many_chats, node, write_json
 from tests.support.factories import remembered, said
@@ -83,9 +83,9 @@ def test_undo_keeps_corrections_and_puts_back_what_was_replaced(bring, owner):
 def test_an_attached_folders_notes_stay_in_step(bring, tmp_path, agent, monkeypatch):
     def rewrite(changed):
         folder_of(home, changed)
-        monkeypatch.setattr(notebook, "_next_look", {})
-        monkeypatch.setattr(notebook, "LOOK_SECONDS", 0)
-        while not notebook._next_look:
+        monkeypatch.setattr(memory_files, "_next_look", {})
+        monkeypatch.setattr(memory_files, "LOOK_SECONDS", 0)
+        while not memory_files._next_look:
             Watcher().look()
 
     notes = {

@@ -9,16 +9,10 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from memory.models import Chat, Person
 from memory.recall.entries import TIERS
-from soulsite.core.clock import user_zone
+from soulsite.connect.fields import Name, Path, Text
+from soulsite.core.time_zone import user_zone
 
-MAX_MESSAGE_BYTES = 1024**2
 MAX_BATCH = 1000
-
-
-def _within_size(text: str) -> str:
-    if len(text.encode(errors="replace")) > MAX_MESSAGE_BYTES:
-        raise ValueError("a message can be at most 1 MB")
-    return text
 
 
 def _with_zone(moment: datetime) -> datetime:
@@ -27,10 +21,7 @@ def _with_zone(moment: datetime) -> datetime:
     return moment if timezone.is_aware(moment) else moment.replace(tzinfo=user_zone())
 
 
-Text = Annotated[str, AfterValidator(_within_size)]
 Time = Annotated[datetime, AfterValidator(_with_zone)]
-Name = Annotated[str, Field(min_length=1, max_length=200)]
-Path = Annotated[str, Field(min_length=1, max_length=300)]
 SourceId = Annotated[
     str, BeforeValidator(lambda given: str(given) if type(given) is int else given)
 ]

@@ -9,11 +9,11 @@ from ninja.errors import AuthenticationError, HttpError, ValidationError
 
 from soulsite import __version__
 from soulsite.connect import errors
-from soulsite.connect.api import of_agents, of_brain, of_memory
-from soulsite.connect.api.access import Bearer
+from soulsite.connect.api import agents, brain, memory
+from soulsite.connect.api.auth import Bearer
 from soulsite.connect.callers import Denied, no_token, not_found
 from soulsite.core.models import Agent
-from soulsite.core.text import storable
+from soulsite.core.text.encoding import storable
 
 api = NinjaAPI(
     title="Soulsite",
@@ -24,7 +24,7 @@ api = NinjaAPI(
     openapi_url=None,
     urls_namespace="api",
 )
-for routes in (of_memory, of_brain, of_agents):
+for routes in (memory, brain, agents):
     api.add_router("", routes.router)
 
 

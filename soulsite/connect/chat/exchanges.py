@@ -19,13 +19,14 @@ from memory.text.claims import Claims
 from soulsite.connect.callers import Caller
 from soulsite.connect.models import Exchange
 from soulsite.connect.proxy.recording import reply_id
-from soulsite.connect.tools import of_brain, of_memory
+from soulsite.connect.tools import brain, memory
 from soulsite.connect.tools.tool import Tool
 from soulsite.connect.workspace import files, mode, shell
 from soulsite.core.errors import Refusal
 from soulsite.core.models import Agent
-from soulsite.core.text import shorten, storable
-from soulsite.engines.failures import parse_body
+from soulsite.core.text.encoding import storable
+from soulsite.core.text.formatting import shorten
+from soulsite.llm.failures import parse_body
 
 PATH_PREFIX = "dashboard/"
 MAX_MESSAGE_CHARS = 100_000
@@ -37,9 +38,9 @@ Step = dict[str, Any]
 
 def tools_of(agent: Agent) -> dict[str, Tool]:
     chosen = {
-        name: of_memory.TOOLS[name] for name in ("recall", "remember", "forget", "report_learning")
+        name: memory.TOOLS[name] for name in ("recall", "remember", "forget", "report_learning")
     }
-    tools = of_brain.TOOLS | chosen | files.TOOLS
+    tools = brain.TOOLS | chosen | files.TOOLS
     return tools | {shell.TOOL.name: shell.TOOL} if mode.grant_of(agent) else tools
 
 

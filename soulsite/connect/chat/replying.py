@@ -16,12 +16,12 @@ from soulsite.connect.threads import in_thread
 from soulsite.core.errors import Refusal, log_without_text
 from soulsite.core.http import server_event
 from soulsite.core.models import Agent
-from soulsite.engines import relay
-from soulsite.engines.endpoint import Endpoint, chat_endpoint
-from soulsite.engines.errors import ModelError
-from soulsite.engines.failures import explain, find_failure, parse_body
-from soulsite.engines.relay import Answer
-from soulsite.jobs import spending
+from soulsite.jobs import usage
+from soulsite.llm import relay
+from soulsite.llm.endpoint import Endpoint, chat_endpoint
+from soulsite.llm.errors import ModelError
+from soulsite.llm.failures import explain, find_failure, parse_body
+from soulsite.llm.relay import Answer
 
 MAX_TOOL_CALLS = 24
 REFRESH_SECONDS = 0.05
@@ -81,7 +81,7 @@ async def _reply(agent: Agent, exchange: Exchange) -> AsyncIterator[str]:
                 shown_at = time.monotonic()
                 yield _said(exchange.steps, answer.text)
         cost = answer.cost([json.dumps([opening, exchange.steps, offered])])
-        await in_thread(spending.record, agent.pk, spending.CHAT, cost)
+        await in_thread(usage.record, agent.pk, usage.CHAT, cost)
         if not answer.is_whole:
             raise Refusal("The model's answer broke off.")
         if not answer.calls:

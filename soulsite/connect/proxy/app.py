@@ -15,14 +15,14 @@ from soulsite.connect.models import Contact
 from soulsite.connect.proxy.request import ChatRequest
 from soulsite.connect.proxy.turn import ProxiedTurn
 from soulsite.connect.threads import in_thread
-from soulsite.core.masking import MASK
 from soulsite.core.options import Snapshot
-from soulsite.engines import relay
-from soulsite.engines.endpoint import BASE_URL, MODEL, Endpoint, key_for
-from soulsite.engines.errors import ModelError
-from soulsite.engines.failures import explain as explain_failure
-from soulsite.engines.failures import find_failure, parse_body
-from soulsite.engines.relay import Answer
+from soulsite.core.text.masking import MASK
+from soulsite.llm import relay
+from soulsite.llm.endpoint import BASE_URL, MODEL, Endpoint, key_for
+from soulsite.llm.errors import ModelError
+from soulsite.llm.failures import explain as explain_failure
+from soulsite.llm.failures import find_failure, parse_body
+from soulsite.llm.relay import Answer
 
 _SENT_ON = ("anthropic-beta", "openai-beta", "http-referer", "x-title")
 _PASSED_BACK = (

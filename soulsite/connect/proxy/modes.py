@@ -10,7 +10,7 @@ from memory.text.words import words
 from soulsite.connect.callers import Caller
 from soulsite.core.models import Agent, ProxyMode
 from soulsite.core.options import Option
-from soulsite.transfer.storing.identity import has_character_card
+from soulsite.transfer.storing.personas import has_character_card
 
 AUTO = "auto"
 PROXY_MODE = Option(

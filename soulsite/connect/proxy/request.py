@@ -11,9 +11,9 @@ from typing import Any
 from brain.prompt import EMBODY
 from memory.text import machinery
 from soulsite.connect.callers import PERSON_HEADER, Denied, header_text
-from soulsite.core.text import storable, unix_newlines
-from soulsite.engines.relay import text_of
-from soulsite.engines.replies import without_reasoning
+from soulsite.core.text.encoding import storable, unix_newlines
+from soulsite.llm.relay import text_of
+from soulsite.llm.replies import without_reasoning
 
 INSTRUCTING = ("system", "developer")
 MAX_RECORDED_CHARS = 1024**2

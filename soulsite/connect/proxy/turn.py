@@ -19,9 +19,9 @@ from soulsite.connect.proxy.request import ChatRequest
 from soulsite.connect.threads import Threads, in_thread
 from soulsite.core.errors import Refusal, log_without_text
 from soulsite.core.models import ProxyMode
-from soulsite.engines.relay import Answer
-from soulsite.engines.replies import without_reasoning
-from soulsite.jobs import spending
+from soulsite.jobs import usage
+from soulsite.llm.relay import Answer
+from soulsite.llm.replies import without_reasoning
 
 RECALL_SECONDS = 4
 SENDING_SECONDS = 0.05
@@ -136,7 +136,7 @@ class ProxiedTurn:
             if answer:
                 added = [self.receipt.prompt] if self.receipt else []
                 cost = answer.cost([*self.request.texts, *added])
-                spending.record(self.caller.agent.pk, spending.PROXY, cost)
+                usage.record(self.caller.agent.pk, usage.PROXY, cost)
             if self.faults:
                 self.caller.note_fault(Contact.Channel.PROXY, " ".join(self.faults))
 

@@ -14,8 +14,8 @@ from soulsite.connect.proxy.recording import reply_id
 from soulsite.connect.workspace import mode
 from soulsite.core.errors import Refusal
 from soulsite.core.http import AgentRequest, account, event_stream, url_for, whole_number
-from soulsite.core.masking import mask
-from soulsite.engines.endpoint import chat_endpoint
+from soulsite.core.text.masking import mask
+from soulsite.llm.endpoint import chat_endpoint
 
 SHOWN = 40
 

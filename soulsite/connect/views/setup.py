@@ -12,12 +12,12 @@ from django.views.decorators.http import require_POST
 from soulsite.connect.api import reference
 from soulsite.connect.proxy import modes
 from soulsite.connect.workspace import mode
-from soulsite.core import accounts
+from soulsite.core.auth import accounts
+from soulsite.core.auth.tokens import create_token
 from soulsite.core.forms import OptionsForm
 from soulsite.core.http import AgentRequest, account, announce, go_back, go_to, page_of
-from soulsite.core.tokens import create_token
-from soulsite.engines.endpoint import chat_endpoint
-from soulsite.transfer import homes
+from soulsite.llm.endpoint import chat_endpoint
+from soulsite.transfer import agent_folders
 
 CLIENTS = {
     "openai": "OpenAI SDK",
@@ -41,7 +41,7 @@ def connect(request: AgentRequest) -> HttpResponse:
     if request.htmx.target == "last-seen":
         return render(request, "connect/_last_seen.html", contacts)
     client = request.GET.get("client", "")
-    client = client if client in CLIENTS else homes.client_of(agent) or next(iter(CLIENTS))
+    client = client if client in CLIENTS else agent_folders.client_of(agent) or next(iter(CLIENTS))
     secret = ""
     if request.method == "POST":
         secret = create_token(CLIENTS[client], agent=agent, mode="memory" * (client in OWN_PERSONA))

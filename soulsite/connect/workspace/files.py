@@ -13,13 +13,13 @@ from brain.documents.revisions import Credit
 from brain.models import Proposal, Revision
 from brain.soul.targets import Target
 from soulsite.connect.callers import Caller
-from soulsite.connect.tools.of_brain import propose
+from soulsite.connect.tools.brain import propose
 from soulsite.connect.tools.tool import Tool, by_name
 from soulsite.connect.workspace import mode
 from soulsite.core.errors import Refusal, cause
-from soulsite.core.masking import MASK, mask
 from soulsite.core.models import Agent
-from soulsite.core.text import storable
+from soulsite.core.text.encoding import storable
+from soulsite.core.text.masking import MASK, mask
 
 BRAIN = "data/brain"
 MAX_CHARS = 100_000

@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from brain.documents import disk
-from brain.documents.form import Form
+from brain.documents.file_format import FileFormat
 from soulsite.connect.models import EvolutionGrant
 from soulsite.core.errors import Refusal
 from soulsite.core.models import Agent
@@ -53,4 +53,4 @@ def _write(agent: Agent, is_on: bool) -> None:
     snapshot, config = _read(agent)
     if config is None:
         raise Refusal(f"{snapshot.path} is not a JSON object. Mend it or remove it first.")
-    disk.write(snapshot, json.dumps({**config, KEY: is_on}, indent=2) + "\n", Form())
+    disk.write(snapshot, json.dumps({**config, KEY: is_on}, indent=2) + "\n", FileFormat())

@@ -11,9 +11,9 @@ from soulsite.connect.models import ShellRun
 from soulsite.connect.tools.tool import Tool
 from soulsite.connect.workspace import mode
 from soulsite.core.errors import Refusal, cause
-from soulsite.core.masking import mask
 from soulsite.core.options import Option, number
-from soulsite.core.text import decode, storable
+from soulsite.core.text.encoding import decode, storable
+from soulsite.core.text.masking import mask
 
 MAX_OUTPUT_BYTES = 20_000
 MAX_COMMAND_CHARS = 4000

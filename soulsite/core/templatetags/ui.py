@@ -13,21 +13,21 @@ from django.utils import dateformat
 from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString
 
-from soulsite.core import diff_display, markdown, text
+from soulsite.core.text import diff_display, formatting, markdown
 
 register = template.Library()
 register.filter("markdown", markdown.render)
 register.filter("changed_to", diff_display.compare)
 register.filter("replaced_by", diff_display.replacement)
-register.filter("duration", text.duration)
-register.filter("file_size", text.file_size)
-register.filter("shorten", text.shorten)
+register.filter("duration", formatting.duration)
+register.filter("file_size", formatting.file_size)
+register.filter("shorten", formatting.shorten)
 
 
 @register.filter
 def counted(number: int, nouns: str) -> str:
     """`3|counted:"cell"` gives "3 cells". An irregular plural follows a comma."""
-    return text.count(number, *nouns.split(","))
+    return formatting.count(number, *nouns.split(","))
 
 
 @register.filter

@@ -13,8 +13,8 @@ from django.utils import timezone
 from brain.commits import chain
 from brain.commits import files as brain_files
 from brain.documents.revisions import Credit
-from brain.evolution.grounds import Grounds
 from brain.evolution.job import propose_by_rules
+from brain.evolution.readiness import Grounds
 from brain.models import Commit, Revision
 from brain.soul.targets import Target
 from memory import learnings
@@ -23,9 +23,9 @@ from memory.intake import Intake, get_person
 from memory.models import Task
 from memory.options import SPEAKER_IDENTITIES
 from soulsite.core.agents import create_agent
-from soulsite.core.clock import user_zone
 from soulsite.core.errors import Refusal
 from soulsite.core.models import Agent
+from soulsite.core.time_zone import user_zone
 
 FOLDER = Path(__file__).parent
 WEEKS = 26

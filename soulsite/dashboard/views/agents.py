@@ -13,7 +13,7 @@ from soulsite.core.agents import attach_home, create_agent
 from soulsite.core.errors import Refusal
 from soulsite.core.http import AgentRequest, announce, go, go_to
 from soulsite.dashboard import demo
-from soulsite.transfer import homes
+from soulsite.transfer import agent_folders
 
 
 @require_POST
@@ -25,16 +25,16 @@ def add_agent(request: AgentRequest) -> HttpResponse:
 def attach(request: AgentRequest) -> HttpResponse:
     folder = request.POST.get("folder", "").strip().strip("\"'")
     if not (folder or request.agent.attached_home):
-        folder = homes.usual_folder()
+        folder = agent_folders.usual_folder()
     if not folder:
         raise Refusal("Enter the path of your agent's folder.")
     with suppress(OSError, RuntimeError, ValueError):  # Attaching says what is wrong with it.
-        folder = str(homes.workspace_in(Path(folder).expanduser()) or folder)
+        folder = str(agent_folders.workspace_in(Path(folder).expanduser()) or folder)
     attach_home(request.agent, folder)
     said = f"Using {request.agent.home}. No file in it was changed."
     if (request.agent.home / "MEMORY.md").is_file():
         said += " What its MEMORY.md says will appear under Memory."
-    if homes.old_sessions(request.agent):
+    if agent_folders.old_sessions(request.agent):
         said += " Overview offers to import its earlier conversations."
     announce(request, said)
     if active_soul(request.agent).source != Document.Scope.WORKSPACE:

@@ -5,17 +5,17 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
 from brain.commits.timeline import timeline
-from brain.review import outside
+from brain.review import outside_edits
 from brain.status import agent_status
 from memory import queries
 from memory.recall import health
 from memory.upkeep import curator
 from soulsite.core.http import AgentRequest
 from soulsite.core.models import Agent
-from soulsite.core.text import storable
-from soulsite.dashboard import glance, inbox, searching
-from soulsite.jobs import spending
-from soulsite.transfer import homes
+from soulsite.core.text.encoding import storable
+from soulsite.dashboard import inbox, overview, search
+from soulsite.jobs import usage
+from soulsite.transfer import agent_folders
 
 
 def home(request: HttpRequest) -> HttpResponse:
@@ -25,9 +25,9 @@ def home(request: HttpRequest) -> HttpResponse:
     return redirect(next(used, agents[0]))
 
 
-def overview(request: AgentRequest) -> HttpResponse:
+def overview_page(request: AgentRequest) -> HttpResponse:
     agent, status = request.agent, agent_status(request.agent)
-    contacts, changes = list(agent.contacts.order_by("-at")), glance.recent_changes(agent)
+    contacts, changes = list(agent.contacts.order_by("-at")), overview.recent_changes(agent)
     has_content = status["messages"] or agent.attached_home or agent.memories.exists()
     if not (has_content or contacts or inbox.count(agent) or status["soul_source"] == "workspace"):
         return render(request, "dashboard/beginning.html")
@@ -35,28 +35,28 @@ def overview(request: AgentRequest) -> HttpResponse:
         "status": status,
         "contacts": contacts,
         "shortfall": health.shortfall(agent),
-        "edits": outside.unreviewed(agent),
+        "edits": outside_edits.unreviewed(agent),
         "awaiting_curation": curator.awaiting_review(agent),
         "proposals": inbox.pending_proposals(agent)[:3],
         "changes": changes,
-        "sessions": homes.old_sessions(agent),
+        "sessions": agent_folders.old_sessions(agent),
         "rolled_up": agent.memories.filter(state="active", tier="diary").count(),
-        "cost": spending.lately(agent).aggregate(tokens=Sum("tokens"), calls=Sum("calls")),
-        "growth": glance.growth(agent),
-        "mood": glance.mood(agent),
+        "cost": usage.lately(agent).aggregate(tokens=Sum("tokens"), calls=Sum("calls")),
+        "growth": overview.growth(agent),
+        "mood": overview.mood(agent),
         "timeline": timeline(agent),
     }
     return render(request, "dashboard/overview.html", context)
 
 
-def search(request: AgentRequest) -> HttpResponse:
+def search_page(request: AgentRequest) -> HttpResponse:
     agent, query = request.agent, storable(request.GET.get("q", "")).strip()[:1000]
     terms = queries.search_terms(query) or query.split()
     groups = terms and {
-        "Soul and files": searching.in_files(agent, terms),
-        "Brain": searching.in_brain(agent, terms),
-        "Memory": searching.in_memory(agent, query),
-        "Chats": searching.in_titles(agent, terms),
+        "Soul and files": search.in_files(agent, terms),
+        "Brain": search.in_brain(agent, terms),
+        "Memory": search.in_memory(agent, query),
+        "Chats": search.in_titles(agent, terms),
     }
     found = [(title, matches) for title, matches in dict(groups or {}).items() if matches]
     return render(

@@ -5,7 +5,7 @@ from django.middleware.csrf import get_token
 from django.shortcuts import render
 from django_htmx.http import trigger_client_event
 
-from brain.review import outside
+from brain.review import outside_edits
 from memory.upkeep import curator
 from soulsite.core.http import AgentRequest
 from soulsite.dashboard import inbox
@@ -13,11 +13,11 @@ from soulsite.dashboard import inbox
 
 def review(request: AgentRequest) -> HttpResponse:
     agent = request.agent
-    outside.check_files(agent)
+    outside_edits.check_files(agent)
     context = {
-        "edits": outside.unreviewed(agent),
+        "edits": outside_edits.unreviewed(agent),
         "awaiting_curation": curator.awaiting_review(agent),
-        "put_back": outside.put_back_lately(agent),
+        "put_back": outside_edits.put_back_lately(agent),
         "proposals": inbox.pending_proposals(agent),
         "decided": agent.proposals.exclude(decided_at=None).order_by("-decided_at")[:20],
     }

@@ -10,11 +10,11 @@ from soulsite.core.errors import Refusal
 from soulsite.core.forms import OptionsForm
 from soulsite.core.http import AgentRequest, announce, go
 from soulsite.dashboard.forms import ModelForm
-from soulsite.engines import probe
-from soulsite.engines.endpoint import PRESETS, Endpoint
-from soulsite.engines.errors import Fault, ModelError
 from soulsite.jobs import control
 from soulsite.jobs.panel import panel
+from soulsite.llm import probe
+from soulsite.llm.endpoint import PRESETS, Endpoint
+from soulsite.llm.errors import Fault, ModelError
 
 
 def _page(

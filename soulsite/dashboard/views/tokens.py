@@ -3,9 +3,9 @@ from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_POST
 
 from memory.intake import check_person_name
+from soulsite.core.auth.tokens import create_token
 from soulsite.core.http import AgentRequest, announce, go_to
 from soulsite.core.models import ProxyMode, Token
-from soulsite.core.tokens import create_token
 
 
 def tokens(request: AgentRequest) -> HttpResponse:

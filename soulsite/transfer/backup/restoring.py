@@ -17,11 +17,11 @@ from django.core.exceptions import ValidationError
 from django.db import DatabaseError, DataError, IntegrityError, connection, transaction
 from django.db.migrations.executor import MigrationExecutor
 
-from soulsite.core import database
-from soulsite.core.environment import KEY_FILE
+from soulsite.core.config.environment import KEY_FILE
 from soulsite.core.errors import Refusal, cause
-from soulsite.core.private_files import written_whole
 from soulsite.core.sqlite.base import close_idle
+from soulsite.core.storage import database
+from soulsite.core.storage.private_files import written_whole
 from soulsite.transfer.backup import tables, writing
 from soulsite.transfer.backup.writing import FORMAT, HOMES, MANIFEST, VERSION
 

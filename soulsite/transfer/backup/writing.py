@@ -16,9 +16,9 @@ from django.dispatch import receiver
 from django.utils import timezone
 
 from soulsite import __version__
-from soulsite.core import backups, database
-from soulsite.core.environment import KEY_FILE
-from soulsite.core.private_files import written_whole
+from soulsite.core.config.environment import KEY_FILE
+from soulsite.core.storage import backups, database
+from soulsite.core.storage.private_files import written_whole
 from soulsite.transfer.backup import tables
 
 FORMAT, VERSION = "soulsite-backup", 1

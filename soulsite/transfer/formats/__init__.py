@@ -24,8 +24,8 @@ from soulsite.transfer.formats import (
     table,
     toolnexus,
 )
-from soulsite.transfer.found import Found
-from soulsite.transfer.inspection import File
+from soulsite.transfer.parsing.file import File
+from soulsite.transfer.parsing.parsed import Found
 
 
 class Format(Protocol):

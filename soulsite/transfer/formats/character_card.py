@@ -9,10 +9,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from memory.models import Memory
-from soulsite.core.text import decode, shorten
-from soulsite.transfer.found import Fact, Found, PersonaFile, digest
-from soulsite.transfer.inspection import File
-from soulsite.transfer.records import identifier, listed, lowered, word
+from soulsite.core.text.encoding import decode
+from soulsite.core.text.formatting import shorten
+from soulsite.transfer.parsing.file import File
+from soulsite.transfer.parsing.json_records import identifier, listed, lowered, word
+from soulsite.transfer.parsing.parsed import Fact, Found, PersonaFile, digest
 
 NAME = "character-card"
 TITLE = "character card"

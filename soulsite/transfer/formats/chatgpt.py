@@ -7,10 +7,10 @@ from typing import Any
 
 from memory.conversations import Turn
 from memory.text.words import terms
-from soulsite.transfer.found import Fact, Found, Skip, Talk, digest
-from soulsite.transfer.inspection import File
-from soulsite.transfer.records import Record, identifier, is_true, lowered, word
-from soulsite.transfer.turns import branch
+from soulsite.transfer.parsing.file import File
+from soulsite.transfer.parsing.json_records import Record, identifier, is_true, lowered, word
+from soulsite.transfer.parsing.parsed import Fact, Found, Skip, Talk, digest
+from soulsite.transfer.parsing.turns import branch
 
 NAME = "chatgpt"
 TITLE = "ChatGPT export"

@@ -5,11 +5,11 @@ from typing import Any
 
 from memory.conversations import Turn
 from memory.models import Memory
-from soulsite.transfer import entries
-from soulsite.transfer.found import Found, Skip, Talk
-from soulsite.transfer.inspection import File
-from soulsite.transfer.records import Record, identifier, listed, lowered
-from soulsite.transfer.turns import branch, is_known_role, role_of, speech, time_after
+from soulsite.transfer.parsing import note_entries
+from soulsite.transfer.parsing.file import File
+from soulsite.transfer.parsing.json_records import Record, identifier, listed, lowered
+from soulsite.transfer.parsing.parsed import Found, Skip, Talk
+from soulsite.transfer.parsing.turns import branch, is_known_role, role_of, speech, time_after
 
 NAME = "claude-ai"
 TITLE = "Claude.ai export"
@@ -29,8 +29,8 @@ def _found_in(record: Record, file: File) -> Iterator[Found]:
     fields = lowered(record.value)
     if "conversations_memory" in fields:
         texts = [fields["conversations_memory"], *lowered(fields.get("project_memories")).values()]
-        found = [entry for text in texts for entry in entries.split(identifier(text))]
-        yield from entries.as_facts(
+        found = [entry for text in texts for entry in note_entries.split(identifier(text))]
+        yield from note_entries.as_facts(
             found, f"{NAME}/memories", Memory.Tier.LONG_TERM, file.around.zone, record.where
         )
         return

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from memory.conversations import Turn
-from soulsite.transfer.found import Found, Talk
-from soulsite.transfer.inspection import File
-from soulsite.transfer.records import Record, identifier, is_true, lowered, word
-from soulsite.transfer.turns import speech, time_after
+from soulsite.transfer.parsing.file import File
+from soulsite.transfer.parsing.json_records import Record, identifier, is_true, lowered, word
+from soulsite.transfer.parsing.parsed import Found, Talk
+from soulsite.transfer.parsing.turns import speech, time_after
 
 NAME = "claude-code"
 TITLE = "Claude Code session"

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from datetime import tzinfo
 
 from memory.models import Memory
-from soulsite.transfer import entries
 from soulsite.transfer.formats import toolnexus
-from soulsite.transfer.found import Fact, Found
-from soulsite.transfer.inspection import File
+from soulsite.transfer.parsing import note_entries
+from soulsite.transfer.parsing.file import File
+from soulsite.transfer.parsing.parsed import Fact, Found
 
 NAME = "hermes"
 TITLE = "Hermes home"
@@ -18,7 +18,7 @@ NOTEBOOKS = ("memories/MEMORY.md", "memories/USER.md")
 def recognises(file: File) -> bool:
     if file.path.name == "soul.md":
         return any(map(file.beside, NOTEBOOKS))
-    is_marked = file.path.parent.name == "memories" or entries.SEPARATOR.search(file.opening)
+    is_marked = file.path.parent.name == "memories" or note_entries.SEPARATOR.search(file.opening)
     return file.path.name in {"memory.md", "user.md"} and bool(is_marked)
 
 
@@ -31,5 +31,9 @@ def read(file: File) -> Iterator[Found]:
 
 def notebook(name: str, text: str, zone: tzinfo, where: str = "") -> Iterator[Fact]:
     """To Hermes, a file with no separator is one entry. A list that was typed by hand is not."""
-    found = entries.split(text) if entries.is_plain_list(text) else entries.between_separators(text)
-    return entries.as_facts(found, name, Memory.Tier.LONG_TERM, zone, where)
+    found = (
+        note_entries.split(text)
+        if note_entries.is_plain_list(text)
+        else note_entries.between_separators(text)
+    )
+    return note_entries.as_facts(found, name, Memory.Tier.LONG_TERM, zone, where)

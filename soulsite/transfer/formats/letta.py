@@ -6,10 +6,10 @@ from typing import Any
 
 from memory.conversations import Turn
 from memory.models import Memory
-from soulsite.transfer.found import Fact, Found, PersonaFile, Skip, Talk, digest
-from soulsite.transfer.inspection import File
-from soulsite.transfer.records import Record, identifier, listed, lowered, word
-from soulsite.transfer.turns import speech, time_after
+from soulsite.transfer.parsing.file import File
+from soulsite.transfer.parsing.json_records import Record, identifier, listed, lowered, word
+from soulsite.transfer.parsing.parsed import Fact, Found, PersonaFile, Skip, Talk, digest
+from soulsite.transfer.parsing.turns import speech, time_after
 
 NAME = "letta"
 TITLE = "Letta agent file"

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
-from soulsite.transfer.found import Fact, Found, Skip, digest
-from soulsite.transfer.inspection import File
-from soulsite.transfer.records import Record, identifier, listed, lowered
+from soulsite.transfer.parsing.file import File
+from soulsite.transfer.parsing.json_records import Record, identifier, listed, lowered
+from soulsite.transfer.parsing.parsed import Fact, Found, Skip, digest
 
 NAME = "mem0"
 TITLE = "mem0 memories"

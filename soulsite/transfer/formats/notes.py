@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from memory.models import Memory
-from soulsite.transfer import entries
-from soulsite.transfer.found import Found
-from soulsite.transfer.inspection import File
+from soulsite.transfer.parsing import note_entries
+from soulsite.transfer.parsing.file import File
+from soulsite.transfer.parsing.parsed import Found
 
 NAME = "notes"
 TITLE = "Markdown or text notes"
@@ -23,7 +23,7 @@ def recognises(file: File) -> bool:
 
 def read(file: File) -> Iterator[Found]:
     name = "/".join([NAME, *(file.path.parts[1:] or file.path.parts)])
-    found = entries.as_facts(
-        entries.split(file.text()), name, Memory.Tier.CELL, file.around.zone, file.name
+    found = note_entries.as_facts(
+        note_entries.split(file.text()), name, Memory.Tier.CELL, file.around.zone, file.name
     )
     return (replace(fact, is_loose=True) for fact in found)

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from memory.conversations import Turn
-from soulsite.engines.replies import without_reasoning
-from soulsite.transfer.found import Found, Skip, Talk
-from soulsite.transfer.inspection import File
-from soulsite.transfer.records import Record, identifier, listed, lowered
-from soulsite.transfer.turns import branch, is_known_role, role_of, speech, time_after
+from soulsite.llm.replies import without_reasoning
+from soulsite.transfer.parsing.file import File
+from soulsite.transfer.parsing.json_records import Record, identifier, listed, lowered
+from soulsite.transfer.parsing.parsed import Found, Skip, Talk
+from soulsite.transfer.parsing.turns import branch, is_known_role, role_of, speech, time_after
 
 NAME = "open-webui"
 TITLE = "Open WebUI export"

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from memory.conversations import Turn
-from soulsite.transfer.found import Found, Talk
-from soulsite.transfer.inspection import File
-from soulsite.transfer.records import Record, identifier, lowered
-from soulsite.transfer.turns import is_known_role, role_of, speech
+from soulsite.transfer.parsing.file import File
+from soulsite.transfer.parsing.json_records import Record, identifier, lowered
+from soulsite.transfer.parsing.parsed import Found, Talk
+from soulsite.transfer.parsing.turns import is_known_role, role_of, speech
 
 NAME = "openai"
 TITLE = "OpenAI-style messages"

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from brain.commits.format import read_commit_file
-from soulsite.transfer.found import Brain, Found, PersonaFile
-from soulsite.transfer.inspection import File
+from soulsite.transfer.parsing.file import File
+from soulsite.transfer.parsing.parsed import Brain, Found, PersonaFile
 
 NAME = "openalice"
 TITLE = "OpenAlice brain folder"

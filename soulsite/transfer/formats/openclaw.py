@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from soulsite.transfer import entries
 from soulsite.transfer.formats import toolnexus
-from soulsite.transfer.found import Found
-from soulsite.transfer.inspection import File
+from soulsite.transfer.parsing import note_entries
+from soulsite.transfer.parsing.file import File
+from soulsite.transfer.parsing.parsed import Found
 
 NAME = "openclaw"
 TITLE = "OpenClaw workspace"
@@ -37,5 +37,5 @@ def _is_note(file: File) -> bool:
 
 def _template_header(text: str) -> str:
     """OpenClaw strips this when it makes a workspace. A file that was copied by hand keeps it."""
-    found = entries.FRONT_MATTER.match(text)
+    found = note_entries.FRONT_MATTER.match(text)
     return found[0] if found and re.search(r"(?m)^(?:read_when|summary):", found[0]) else ""

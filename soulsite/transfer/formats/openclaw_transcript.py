@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from memory.conversations import Turn
 from memory.text.machinery import without_envelope
-from soulsite.transfer.found import Found, Talk
-from soulsite.transfer.inspection import File
-from soulsite.transfer.records import Record, identifier, lowered, word
-from soulsite.transfer.turns import branch, role_of, speech, time_after
+from soulsite.transfer.parsing.file import File
+from soulsite.transfer.parsing.json_records import Record, identifier, lowered, word
+from soulsite.transfer.parsing.parsed import Found, Talk
+from soulsite.transfer.parsing.turns import branch, role_of, speech, time_after
 
 NAME = "openclaw-transcript"
 TITLE = "OpenClaw transcript"

@@ -12,11 +12,11 @@ from typing import Any
 from django.conf import settings
 from django.utils import timezone
 
-from soulsite.core.text import decode
-from soulsite.transfer.found import Found, Lesson, Skip, digest
-from soulsite.transfer.inspection import File
-from soulsite.transfer.records import identifier, within, word
-from soulsite.transfer.times import parse_time
+from soulsite.core.text.encoding import decode
+from soulsite.transfer.parsing.file import File
+from soulsite.transfer.parsing.json_records import identifier, within, word
+from soulsite.transfer.parsing.parsed import Found, Lesson, Skip, digest
+from soulsite.transfer.parsing.times import parse_time
 
 NAME = "openkoi"
 TITLE = "OpenKoi database"

@@ -8,10 +8,17 @@ from datetime import datetime
 from typing import Any
 
 from memory.conversations import Turn
-from soulsite.transfer.found import Found, Talk, digest
-from soulsite.transfer.inspection import File
-from soulsite.transfer.records import Record, identifier, is_true, listed, lowered, word
-from soulsite.transfer.turns import time_after
+from soulsite.transfer.parsing.file import File
+from soulsite.transfer.parsing.json_records import (
+    Record,
+    identifier,
+    is_true,
+    listed,
+    lowered,
+    word,
+)
+from soulsite.transfer.parsing.parsed import Found, Talk, digest
+from soulsite.transfer.parsing.turns import time_after
 
 NAME = "sillytavern"
 TITLE = "SillyTavern chat"

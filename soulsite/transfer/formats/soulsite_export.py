@@ -6,11 +6,11 @@ from pathlib import PurePosixPath
 from pydantic import ValidationError
 
 from soulsite.core.errors import Refusal
-from soulsite.transfer.archive import rows
-from soulsite.transfer.archive.rows import FORMAT, TABLES, VERSION
-from soulsite.transfer.found import Exported, Found, Skip
-from soulsite.transfer.inspection import File
-from soulsite.transfer.records import Record, lines, lowered, word
+from soulsite.transfer.exports import rows
+from soulsite.transfer.exports.rows import FORMAT, TABLES, VERSION
+from soulsite.transfer.parsing.file import File
+from soulsite.transfer.parsing.json_records import Record, lines, lowered, word
+from soulsite.transfer.parsing.parsed import Exported, Found, Skip
 
 NAME = "soulsite"
 TITLE = "Soulsite export"

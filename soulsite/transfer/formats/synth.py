@@ -10,12 +10,19 @@ from typing import Any
 from memory.conversations import Turn
 from memory.models import Memory
 from memory.text.claims import in_words
-from soulsite.transfer import dumps
-from soulsite.transfer.dumps import Row
-from soulsite.transfer.found import Fact, Found, Profile, Situation, Skip, Talk, digest
-from soulsite.transfer.inspection import File
-from soulsite.transfer.records import identifier, is_true, listed, lowered, within, word
-from soulsite.transfer.times import parse_time
+from soulsite.transfer.parsing import pg_dump
+from soulsite.transfer.parsing.file import File
+from soulsite.transfer.parsing.json_records import (
+    identifier,
+    is_true,
+    listed,
+    lowered,
+    within,
+    word,
+)
+from soulsite.transfer.parsing.parsed import Fact, Found, Profile, Situation, Skip, Talk, digest
+from soulsite.transfer.parsing.pg_dump import Row
+from soulsite.transfer.parsing.times import parse_time
 
 NAME = "synth"
 TITLE = "SyntH database (plain pg_dump)"
@@ -29,7 +36,7 @@ _LONG_AGO = datetime.min.replace(tzinfo=UTC)
 
 
 def recognises(file: File) -> bool:
-    return dumps.BANNER in file.opening[:300] or bool(
+    return pg_dump.BANNER in file.opening[:300] or bool(
         re.search(r"(?m)^(?:CREATE TABLE|COPY|INSERT INTO) [\w.\"]*mem_cells\b", file.opening)
     )
 
@@ -47,7 +54,7 @@ def read(file: File) -> Iterator[Found]:
         "chat_history_cache": lambda row, where: _note_message(row, chats),
     }
     counts = dict.fromkeys(TABLES, 0)
-    for table, row in dumps.rows(file.member, TABLES):
+    for table, row in pg_dump.rows(file.member, TABLES):
         counts[table] += 1
         where = f"{table}, row {counts[table]}"
         try:

@@ -9,9 +9,9 @@ from datetime import datetime, timedelta
 
 from memory.models import Memory
 from soulsite.core.errors import Refusal
-from soulsite.transfer.found import Fact, Found, Skip, digest
-from soulsite.transfer.inspection import MAX_TEXT_BYTES, File
-from soulsite.transfer.spreadsheet import unguarded
+from soulsite.transfer.exports.spreadsheet import unguarded
+from soulsite.transfer.parsing.file import MAX_TEXT_BYTES, File
+from soulsite.transfer.parsing.parsed import Fact, Found, Skip, digest
 
 NAME = "csv"
 TITLE = "CSV with a text column"

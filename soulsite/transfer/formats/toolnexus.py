@@ -6,9 +6,9 @@ from datetime import tzinfo
 
 from brain.documents.names import BOOTSTRAP_ORDER
 from memory.models import Memory
-from soulsite.transfer import entries
-from soulsite.transfer.found import Blank, Fact, Found, PersonaFile
-from soulsite.transfer.inspection import File
+from soulsite.transfer.parsing import note_entries
+from soulsite.transfer.parsing.file import File
+from soulsite.transfer.parsing.parsed import Blank, Fact, Found, PersonaFile
 
 NAME = "toolnexus"
 TITLE = "persona folder (toolnexus)"
@@ -23,7 +23,7 @@ def recognises(file: File) -> bool:
 
 def role_of(file: File) -> str:
     """Which bootstrap file it is. A lone one may have been renamed, and still say so on top."""
-    titled = file.member.is_alone and _TITLED.match(entries.FRONT_MATTER.sub("", file.opening))
+    titled = file.member.is_alone and _TITLED.match(note_entries.FRONT_MATTER.sub("", file.opening))
     name = _NAMES.get(file.path.name) or (_NAMES.get(titled[1].lower()) if titled else None)
     # Deeper down, these names belong to the projects that an agent works on.
     is_nested = any(folder / "soul.md" in file.around.members for folder in file.path.parents[1:])
@@ -46,5 +46,5 @@ def read(file: File, text: str | None = None) -> Iterator[Found]:
 
 def notebook(name: str, text: str, zone: tzinfo, where: str = "") -> Iterator[Fact]:
     """`name` is MEMORY.md, or a file in `memory/`. One with a date in its name is a day's diary."""
-    tier = Memory.Tier.DIARY if entries.day_in(name) else Memory.Tier.LONG_TERM
-    return entries.as_facts(entries.split(text), name, tier, zone, where)
+    tier = Memory.Tier.DIARY if note_entries.day_in(name) else Memory.Tier.LONG_TERM
+    return note_entries.as_facts(note_entries.split(text), name, tier, zone, where)

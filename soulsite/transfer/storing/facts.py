@@ -12,11 +12,12 @@ from memory.erasing import markers
 from memory.intake import get_chat
 from memory.models import Author, Memory, Person, Revision
 from memory.text.usability import why_unusable
-from soulsite.core.masking import mask
-from soulsite.core.text import shorten, storable
+from soulsite.core.text.encoding import storable
+from soulsite.core.text.formatting import shorten
+from soulsite.core.text.masking import mask
 from soulsite.jobs.models import Job
-from soulsite.transfer.entries import day_in
-from soulsite.transfer.found import Fact, digest
+from soulsite.transfer.parsing.note_entries import day_in
+from soulsite.transfer.parsing.parsed import Fact, digest
 
 REMOVED = "its removal from the file"
 

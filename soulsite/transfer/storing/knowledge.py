@@ -6,9 +6,9 @@ from memory.models import Author, Note, Person, Sighting
 from memory.text.words import terms, word_count
 from memory.upkeep import profile
 from soulsite.core.errors import Refusal
-from soulsite.core.masking import mask
-from soulsite.core.text import storable
-from soulsite.transfer.found import Lesson, Profile, Situation, Skip
+from soulsite.core.text.encoding import storable
+from soulsite.core.text.masking import mask
+from soulsite.transfer.parsing.parsed import Lesson, Profile, Situation, Skip
 from soulsite.transfer.storing.ledger import Ledger
 
 MAX_SIGHTINGS = 4

@@ -7,19 +7,19 @@ from django.db import transaction
 from memory.intake import Intake, Tally, get_person
 from memory.models import Message
 from soulsite.core.errors import Refusal
-from soulsite.transfer import found
-from soulsite.transfer.archive.unpacking import Unpacker
-from soulsite.transfer.cast import Cast
-from soulsite.transfer.found import Item, Skip
 from soulsite.transfer.models import Made
-from soulsite.transfer.storing import identity, knowledge
+from soulsite.transfer.parsing import parsed
+from soulsite.transfer.parsing.parsed import Item, Skip
+from soulsite.transfer.storing import knowledge, personas
+from soulsite.transfer.storing.exported_memory import Unpacker
 from soulsite.transfer.storing.facts import FactKeeper
 from soulsite.transfer.storing.ledger import Ledger
-from soulsite.transfer.storing.recorded import Recorded
+from soulsite.transfer.storing.recorded_turns import Recorded
+from soulsite.transfer.storing.speaker_map import SpeakerMap
 
 
 class Store:
-    def __init__(self, ledger: Ledger, cast: Cast) -> None:
+    def __init__(self, ledger: Ledger, cast: SpeakerMap) -> None:
         self.ledger, self.cast = ledger, cast
         self._intakes: dict[str, Intake] = {}
         self._keepers: dict[str, FactKeeper] = {}
@@ -27,12 +27,12 @@ class Store:
 
     def keep(self, item: Item) -> Skip | None:
         """In the caller's transaction. A refusal leaves out this one item."""
-        if isinstance(item, found.Talk):
+        if isinstance(item, parsed.Talk):
             self._keep_talk(item)
             return None
-        if isinstance(item, found.Profile):
+        if isinstance(item, parsed.Profile):
             return knowledge.keep_profile(self.ledger, self._keeper("").person, item)
-        if isinstance(item, found.Fact | found.Situation):
+        if isinstance(item, parsed.Fact | parsed.Situation):
             # Outside the savepoint: the person is remembered here, and must outlast a refusal.
             self._keeper(getattr(item, "owner", ""))
         try:
@@ -48,20 +48,20 @@ class Store:
     def _keep(self, item: Item) -> None:
         ledger = self.ledger
         match item:
-            case found.Fact():
+            case parsed.Fact():
                 ledger.counts[self._keeper(item.owner).keep(item)] += 1
-            case found.PersonaFile():
-                identity.keep_persona(ledger, item)
-            case found.Brain():
-                identity.keep_brain(ledger, item)
-            case found.Lesson():
+            case parsed.PersonaFile():
+                personas.keep_persona(ledger, item)
+            case parsed.Brain():
+                personas.keep_brain(ledger, item)
+            case parsed.Lesson():
                 knowledge.keep_lesson(ledger, item)
-            case found.Situation():
+            case parsed.Situation():
                 knowledge.keep_situation(ledger, self._keeper("").person, item)
-            case found.Exported():
+            case parsed.Exported():
                 self._unpacker.keep(item)
 
-    def _keep_talk(self, talk: found.Talk) -> None:
+    def _keep_talk(self, talk: parsed.Talk) -> None:
         intake = self._intake(talk.owner)
         intake.tally, intake.retired = Tally(), []
         intake.add(self.cast.applied_to(talk))

@@ -4,9 +4,9 @@ from django.core.management.base import CommandParser
 
 from memory.intake import check_person_name
 from soulsite.core.agents import get_agent
+from soulsite.core.auth.tokens import create_token
 from soulsite.core.commands import ReportingCommand
 from soulsite.core.models import ProxyMode
-from soulsite.core.tokens import create_token
 
 
 class Command(ReportingCommand):

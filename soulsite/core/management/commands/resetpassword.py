@@ -6,7 +6,7 @@ from django.contrib.auth.models import User
 from django.contrib.auth.password_validation import validate_password
 from django.core.exceptions import ValidationError
 
-from soulsite.core.accounts import reset_password
+from soulsite.core.auth.accounts import reset_password
 from soulsite.core.commands import SiteCommand
 from soulsite.core.errors import Refusal
 

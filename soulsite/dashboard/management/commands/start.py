@@ -5,8 +5,9 @@ from django.core.management.base import CommandParser
 from django.db import connection
 from django.urls import reverse
 
-from soulsite.core import accounts, database
+from soulsite.core.auth import accounts
 from soulsite.core.commands import SiteCommand
+from soulsite.core.storage import database
 from soulsite.dashboard.demo import load_demo
 from soulsite.dashboard.server import Server, listening
 from soulsite.jobs.broker import has_separate_workers

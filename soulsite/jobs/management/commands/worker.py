@@ -5,15 +5,15 @@ from django.conf import settings
 from django.core.management.base import CommandParser
 from django.db import connection
 
-from soulsite.core.accounts import has_owner
+from soulsite.core.auth.accounts import has_owner
 from soulsite.core.commands import SiteCommand
 from soulsite.core.errors import Refusal
 from soulsite.core.interpreter import favour_latency
 from soulsite.core.models import StoredOption
-from soulsite.engines.endpoint import API_KEY
-from soulsite.jobs import broker, presence
-from soulsite.jobs.keeper import stopping
+from soulsite.jobs import broker, heartbeats
+from soulsite.jobs.lease_renewal import stopping
 from soulsite.jobs.worker import EMBEDDED_THREADS, Worker
+from soulsite.llm.endpoint import API_KEY
 
 
 class Command(SiteCommand):
@@ -29,7 +29,7 @@ class Command(SiteCommand):
                 "Without REDIS_URL, `soulsite start` runs its own worker and no other is needed. "
                 "To add workers, set REDIS_URL for the server and for each of them."
             )
-        if connection.vendor == "sqlite" and not (has_owner() or presence.alive().exists()):
+        if connection.vendor == "sqlite" and not (has_owner() or heartbeats.alive().exists()):
             raise Refusal(
                 f"No server uses the SQLite database in {settings.DATA_DIR}. Give this worker the "
                 "server's SOUL_POSTGRES_DSN, or on the same machine its SOUL_DATA_DIR, and start "
@@ -37,7 +37,7 @@ class Command(SiteCommand):
             )
         if not 1 <= options["threads"] <= EMBEDDED_THREADS:
             raise Refusal(f"Choose from 1 to {EMBEDDED_THREADS} threads.")
-        if presence.has_other_key() and StoredOption.objects.filter(key=API_KEY).exists():
+        if heartbeats.has_other_key() and StoredOption.objects.filter(key=API_KEY).exists():
             raise Refusal(
                 "This worker cannot read the stored model keys. Set SOUL_SECRET_KEY to the "
                 "server's, which is in the file secret-key in its data folder."

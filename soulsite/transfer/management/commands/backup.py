@@ -4,7 +4,7 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from soulsite.core.commands import ReportingCommand
-from soulsite.core.private_files import check_replaceable
+from soulsite.core.storage.private_files import check_replaceable
 from soulsite.transfer.backup import writing
 
 

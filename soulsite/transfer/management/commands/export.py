@@ -5,9 +5,9 @@ from django.core.management.base import CommandParser
 
 from soulsite.core.agents import get_agent
 from soulsite.core.commands import AgentCommand
-from soulsite.core.private_files import check_replaceable, written_whole
-from soulsite.core.text import count
-from soulsite.transfer.archive import export
+from soulsite.core.storage.private_files import check_replaceable, written_whole
+from soulsite.core.text.formatting import count
+from soulsite.transfer.exports import archive
 
 
 class Command(AgentCommand):
@@ -21,7 +21,7 @@ class Command(AgentCommand):
         agent, path = get_agent(options["agent"]), options["file"].expanduser().absolute()
         check_replaceable(path)
         with written_whole(path) as out:
-            rows = export.write(agent, out)
+            rows = archive.write(agent, out)
         amounts = count(rows["messages"], "message"), count(rows["memories"], "memory", "memories")
         text = f"Exported {agent} to {path}, with {' and '.join(amounts)}."
         self.report(options, {"file": str(path), **rows}, text)

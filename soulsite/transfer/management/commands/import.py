@@ -9,12 +9,12 @@ from soulsite.core.errors import Refusal
 from soulsite.jobs.control import describe
 from soulsite.jobs.foreground import run_here
 from soulsite.jobs.models import Job
-from soulsite.transfer import job as importing
-from soulsite.transfer import sources
-from soulsite.transfer.cast import Cast
-from soulsite.transfer.sources import Source
+from soulsite.transfer.imports import job as importing
+from soulsite.transfer.imports import sources
+from soulsite.transfer.imports.sources import Source
+from soulsite.transfer.imports.survey import survey
 from soulsite.transfer.storing.ledger import COUNTS
-from soulsite.transfer.survey import survey
+from soulsite.transfer.storing.speaker_map import SpeakerMap
 
 
 class Command(AgentCommand):
@@ -45,7 +45,7 @@ class Command(AgentCommand):
             for name in options[flag]
             for given in ("user", "assistant")
         }
-        cast = Cast(options["person"], speakers)
+        cast = SpeakerMap(options["person"], speakers)
         job = run_here(
             lambda: importing.start(agent, source, cast, by="command line"), self.progress
         )

@@ -1,0 +1,1 @@
+"""The database as a whole, private files, and the list of backups."""

@@ -1,0 +1,1 @@
+"""Working with text: decoding, masking, diffs and Markdown."""

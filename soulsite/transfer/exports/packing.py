@@ -1,0 +1,207 @@
+"""Turns an agent's records into an export's rows."""
+
+from collections.abc import Iterator
+from typing import Any, TypeVar
+
+from django.db.models import Prefetch, Q, QuerySet
+
+from brain import models as brain
+from brain.documents.names import TRACKED_FILES
+from brain.soul.targets import Target
+from memory import models as memory
+from soulsite.core.models import Agent, StoredOption
+from soulsite.core.text.masking import blank_out
+from soulsite.transfer.exports import rows
+from soulsite.transfer.exports.references import Ids, portable_options
+
+R = TypeVar("R", bound=rows.Row)
+
+
+def _row(shape: type[R], record: object, **given: Any) -> R:
+    copied = {name: getattr(record, name) for name in shape.model_fields if name not in given}
+    return shape(**copied, **given)
+
+
+def _in_order(name: str, records: QuerySet[Any]) -> "Prefetch[Any]":
+    return Prefetch(name, records.order_by("pk"))
+
+
+class Packer:
+    """Has a method for each of `rows.TABLES`."""
+
+    def __init__(self, agent: Agent, soul: Target) -> None:
+        self.agent, self.ids, self.soul = agent, Ids(), soul
+        self._revisions = self._history()
+        for table, records in {
+            "people": agent.people.order_by("pk"),
+            "chats": agent.chats.order_by("pk"),
+            "messages": agent.messages.order_by("pk"),
+            "memories": agent.memories.order_by("pk"),
+            "learnings": agent.learnings.order_by("pk"),
+        }.items():
+            self.ids[table] = {
+                pk: n for n, pk in enumerate(records.values_list("pk", flat=True), 1)
+            }
+        self.ids["revisions"] = {one.pk: n for n, one in enumerate(self._revisions, 1)}
+
+    def _history(self) -> list[brain.Revision]:
+        """With the shared souls that this agent has read, and without files that never were."""
+        revisions = brain.Revision.objects.select_related("document").order_by("pk")
+        own = revisions.filter(document__agent=self.agent, document__name__in=TRACKED_FILES)
+        own = own.exclude(parent=None, has_text=False)
+        shared = Q(pk__in=self.soul.history.filter(document__scope="user").values("pk"))
+        bases = Q(pk__in=self.agent.proposals.values("base"))
+        found = {*own, *revisions.filter(shared | bases)}
+        parents = revisions.filter(pk__in=[one.parent_id for one in found], has_text=True)
+        return sorted(
+            {*found, *parents}, key=lambda one: (self._file(one) != rows.BUILT_IN, one.pk)
+        )
+
+    @staticmethod
+    def _file(revision: brain.Revision) -> str:
+        """The user's shared soul leaves as this agent's own."""
+        document = revision.document
+        return {"user": "SOUL.md", "built-in": rows.BUILT_IN}.get(document.scope, document.name)
+
+    def _refs(self, record: object, **tables: str) -> dict[str, int | None]:
+        return {name: self.ids.of(table, getattr(record, name)) for name, table in tables.items()}
+
+    def _many(self, table: str, records: Any) -> list[int]:
+        return sorted(self.ids.of_all(table, [record.pk for record in records.all()]))
+
+    def settings(self) -> Iterator[rows.Row]:
+        stored = StoredOption.objects.filter(agent=self.agent, key__in=portable_options())
+        return (_row(rows.Setting, one) for one in stored.order_by("key"))
+
+    def people(self) -> Iterator[rows.Row]:
+        for one in self.agent.people.order_by("pk"):
+            yield _row(rows.Person, one, **self._refs(one, id="people"))
+
+    def chats(self) -> Iterator[rows.Row]:
+        for one in self.agent.chats.order_by("pk").iterator():
+            yield _row(rows.Chat, one, **self._refs(one, id="chats", person_id="people"))
+
+    def messages(self) -> Iterator[rows.Row]:
+        for one in self.agent.messages.defer("vector").order_by("pk").iterator(500):
+            refs = self._refs(one, id="messages", chat_id="chats")
+            yield _row(rows.Message, one, text=blank_out(one.text), **refs)
+
+    def memories(self) -> Iterator[rows.Row]:
+        related = (
+            _in_order("sources", memory.Source.objects.all()),
+            _in_order("revisions", memory.Revision.objects.all()),
+        )
+        records = self.agent.memories.defer("vector", "search_text").prefetch_related(*related)
+        for one in records.order_by("pk").iterator(500):
+            yield _row(
+                rows.Memory,
+                one,
+                **self._refs(one, id="memories", person_id="people", chat_id="chats"),
+                origin_key=self.ids.in_text(one.origin_key),
+                sources=[
+                    _row(rows.Source, source, **self._refs(source, message_id="messages"))
+                    for source in one.sources.all()
+                ],
+                revisions=[
+                    _row(rows.MemoryRevision, old, changed_by=self.ids.in_text(old.changed_by))
+                    for old in one.revisions.all()
+                ],
+            )
+
+    def links(self) -> Iterator[rows.Row]:
+        linked = self.agent.memories.exclude(superseded_by=None, split_from=None, rests_on=None)
+        basis = Prefetch("rests_on", memory.Memory.objects.only("pk"))
+        for one in linked.prefetch_related(basis).order_by("pk").iterator(500):
+            link = rows.Link(
+                memory_id=self.ids["memories"][one.pk],
+                rests_on=self._many("memories", one.rests_on),
+                **self._refs(one, superseded_by_id="memories", split_from_id="memories"),
+            )
+            if link.rests_on or link.superseded_by_id or link.split_from_id:
+                yield link
+
+    def profiles(self) -> Iterator[rows.Row]:
+        for one in memory.ProfileVersion.objects.filter(person__agent=self.agent).order_by("pk"):
+            # A line whose memory is gone must not pass for one of the owner's, which rest on none.
+            lines = [
+                {**line, "memories": [self.ids.of("memories", pk) or 0 for pk in line["memories"]]}
+                for line in one.lines
+            ]
+            yield _row(rows.Profile, one, lines=lines, **self._refs(one, person_id="people"))
+
+    def notes(self) -> Iterator[rows.Row]:
+        notes = memory.Note.objects.filter(person__agent=self.agent).prefetch_related("messages")
+        for one in notes.order_by("pk").iterator(500):
+            messages = self._many("messages", one.messages)
+            yield _row(rows.Note, one, messages=messages, **self._refs(one, person_id="people"))
+
+    def learnings(self) -> Iterator[rows.Row]:
+        seen = _in_order("sightings", memory.Sighting.objects.all())
+        for one in self.agent.learnings.prefetch_related(seen).order_by("pk"):
+            sightings = [
+                _row(
+                    rows.Sighting,
+                    sighting,
+                    source=self.ids.in_text(sighting.source),
+                    **self._refs(sighting, memory_id="memories"),
+                )
+                for sighting in one.sightings.all()
+            ]
+            yield _row(rows.Learning, one, sightings=sightings, **self._refs(one, id="learnings"))
+
+    def tasks(self) -> Iterator[rows.Row]:
+        for one in self.agent.tasks.order_by("pk").iterator():
+            yield _row(rows.Task, one, **self._refs(one, chat_id="chats"))
+
+    def commits(self) -> Iterator[rows.Row]:
+        return (
+            _row(rows.Commit, one) for one in self.agent.commits.order_by("sequence").iterator()
+        )
+
+    def revisions(self) -> Iterator[rows.Row]:
+        for one in self._revisions:
+            file = self._file(one)
+            yield _row(
+                rows.FileRevision,
+                one,
+                file=file,
+                reason=self.ids.in_text(one.reason),
+                created_at=None if file == rows.BUILT_IN else one.created_at,
+                **self._refs(one, id="revisions", parent_id="revisions"),
+            )
+
+    def documents(self) -> dict[str, brain.Document]:
+        """Those that exist, by the name that they leave under."""
+        found = {
+            d.name: d
+            for d in self.agent.documents.filter(head__has_text=True, name__in=TRACKED_FILES)
+        }
+        if self.soul.document.scope == brain.Document.Scope.USER:
+            found["SOUL.md"] = self.soul.document
+        return dict(sorted(found.items()))
+
+    def files(self) -> Iterator[rows.Row]:
+        for name, one in self.documents().items():
+            yield _row(rows.File, one, name=name, **self._refs(one, head_id="revisions"))
+
+    def proposals(self) -> Iterator[rows.Row]:
+        proposals = self.agent.proposals.prefetch_related("hunks__learnings", "revisions")
+        for one in proposals.order_by("pk"):
+            yield _row(
+                rows.Proposal,
+                one,
+                **self._refs(one, base_id="revisions"),
+                revisions=self._many("revisions", one.revisions),
+                hunks=[
+                    _row(rows.Hunk, hunk, learnings=self._many("learnings", hunk.learnings))
+                    for hunk in one.hunks.all()
+                ],
+            )
+
+    def checks(self) -> Iterator[rows.Row]:
+        return (_row(rows.Check, one) for one in self.agent.checks.all())
+
+    def erasures(self) -> Iterator[rows.Row]:
+        return (
+            _row(rows.Erasure, one) for one in self.agent.erasures.order_by("digest").iterator()
+        )

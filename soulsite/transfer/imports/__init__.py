@@ -1,0 +1,1 @@
+"""An import as jobs: its preview, the import itself, and its undo."""

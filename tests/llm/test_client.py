@@ -1,0 +1,155 @@
+import json
+from threading import Event, Timer
+
+import pytest
+
+from memory.distil.prompt import SCHEMA, read_answer
+from soulsite.llm.client import ModelClient
+from soulsite.llm.dialect import Question
+from soulsite.llm.endpoint import Endpoint
+from soulsite.llm.errors import CallAbandoned, Fault, ModelError
+from tests.support.model_server import DRIP, DROP, HANG, Reply, error, in_turn, memories, says
+from tests.support.site import free_port
+
+KEY = "plain-key-4711"
+TEXT = "Tamsin fences code with ``` and ends thoughts with </think>."
+JSON = json.dumps({"memories": [{"text": TEXT}]})
+QUESTION = Question([{"role": "user", "content": "JSON, please"}], SCHEMA)
+
+
+def ask(url, seconds=30, abandon=None):
+    with ModelClient(Endpoint(url, "scripted", KEY)) as client:
+        drafts, _ = client.run(client.ask_json(QUESTION, read_answer), seconds, abandon)
+        return [draft.text for draft in drafts]
+
+
+def failure(url, **options):
+    with pytest.raises(ModelError) as caught:
+        ask(url, **options)
+    return caught.value
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        JSON,
+        f"```json\n{JSON}\n```",
+        f'<think>Maybe {{"memories": []}} or {{ this }}?</think>\n{JSON}',
+        f'Maybe {{"memories": []}}?</think>{JSON}',
+        f"Here you are [1] {{sort of}}:\n{JSON}\nAnything else?",
+        json.dumps([{"text": TEXT}]),
+        [{"type": "text", "text": JSON}],
+    ],
+)
+def test_untidy_json_reads_like_tidy_json(model_server, content):
+    model_server.always(says(content))
+    assert ask(model_server.url) == [TEXT]
+    assert len(model_server.requests) == 1
+
+
+@pytest.mark.parametrize(
+    ("reply", "fault", "words"),
+    [
+        (says("", "length"), Fault.CUT_OFF, "cut off"),
+        (says(JSON, "length"), Fault.CUT_OFF, "cut off"),
+        (says(JSON[:-2]), Fault.INVALID, "not whole"),
+        (says('{"memories": [{"note": "x"}]}'), Fault.INVALID, 'no "text"'),
+        (says("{}"), Fault.INVALID, 'no "memories"'),
+        (says(None, reasoning_content="hm"), Fault.EMPTY, "empty"),
+        (says(f"<think>{json.dumps({'memories': []})}"), Fault.EMPTY, "empty"),
+        (says(None, refusal="No."), Fault.REFUSED, "refused"),
+        (says("", "content_filter"), Fault.REFUSED, "refused"),
+        (says("I'm sorry, but I can't help with that."), Fault.REFUSED, "refused"),
+        (error(400, "Blocked", code="content_filter"), Fault.REFUSED, "content filter"),
+        (error(401, f"Bad key {KEY}"), Fault.NEEDS_OWNER, "rejected the API key"),
+        (
+            Reply([{"error": {"message": f"API key {KEY} not valid"}}], 400),
+            Fault.NEEDS_OWNER,
+            "key",
+        ),
+        (error(429, "Pay up", type="insufficient_quota"), Fault.NEEDS_OWNER, "quota"),
+        (error(402, "No credit", code=402), Fault.NEEDS_OWNER, "credit"),
+        (error(404, "model 'scripted' not found"), Fault.NEEDS_OWNER, "no model named"),
+        (Reply(b"<html>Not here</html>", 404), Fault.NEEDS_OWNER, "no model API at"),
+        (error(429, "Check your quota and billing"), Fault.UNAVAILABLE, "rate-limiting"),
+        (error(402, "Soon", {"Retry-After": "3"}), Fault.UNAVAILABLE, "rate-limiting"),
+        (Reply({"error": {"code": 429, "message": "Slow"}}), Fault.UNAVAILABLE, "rate-limiting"),
+        (Reply(b"", 529), Fault.UNAVAILABLE, "overloaded"),
+        (Reply({"error": "out of memory"}, 500), Fault.SERVER_ERROR, "HTTP 500: out of memory"),
+        (DROP, Fault.SERVER_ERROR, "broke off"),
+        (error(400, "Big", type="exceed_context_size_error"), Fault.REJECTED, "INPUT_CHARS"),
+        (Reply(b"<html>Welcome</html>"), Fault.INVALID, "not a chat completion"),
+        (Reply(b" " * 9 * 1024**2), Fault.INVALID, "over 8 MB"),
+    ],
+)
+def test_each_failure_is_named_and_never_quotes_the_key(model_server, reply, fault, words):
+    model_server.always(reply)
+    caught = failure(model_server.url)
+    assert caught.fault is fault
+    assert words in str(caught)
+    assert KEY not in str(caught)
+
+
+@pytest.mark.parametrize("reply", [HANG, DRIP])
+def test_the_deadline_cuts_off_a_server_that_hangs_or_drips(model_server, reply):
+    model_server.always(reply)
+    assert failure(model_server.url, seconds=0.5).fault is Fault.TIMED_OUT
+
+
+def test_a_call_without_a_deadline_can_be_abandoned(model_server):
+    model_server.always(HANG)
+    Timer(0.2, (abandon := Event()).set).start()
+    with pytest.raises(CallAbandoned):
+        ask(model_server.url, seconds=0, abandon=abandon)
+
+
+def test_a_dead_server_is_worth_waiting_for_also_behind_a_gateway(model_server):
+    assert failure(f"http://127.0.0.1:{free_port()}/v1").fault is Fault.UNAVAILABLE
+    model_server.always(Reply(b"Bad gateway", 502))
+    model_server.models = Reply(b"Bad gateway", 502)
+    assert failure(model_server.url).fault is Fault.UNAVAILABLE
+
+
+@pytest.mark.parametrize(
+    ("headers", "seconds"),
+    [
+        ({"Retry-After": "7"}, 7),
+        ({"Retry-After": "7", "retry-after-ms": "1500"}, 1.5),
+        ({"Retry-After": "Fri, 01 Jan 2100 00:00:00 GMT"}, 3600),
+        ({"Retry-After": "soon"}, None),
+    ],
+)
+def test_retry_after_is_read_in_each_spelling(model_server, headers, seconds):
+    model_server.always(error(429, "Slow", headers))
+    assert failure(model_server.url).retry_after == seconds
+
+
+def test_fields_that_a_server_rejects_are_dropped_and_stay_dropped(model_server):
+    def picky(request):
+        if "response_format" in request.body:
+            return error(400, "'response_format.type' is not available")
+        if "max_tokens" in request.body:
+            return error(400, "No", code="unsupported_parameter", param="max_tokens")
+        if "temperature" in request.body:
+            return error(400, "`temperature` is deprecated for this model")
+        return memories("ok")
+
+    model_server.script = picky
+    assert ask(model_server.url) == ask(model_server.url) == ["ok"]
+    formats = [r.body.get("response_format", {}).get("type") for r in model_server.requests]
+    assert formats == ["json_schema", "json_object", None, None, None, None]
+    assert set(model_server.requests[-1].body) == {"model", "messages", "max_completion_tokens"}
+
+
+def test_an_error_a_cut_and_a_bad_shape_each_get_another_try(model_server):
+    model_server.script = in_turn(error(500), says("{", "length"), says("{}"), memories("ok"))
+    assert ask(model_server.url) == ["ok"]
+    _, cut, larger, repair = model_server.requests
+    assert larger.body["max_tokens"] > cut.body["max_tokens"]
+    assert 'it has no "memories" list' in repair.body["messages"][-1]["content"]
+
+
+def test_a_redirect_is_not_followed(model_server):
+    model_server.always(Reply(b"", 307, {"Location": f"{model_server.url}/elsewhere"}))
+    assert "redirects" in str(failure(model_server.url))
+    assert [request.path for request in model_server.requests] == ["/v1/chat/completions"]
