@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from brain.documents.names import BOOTSTRAP_ORDER
-from soulsite.core.text.encoding import decode, sniff_encoding
+from soulsite.core.text.encoding import decode
 
 MAX_FILE_BYTES = 2 * 1024**2
 TRUNCATED = "\n[truncated: exceeds 2 MB bootstrap cap]"
@@ -34,8 +34,7 @@ def _read(path: Path) -> str | None:
             data = file.read(MAX_FILE_BYTES * 4 + 8)  # Over the cap even as UTF-32.
     except OSError:
         return None
-    if sniff_encoding(data) != ("utf-8", b"") or len(data) <= MAX_FILE_BYTES:
-        data = decode(data).encode()
+    data = decode(data).encode()
     if len(data) <= MAX_FILE_BYTES:
         return data.decode()
     return data[:MAX_FILE_BYTES].decode(errors="ignore") + TRUNCATED

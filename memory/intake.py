@@ -17,7 +17,6 @@ from memory.models import Author, Chat, Memory, Message, Person, Source, Unusabl
 from memory.text import machinery, transcript
 from memory.text.usability import why_unusable
 from soulsite.core.errors import Refusal
-from soulsite.core.inserting import insert, insert_values
 from soulsite.core.models import Agent
 from soulsite.core.text.encoding import storable
 from soulsite.core.text.formatting import shorten
@@ -109,7 +108,7 @@ class Intake:
             yield markers.of_message(self.person.name, turn.source_id, turn.text)
             # A person may say a thing again. An import only tells of the time that was erased.
             if not self.is_live and len(turn.text) >= markers.MIN_TELLING_CHARS:
-                yield from markers.for_wording(turn.text)
+                yield markers.of_wording(turn.text)
 
         left = markers.among(self.person.agent_id, chain.from_iterable(map(signs, turns)))
         return {turn for turn in turns if left.intersection(signs(turn))} if left else set()
@@ -177,7 +176,7 @@ class Intake:
             replaced += earlier
             earlier.append(message)
             new.append(message)
-        insert(new)
+        Message.objects.bulk_create(new)
         withholding.pass_on([m for m in replaced if m.withheld], new)
         self._retire(replaced)
         return new
@@ -206,9 +205,11 @@ class Intake:
             cell.refresh_search_text()
             cells.append(cell)
             sources += [(cell, message.pk, start, end) for message, start, end in parts]
-        insert(cells)
-        columns = ("memory", "message", "start", "end", "is_cited", "restates")
-        insert_values(Source, columns, [(cell.pk, *span, True, False) for cell, *span in sources])
+        Memory.objects.bulk_create(cells)
+        Source.objects.bulk_create(
+            Source(memory_id=cell.pk, message_id=message, start=start, end=end)
+            for cell, message, start, end in sources
+        )
         if unusable := [cell.pk for cell in cells if cell.unusable]:
             withholding.refresh(chat.agent_id, Memory.objects.filter(pk__in=unusable))
         return cells

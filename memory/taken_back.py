@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from difflib import SequenceMatcher
 
-from django.db import connection
-from django.db.models import Q, QuerySet
+from django.db.models import Max, Q, QuerySet
 
 from memory.erasing import markers
 from memory.models import Author, Memory, Revision
@@ -16,12 +15,6 @@ from memory.text.words import stem, terms, words
 
 _STANDING = Q(action=Revision.Action.FORGET, memory__state=Memory.State.FORGOTTEN) | Q(
     action=Revision.Action.EDIT, memory__author=Author.PERSON
-)
-# Asked for each cell of a pass. It reads only the revisions made since the last one.
-_TABLE = Revision._meta.db_table
-_NEWS = (
-    f"SELECT (SELECT coalesce(max(id), 0) FROM {_TABLE}), EXISTS (SELECT 1 FROM {_TABLE} "
-    "WHERE id > %s AND action IN ('forget', 'edit', 'restore', 'revert'))"
 )
 
 
@@ -99,10 +92,9 @@ class Statements:
 
     def _catch_up(self) -> None:
         last = self._last_revision
-        with connection.cursor() as cursor:
-            cursor.execute(_NEWS, [2**62 if last is None else last])
-            self._last_revision, has_news = cursor.fetchone()
-        if last is not None and not has_news:
+        self._last_revision = Revision.objects.aggregate(last=Max("pk"))["last"] or 0
+        news = Revision.objects.filter(action__in=("forget", "edit", "restore", "revert"))
+        if last is not None and not news.filter(pk__gt=last).exists():
             return
         self._by_term.clear()
         touched = Memory.objects.filter(

@@ -44,7 +44,8 @@ async def lifespan(app: Starlette) -> AsyncIterator[None]:
 
 
 static_files = StaticFiles(
-    directory=settings.ASSETS_DIR / "static", packages=[("django_htmx", "static")]
+    directory=settings.ASSETS_DIR / "static",
+    packages=[("django_htmx", "static"), ("ninja", "static")],
 )
 routes = [
     Mount("/static", static_files),

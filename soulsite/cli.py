@@ -1,5 +1,6 @@
 """The `soulsite` command."""
 
+import io
 import os
 import sys
 
@@ -17,6 +18,9 @@ def main() -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "soulsite.settings"
     # Before numpy loads. Its threads would spin against the indexing job and each other's requests.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # A Windows console may lack most characters.
+            stream.reconfigure(errors="backslashreplace")
     arguments = sys.argv[1:]
     if arguments[:1] in (["import"], ["export"], ["backup"]) and hasattr(os, "nice"):
         os.nice(10)  # A server beside it has people waiting.
@@ -37,7 +41,7 @@ def _help() -> str:
     os.environ["SOUL_REPOSITORY_BACKEND"] = "memory"  # Asking for help makes no data folder.
     django.setup()
     commands = get_commands()
-    ours = sorted(name for name, app in commands.items() if not app.startswith("django"))
+    ours = sorted(name for name, app in commands.items() if not app.startswith(("django", "ninja")))
     lines = [
         f"  {name:15}{load_command_class(commands[name], name).help}"
         for name in dict.fromkeys([*_FIRST, *ours])

@@ -35,6 +35,7 @@ INSTALLED_APPS = [
     "django.contrib.sessions",
     "django.forms",
     "django_htmx",
+    "ninja",  # For its reference page's own files, in place of a CDN's.
     "soulsite.core",
     "soulsite.jobs",
     "memory",

@@ -11,7 +11,7 @@ from soulsite.core.auth.tokens import create_token
 from soulsite.core.errors import Refusal
 from soulsite.core.models import Agent
 from soulsite.jobs import lease_renewal
-from soulsite.llm import dialect, onnx_model
+from soulsite.llm import dialect, local_embeddings
 from soulsite.llm.embeddings import EMBEDDING_MODEL
 from tests.support import services
 from tests.support.model_server import ModelServer
@@ -84,9 +84,9 @@ def embedding_folder(request):
     """The real default model, downloaded once into pytest's cache."""
     folder = request.config.cache.mkdir("embedding-model")
     with FileLock(folder / "lock"):
-        if not onnx_model.weights_in(folder):
+        if not local_embeddings.weights_in(EMBEDDING_MODEL.default, folder):
             try:
-                onnx_model.download(EMBEDDING_MODEL.default, folder, lambda done, total: None)
+                local_embeddings.download(EMBEDDING_MODEL.default, folder, lambda done, total: None)
             except Refusal as refusal:
                 pytest.skip(str(refusal))
     return folder

@@ -11,7 +11,7 @@ def test_the_settings_table_is_current():
 
 
 def test_the_manual_lists_exactly_our_commands():
-    ours = {name for name, app in get_commands().items() if not app.startswith("django")}
+    ours = {name for name, app in get_commands().items() if not app.startswith(("django", "ninja"))}
     page = (DOCS / "getting-started.md").read_text("utf-8")
     assert set(re.findall(r"^\| `soulsite (\w+)", page, re.MULTILINE)) == ours
 
@@ -29,3 +29,8 @@ def test_every_link_in_the_manual_leads_somewhere():
             if anchor:
                 headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
                 assert anchor in map(slugify, headings), f"{page.name}: {name}#{anchor}"
+
+
+def test_commands_do_not_crash_on_a_console_that_lacks_a_character(site):
+    (site.folder / "SOUL.md").write_text("私は落ち着いた助手です。", "utf-8")
+    assert site.run("compose", site.folder, env={"PYTHONIOENCODING": "cp1252"}).returncode == 0

@@ -5,7 +5,7 @@ import stat
 import tempfile
 import time
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
@@ -14,7 +14,7 @@ from django.utils import timezone
 
 from brain.documents.file_format import FileFormat
 from soulsite.core.errors import Refusal, cause
-from soulsite.core.text.encoding import decode, unix_newlines
+from soulsite.core.text.encoding import decode, detect_encoding, unix_newlines
 from soulsite.core.text.formatting import file_size
 
 MAX_BYTES = 8 * 1024**2
@@ -37,6 +37,7 @@ class Snapshot:
     data: bytes | None = None
     error: str = ""
     mode: int | None = None
+    earlier_bytes_in: str = ""  # The name of a copy that the write of this one left beside it.
 
     @cached_property
     def digest(self) -> str:
@@ -114,14 +115,16 @@ def wait_for_the_rest(snapshot: Snapshot, was: str) -> None:
 def write(over: Snapshot, text: str | None, last_form: FileFormat) -> Snapshot:
     """Replace a file, or remove it if `text` is None, provided that it still is as in `over`."""
     try:
-        if text is not None:
-            form = over.form or last_form
-            return write_bytes(over, form.encode(text), form.mode)
+        form = over.form or last_form
+        data = None if text is None else form.encode(text)
+        kept_in = _keep_what_would_be_lost(over, data)
+        if data is not None:
+            return replace(write_bytes(over, data, form.mode), earlier_bytes_in=kept_in)
         _make_way(over)
         over.path.unlink(missing_ok=True)
     except OSError as error:
         raise Refusal(f"Cannot remove {over.path}: {cause(error)}.") from error
-    return Snapshot(over.path)
+    return Snapshot(over.path, earlier_bytes_in=kept_in)
 
 
 def write_bytes(over: Snapshot, data: bytes, mode: int | None = None) -> Snapshot:
@@ -151,7 +154,26 @@ def write_bytes(over: Snapshot, data: bytes, mode: int | None = None) -> Snapsho
 
 
 def set_aside(path: Path) -> Path:
-    return path.rename(path.with_name(f"{path.name}.set-aside-{timezone.now():%Y%m%dT%H%M%S%f}"))
+    return path.rename(_name_to_set_aside(path))
+
+
+def _name_to_set_aside(path: Path) -> Path:
+    return path.with_name(f"{path.name}.set-aside-{timezone.now():%Y%m%dT%H%M%S%f}")
+
+
+def _keep_what_would_be_lost(over: Snapshot, new: bytes | None) -> str:
+    """Revisions hold text, which is not the whole file if any of its bytes were misread.
+
+    That is certain where they do not decode exactly, and possible where the encoding changes.
+    """
+    if not (over.data and (form := over.form)):
+        return ""
+    is_guessed = not form.encoding.startswith("utf")
+    is_converted = not new or (not new.isascii() and detect_encoding(new) != form.encoding)
+    if form.is_exact_for(over.data) and not (is_guessed and is_converted):
+        return ""
+    copy = Snapshot(_name_to_set_aside(over.path))
+    return write_bytes(copy, over.data, over.mode).path.name
 
 
 def _make_way(over: Snapshot) -> None:

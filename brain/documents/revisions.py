@@ -43,6 +43,9 @@ def record(
     text = snapshot.text or ""
     edits = diffs.edits(parent.text if parent else "", text)
     note(document, snapshot)
+    reason = shorten(storable(credit.reason).strip() or _described(parent, snapshot, edits), 500)
+    if snapshot.earlier_bytes_in:
+        reason += f" (The file's earlier bytes are kept in {snapshot.earlier_bytes_in}.)"
     document.head = Revision.objects.create(
         document=document,
         parent=parent,
@@ -51,7 +54,7 @@ def record(
         problem=snapshot.problem,
         kind=credit.kind,
         author=credit.author,
-        reason=shorten(storable(credit.reason).strip() or _described(parent, snapshot, edits), 500),
+        reason=reason,
         proposal=credit.proposal,
         was_unreviewed=document.has_unreviewed_edit,
         was_approved=document.approved_text if document.has_unreviewed_edit else None,

@@ -68,6 +68,8 @@ def soul_files(agent: Agent) -> Iterator[Document]:
 def refresh(document: Document) -> Document:
     snapshot = disk.read(document.path)
     if snapshot.digest == document.digest:
+        if snapshot.text != document.current.text_or_none:
+            _read_again(document)
         return document
     disk.wait_for_the_rest(snapshot, document.current.text)
     disk.wait_until_still(snapshot)
@@ -76,6 +78,18 @@ def refresh(document: Document) -> Document:
     else:
         _take_in(document, Credit(Revision.Kind.OUTSIDE, OUTSIDE_AUTHOR))
     return document
+
+
+@transaction.atomic
+def _read_again(document: Document) -> None:
+    """The same bytes once gave another text, in a wrong encoding. That is nobody's edit."""
+    revisions.lock(document)
+    snapshot, head = disk.read(document.path), document.current
+    if snapshot.digest == document.digest and snapshot.text != head.text_or_none:
+        credit = Credit(Revision.Kind.FOUND, "Soulsite", "Read again, in the file's own encoding")
+        revisions.record(document, snapshot, credit, parent=head)
+        is_waiting = document.has_unreviewed_edit
+        revisions.settle(document, document.approved_text if is_waiting else snapshot.text)
 
 
 @receiver(home_changed)

@@ -3,7 +3,9 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, Field
 
 from brain.evolution.placement import addition
 from memory.learnings import Rated
@@ -11,11 +13,10 @@ from memory.models import Learning
 from memory.text.words import terms
 from soulsite.core.text import diffs
 from soulsite.core.text.diffs import Edit
-from soulsite.core.text.encoding import storable, unix_newlines
 from soulsite.core.text.formatting import shorten
 from soulsite.core.text.masking import mask
-from soulsite.llm import schemas
 from soulsite.llm.dialect import Question, Turn
+from soulsite.llm.replies import OptionalText, Reply, Text
 
 MAX_EDITS = 3
 TEMPERATURE = 0.4
@@ -29,26 +30,20 @@ class Drafted:
     learnings: list[Learning]
 
 
-@dataclass(frozen=True)
-class Suggestion:
-    """An edit as the model words it."""
-
-    section: str
-    replace: str
-    text: str
-    numbers: list[int]
+def _numbers_in(value: Any) -> list[str]:
+    return re.findall(r"[0-9]{1,4}", str(value))
 
 
-SCHEMA = schemas.record(
-    edits=schemas.list_of(
-        schemas.record(
-            learnings=schemas.list_of(schemas.NUMBER),
-            section=schemas.TEXT,
-            replace=schemas.TEXT,
-            text=schemas.TEXT,
-        )
-    )
-)
+class Suggestion(BaseModel):
+    learnings: Annotated[list[int], BeforeValidator(_numbers_in), Field(default_factory=list)]
+    section: OptionalText
+    replace: OptionalText
+    text: Text
+
+
+class Suggestions(Reply):
+    edits: list[Suggestion]
+
 
 INSTRUCTIONS = """\
 You edit an AI agent's soul: its first-person account of who it is. You are given the soul, and \
@@ -76,28 +71,7 @@ def question(soul: str, best: Sequence[Rated], dismissed: Sequence[Edit]) -> Que
     if refused := [f"- {shorten(mask(e.new), 200)}" for e in dismissed if e.new.strip()]:
         request += "\n\nTurned down before:\n" + "\n".join(refused[:DISMISSALS_SHOWN])
     turns = [Turn(role="system", content=INSTRUCTIONS), Turn(role="user", content=request)]
-    return Question(turns, SCHEMA, MAX_ANSWER_TOKENS, TEMPERATURE, may_grow=False)
-
-
-def read_answer(value: Any) -> list[Suggestion]:
-    edits = value.get("edits") if isinstance(value, dict) else None
-    if not isinstance(edits, list):
-        raise ValueError('it has no "edits" list')
-    if not all(isinstance(edit, dict) and isinstance(edit.get("text"), str) for edit in edits):
-        raise ValueError('an edit in it has no "text"')
-
-    def words(edit: dict[str, Any], key: str) -> str:
-        return unix_newlines(storable(str(edit.get(key) or ""))).strip()
-
-    return [
-        Suggestion(
-            section=words(edit, "section"),
-            replace=words(edit, "replace"),
-            text=words(edit, "text"),
-            numbers=[int(n) for n in re.findall(r"[0-9]{1,4}", words(edit, "learnings"))],
-        )
-        for edit in edits
-    ]
+    return Question(turns, MAX_ANSWER_TOKENS, TEMPERATURE, may_grow=False)
 
 
 def from_suggestions(
@@ -128,7 +102,7 @@ def _evidence(suggestion: Suggestion, best: Sequence[Rated]) -> list[Learning]:
     """The cited learnings that share a word with the edit. A model can cite at random."""
     words = set(terms(f"{suggestion.text} {suggestion.replace}"))
     shared = {n: len(words.intersection(terms(one.learning.text))) for n, one in enumerate(best, 1)}
-    cited = [number for number in dict.fromkeys(suggestion.numbers) if shared.get(number)]
+    cited = [number for number in dict.fromkeys(suggestion.learnings) if shared.get(number)]
     closest = max(shared, key=shared.__getitem__)
     numbers = cited or ([closest] if shared[closest] >= 2 else [])
     return [best[number - 1].learning for number in numbers]

@@ -99,8 +99,8 @@ class Evolution(OnePiece):
         question = drafting.question(soul.text, best, grounds.dismissals.edits)
         with ModelClient(endpoint) as client:
             try:
-                call = client.ask_json(question, drafting.read_answer)
-                suggestions = client.run(call, CALL_SECONDS, lease.revoked)
+                call = client.ask_json(question, drafting.Suggestions)
+                suggestions = client.run(call, CALL_SECONDS, lease.revoked).edits
             except ModelError as error:
                 wait_or_pause(error)
                 raise Refusal(str(error)) from None

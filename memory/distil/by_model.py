@@ -11,6 +11,7 @@ from memory.text import dates, transcript
 from memory.text.speakers import Speakers
 from memory.text.transcript import Line
 from memory.text.words import terms
+from soulsite.core.text.masking import mask
 from soulsite.llm.client import ModelClient
 
 
@@ -30,7 +31,9 @@ async def distil(
     seen = set()
     for run in transcript.runs(lines, budget, by_occasion=False):
         piece = [with_dates(line) for line in run]
-        answer, learnt = await client.ask_json(prompt.question(piece, speakers), prompt.read_answer)
+        reply = await client.ask_json(prompt.question(piece, speakers), prompt.Extraction)
+        answer = [memory.as_draft() for memory in reply.memories]
+        learnt = [Lesson(one.kind, mask(one.text)) for one in reply.learnings]
         result.lessons += grounded(learnt, piece)
         evidence = Evidence(piece, speakers.declaration)
         for draft in answer:

@@ -2,33 +2,52 @@
 
 import json
 from collections.abc import Sequence
-from typing import Any
+from typing import Annotated
+
+from pydantic import BaseModel, Field, OnErrorOmit
 
 from memory.distil.draft import INTENSITY, Draft
-from memory.distil.lessons import KINDS, Lesson
+from memory.distil.lessons import KINDS
 from memory.text.speakers import Speakers
 from memory.text.transcript import Line
-from soulsite.core.text.encoding import storable
 from soulsite.core.text.masking import mask
-from soulsite.llm import schemas
 from soulsite.llm.dialect import Question, Turn
+from soulsite.llm.replies import OptionalText, Reply, Text
 
 MAX_ANSWER_TOKENS = 1000
 
-FACT_PARTS = ("subject", "predicate", "object")
 
 # Facts are objects here, because a small model that sees "a|b|c" writes its sentences that way too.
-SCHEMA = schemas.record(
-    memories=schemas.list_of(
-        schemas.record(
-            text=schemas.TEXT,
-            facts=schemas.list_of(schemas.record(**dict.fromkeys(FACT_PARTS, schemas.TEXT))),
-            emotion=schemas.one_of("neutral", *INTENSITY),
-            replaces=schemas.TEXT,
+class Fact(BaseModel):
+    subject: OptionalText
+    predicate: OptionalText
+    object: OptionalText
+
+
+class Extracted(BaseModel):
+    text: Text
+    facts: list[OnErrorOmit[Fact]] = Field(default_factory=list)
+    emotion: Annotated[OptionalText, Field(json_schema_extra={"enum": ["neutral", *INTENSITY]})]
+    replaces: OptionalText
+
+    def as_draft(self) -> Draft:
+        triples = ([mask(part) for part in fact.model_dump().values()] for fact in self.facts)
+        facts = ["|".join(parts) for parts in triples if all(parts) and "|" not in "".join(parts)]
+        emotion = self.emotion.lower() * (self.emotion.lower() in INTENSITY)
+        return Draft(
+            mask(self.text), [*dict.fromkeys(facts)], emotion, replaces=mask(self.replaces)
         )
-    ),
-    learnings=schemas.list_of(schemas.record(kind=schemas.one_of(*KINDS), text=schemas.TEXT)),
-)
+
+
+class Learnt(BaseModel):
+    kind: Annotated[OptionalText, Field(json_schema_extra={"enum": [*KINDS]})]
+    text: Text
+
+
+class Extraction(Reply):
+    memories: list[Extracted]
+    learnings: list[OnErrorOmit[Learnt]] = Field(default_factory=list)
+
 
 INSTRUCTIONS = """\
 You write an assistant's long-term memory. Read a conversation and note the facts that will still \
@@ -106,7 +125,7 @@ def question(lines: Sequence[Line], speakers: Speakers) -> Question:
         Turn(role="assistant", content=json.dumps(EXAMPLE_ANSWER)),
         Turn(role="user", content=_request(_dated(lines), [line.name for line in lines])),
     ]
-    return Question(turns, SCHEMA, MAX_ANSWER_TOKENS)
+    return Question(turns, MAX_ANSWER_TOKENS)
 
 
 def _request(conversation: str, names: Sequence[str]) -> str:
@@ -127,48 +146,3 @@ def _dated(lines: Sequence[Line]) -> str:
         # Indenting a message's later lines keeps pasted text from passing for another speaker.
         rows.append(str(line).replace("\n", "\n  ").replace("</conversation", "<\\/conversation"))
     return "\n".join(rows)
-
-
-def read_answer(value: Any) -> tuple[list[Draft], list[Lesson]]:
-    """The memories and learnings in a model's JSON. Only a memory's text is required."""
-    learnt = value.get("learnings") if isinstance(value, dict) else None
-    if isinstance(value, dict):
-        value = [value] if "text" in value and "memories" not in value else value.get("memories")
-    if not isinstance(value, list):
-        raise ValueError('it has no "memories" list')
-    if not all(isinstance(item, dict) and isinstance(item.get("text"), str) for item in value):
-        raise ValueError('a memory in it has no "text"')
-    drafts = [
-        Draft(
-            _tidy(item["text"]),
-            _facts(item.get("facts")),
-            _emotion(item.get("emotion")),
-            replaces=_tidy(str(item.get("replaces") or "")),
-        )
-        for item in value
-    ]
-    lessons = [
-        Lesson(str(item.get("kind")), _tidy(str(item.get("text"))))
-        for item in (learnt if isinstance(learnt, list) else ())
-        if isinstance(item, dict)
-    ]
-    return drafts, lessons
-
-
-def _tidy(text: str) -> str:
-    return mask(storable(text)).strip()
-
-
-def _facts(value: Any) -> list[str]:
-    facts = (
-        "|".join(str(fact.get(part) or "") for part in FACT_PARTS)
-        if isinstance(fact, dict)
-        else str(fact)
-        for fact in (value if isinstance(value, list) else ())
-    )
-    triples = ([part.strip() for part in _tidy(fact).split("|")] for fact in facts)
-    return list(dict.fromkeys("|".join(t) for t in triples if len(t) == 3 and all(t)))
-
-
-def _emotion(value: Any) -> str:
-    return word if (word := str(value).lower()) in INTENSITY else ""

@@ -3,12 +3,10 @@
 from collections.abc import Iterable
 from hashlib import sha256
 
-from django.db import connection
-
 from memory.models import Erasure
 from memory.text import claims
 from memory.text.claims import Claim, Sentence
-from memory.text.words import fold, words
+from memory.text.words import fold
 from soulsite.core.text.masking import blank_out
 
 # Shorter texts, such as "Thanks!", are said too often to stand for one message.
@@ -30,12 +28,6 @@ def of_wording(text: str) -> str:
     """For a text that comes again under another id, or with other capitals and punctuation."""
     bare = (word.strip(_PUNCTUATION) for word in fold(text).replace("’", "'").split())
     return _digest("wording", " ".join(filter(None, bare)) or text.strip())
-
-
-def for_wording(text: str) -> list[str]:
-    """Each marker that could stand for the text. Earlier releases left the last two kinds."""
-    earlier = (" ".join(parts) for parts in (text.split(), words(text) or text.split()))
-    return [of_wording(text), *(_digest("text", form) for form in earlier)]
 
 
 def of_gist(person: str, sentence: Sentence) -> str:
@@ -60,14 +52,9 @@ def leave(agent_id: int, digests: Iterable[str]) -> None:
 
 
 def among(agent_id: int, digests: Iterable[str]) -> set[str]:
-    # Asked for each conversation of an import, and nearly always answered here.
-    with connection.cursor() as cursor:
-        cursor.execute(
-            f"SELECT 1 FROM {Erasure._meta.db_table} WHERE agent_id = %s LIMIT 1", [agent_id]
-        )
-        if not cursor.fetchone():
-            return set()
     left = Erasure.objects.filter(agent=agent_id)
+    if not left.exists():  # As for nearly every import, which is then spared the hashing.
+        return set()
     wanted, found = list(digests), set()
     for start in range(0, len(wanted), 5000):
         found |= set(

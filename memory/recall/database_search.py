@@ -7,13 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 from pgvector import HalfVector
 
-from memory.recall.database_vectors import TABLE, id_of, of_agent, run
+from memory.recall.database_vectors import TABLE, id_of, run
 from memory.recall.entries import Key
 from memory.recall.vectors import CENTRE_PRIOR, Floats, Mask, View, highest, spread_of
 
 NEAREST, BY_WORDS, SAMPLE = 200, 150, 200
-# Fewer eligible rows than this are named one by one, so that no others can crowd them out.
-FEW_ROWS = 2000
 
 
 class InDatabase:
@@ -22,9 +20,7 @@ class InDatabase:
     def __init__(
         self, agent_id: int, model: str, keys: Sequence[Key], rows: dict[Key, int]
     ) -> None:
-        self._where, self._keys, self._rows = of_agent(agent_id, model), keys, rows
-        # Written so that no HNSW index covers it: a graph would cut first, and filter after.
-        self._among = f"id = ANY(%s::bigint[]) AND model || '' = '{model}'"
+        self._agent_id, self._model, self._keys, self._rows = agent_id, model, keys, rows
         self._sample: dict[int, bytes] = {}
         self._count = self._sampled_from = 0
         self._centre: Floats = np.zeros(0, np.float32)
@@ -65,26 +61,24 @@ class InDatabase:
             self._sampled_from = min(self._count, len(embedded) * len(self._sample) // len(wanted))
 
     def _nearest(self, query: Floats, embedded: Mask) -> list[int]:
-        def first(count: int, among: str, *params: str) -> list[int]:
-            # The cast is the one that the HNSW index is built on.
-            distance = f"embedding::halfvec({len(query)}) <#> %s::halfvec"
-            sql = f"SELECT id FROM {TABLE} WHERE {among} ORDER BY {distance} LIMIT {count}"
-            return [
-                row for row, _ in self._by_row(run(sql, [*params, HalfVector(query).to_text()]))
-            ]
-
-        eligible = np.flatnonzero(embedded)
-        if len(eligible) > FEW_ROWS:
-            run(f"SET hnsw.ef_search = {NEAREST * 2}")
-            rows = [row for row in first(NEAREST * 2, self._where) if embedded[row]]
-            if len(rows) >= NEAREST / 4:
-                return rows[:NEAREST]
-        return first(NEAREST, self._among, self._ids(eligible.tolist()))
+        """Exactly, and among the eligible rows only. The shorter list of the two is sent."""
+        is_most = np.count_nonzero(embedded) > len(embedded) / 2
+        rows = np.flatnonzero(embedded != is_most).tolist()
+        # A rewritten text has a withdrawn row too, under the same id.
+        named = self._ids(row for row in rows if self._rows[self._keys[row]] == row)
+        found = run(
+            f"SELECT id FROM {TABLE} WHERE agent_id = %s AND model = %s "
+            f"AND id {'<> ALL' if is_most else '= ANY'}(%s::bigint[]) "
+            f"ORDER BY embedding <#> %s::halfvec LIMIT {NEAREST}",
+            [self._agent_id, self._model, named, HalfVector(query).to_text()],
+        )
+        return [row for row, _ in self._by_row(found) if embedded[row]]
 
     def _fetch(self, rows: Iterable[int]) -> dict[int, bytes]:
         found = run(
-            f"SELECT id, halfvec_send(embedding) FROM {TABLE} WHERE {self._among}",
-            [self._ids(rows)],
+            f"SELECT id, halfvec_send(embedding) FROM {TABLE} "
+            "WHERE id = ANY(%s::bigint[]) AND model = %s",
+            [self._ids(rows), self._model],
         )
         return {row: columns[1] for row, columns in self._by_row(found)}
 

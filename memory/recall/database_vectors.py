@@ -107,12 +107,6 @@ def not_copied(rows: QuerySet[Any], model: str) -> QuerySet[Any]:
     return rows.filter(RawSQL(lacking, [model], BooleanField()), embedded_with=model)
 
 
-def of_agent(agent_id: int, model: str) -> str:
-    """Spelled out, or the planner could not tell that a partial index covers it."""
-    assert model.isalnum()
-    return f"agent_id = {agent_id:d} AND model = '{model}'"
-
-
 def forget(key: Key) -> None:
     if are_in_use():
         run(f"DELETE FROM {TABLE} WHERE id = %s", [id_of(key)])

@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from memory import counter
 from memory.models import IndexState, Memory, Message
-from memory.recall import database_vectors, graph
+from memory.recall import database_vectors
 from soulsite.core.errors import Refusal
 from soulsite.core.models import Agent
 from soulsite.core.options import Snapshot
@@ -153,8 +153,6 @@ def _work(lease: Lease) -> Commit:
             report(done, total, False)
         if time.monotonic() > turn_ends:
             raise SetUpAgain
-    if database_vectors.are_in_use():
-        graph.start_if_needed(agent, embedder.key)
 
     def commit() -> Result:
         change = counter.advance(agent.pk)

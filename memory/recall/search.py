@@ -105,7 +105,7 @@ def _embed(agent: Agent, embedder: Embedder | None, text: str) -> Floats | None:
     state = IndexState.objects.filter(pk=agent.pk)
     try:
         with usage.counted(agent.pk, usage.QUERY):
-            vector: Floats = embedder.embed([text], EMBEDDING_SECONDS)[0]
+            vector: Floats = embedder.embed([text], EMBEDDING_SECONDS, are_queries=True)[0]
     except Refusal as fault:
         state.exclude(fault=str(fault)).update(fault=str(fault))
         return None

@@ -6,17 +6,11 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from memory.recall import sketch
-
 Floats = NDArray[np.float32]
 Mask = NDArray[np.bool_]
 
 # Pulls the mean of a small store towards zero, where it would say more about chance than habit.
 CENTRE_PRIOR = 30
-# From this many rows, reading every vector would be most of a query. Sketches then pick those
-# that are compared in full.
-SKETCH_FROM_ROWS = 30_000
-NEAREST, BY_WORDS, SAMPLE = 1000, 500, 500
 
 
 @dataclass(frozen=True)
@@ -79,11 +73,9 @@ class InProcess:
         self._centre: Floats = np.zeros(0, np.float32)
         self._added = self._added_at_centring = self.bytes_per_row = 0
         self._uncentred: list[int] = []
-        self._sketches: sketch.Words = np.zeros((0, 0), np.uint64)
 
     def reserve(self, rows: int) -> None:
         self._matrix, self._spread = grown(self._matrix, rows), grown(self._spread, rows)
-        self._sketches = np.pad(self._sketches, ((0, 0), (0, rows - self._sketches.shape[1])))
 
     def add(self, row: int, vector: bytes) -> bool:
         values = np.frombuffer(vector, np.float16)
@@ -102,17 +94,7 @@ class InProcess:
             return None
         rows = slice(len(embedded))
         self._measure_new_ones(rows)
-        if not len(self._sketches):
-            return View(rows, self._matrix[rows], self._centre, self._spread[rows], embedded)
-        eligible = np.flatnonzero(embedded)
-        typical = eligible[:: len(eligible) // SAMPLE + 1]
-        near = highest(-sketch.distances(self._sketches[:, rows], query), embedded, NEAREST)
-        worded = highest(by_words, embedded & (by_words > 0), BY_WORDS)
-        is_taken, is_typical = np.zeros((2, len(embedded)), np.bool_)
-        is_taken[near] = is_taken[worded] = is_taken[typical] = is_typical[typical] = True
-        some = np.flatnonzero(is_taken)
-        matrix = self._matrix.take(some, axis=0)
-        return View(some, matrix, self._centre, self._spread[some], is_typical[some])
+        return View(rows, self._matrix[rows], self._centre, self._spread[rows], embedded)
 
     def _measure_new_ones(self, in_use: slice) -> None:
         """The centre moves only when the store has grown by a tenth."""
@@ -120,10 +102,6 @@ class InProcess:
         if self._added > self._added_at_centring * 1.1:
             self._centre = self._matrix[in_use].sum(axis=0) / np.float32(self._added + CENTRE_PRIOR)
             self._added_at_centring, rows = self._added, in_use
-            if self._added >= SKETCH_FROM_ROWS:
-                self._sketches = sketch.empty(*self._matrix.shape)
         if rows:
             self._spread[rows] = spread_of(self._matrix[rows], self._centre)
-        if rows and len(self._sketches):
-            self._sketches[:, rows] = sketch.of(self._matrix[rows], self._centre)
         self._uncentred = []

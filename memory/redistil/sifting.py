@@ -16,7 +16,7 @@ def without_erased(cell: Memory, drafts: Sequence[Draft]) -> list[Draft]:
 
     def signs() -> Iterator[str]:
         for draft in drafts:
-            yield from markers.for_wording(draft.text)
+            yield markers.of_wording(draft.text)
             yield from map(gist, claims.read(draft.text))
 
     if not (erased := markers.among(cell.agent_id, signs())):
@@ -24,7 +24,7 @@ def without_erased(cell: Memory, drafts: Sequence[Draft]) -> list[Draft]:
     return [
         draft.only(kept)
         for draft in drafts
-        if erased.isdisjoint(markers.for_wording(draft.text))
+        if markers.of_wording(draft.text) not in erased
         and (kept := [s for s in claims.read(draft.text) if gist(s) not in erased])
     ]
 

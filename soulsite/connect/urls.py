@@ -10,7 +10,6 @@ urlpatterns = [
     path("chat/<int:exchange_id>/events/", chat.events, name="events"),
     path("chat/<int:exchange_id>/act/", chat.act, name="act"),
     path("connect/", setup.connect, name="connect"),
-    path("connect/api/", setup.api_reference, name="reference"),
     path("connect/faults/", setup.clear_faults, name="clear-faults"),
     path("settings/access/", setup.settings_page, name="settings"),
     path("settings/access/evolution-mode/", setup.set_evolution_mode, name="evolution-mode"),

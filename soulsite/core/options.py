@@ -3,7 +3,6 @@
 A value comes from the environment, else the agent's own setting, else the site's, else its default.
 """
 
-import json
 import os
 import re
 from dataclasses import dataclass
@@ -13,7 +12,7 @@ from typing import Any, Generic, TypeVar, cast
 
 from django import forms
 from django.core.exceptions import ValidationError
-from django.db import connection
+from django.db.models import Q
 
 from soulsite.core.errors import Refusal
 from soulsite.core.models import Agent, StoredOption
@@ -21,10 +20,6 @@ from soulsite.core.models import Agent, StoredOption
 T = TypeVar("T")
 
 REGISTRY: "dict[str, Option[Any]]" = {}
-_STORED = (
-    f'SELECT "key", agent_id, CAST("value" AS text) FROM {StoredOption._meta.db_table} '
-    "WHERE agent_id IS NULL OR agent_id = %s"
-)
 
 
 class Origin(StrEnum):
@@ -80,13 +75,11 @@ class Snapshot:
 
     @cached_property
     def _rows(self) -> dict[tuple[str, Origin], Any]:
-        # Every request reads these, and building the query with the ORM costs more than running it.
-        with connection.cursor() as cursor:
-            cursor.execute(_STORED, [self.agent.pk if self.agent else None])
-            return {
-                (key, Origin.AGENT if owner else Origin.SITE): json.loads(value)
-                for key, owner, value in cursor.fetchall()
-            }
+        stored = StoredOption.objects.filter(Q(agent=None) | Q(agent=self.agent))
+        return {
+            (key, Origin.AGENT if owner else Origin.SITE): value
+            for key, owner, value in stored.values_list("key", "agent", "value")
+        }
 
     def stored(self, key: str) -> list[tuple[Any, Origin]]:
         """The agent's own value and then the site's, where there are any."""

@@ -12,7 +12,6 @@ from django.conf import settings
 from filelock import Timeout
 
 from soulsite.core.errors import Refusal, cause
-from soulsite.core.interpreter import favour_latency
 from soulsite.core.storage.database import server_lock
 from soulsite.jobs.broker import has_separate_workers
 from soulsite.jobs.lease_renewal import stopping
@@ -87,7 +86,6 @@ class Server(uvicorn.Server):
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup(sockets)
         if self.started:
-            favour_latency()
             self.on_ready()
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:

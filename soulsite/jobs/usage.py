@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import asdict
 from datetime import date, timedelta
 
-from django.db import connection
-from django.db.models import QuerySet, Sum
+from django.db.models import F, QuerySet, Sum
 from django.utils import timezone
 
 from soulsite.core.charts import Bar, Chart
@@ -34,12 +34,6 @@ DAILY_BUDGET = Option(
     field=number(0, 10**10),
 )
 
-_TABLE = Spending._meta.db_table
-_ADD = (
-    f"INSERT INTO {_TABLE} (agent_id, day, purpose, calls, tokens, seconds) "
-    "VALUES (%s, %s, %s, %s, %s, %s) ON CONFLICT (agent_id, day, purpose) DO UPDATE SET "
-) + ", ".join(f"{name} = {_TABLE}.{name} + excluded.{name}" for name in vars(Meter()))
-
 
 def today() -> date:
     return timezone.localdate(timezone=user_zone())
@@ -47,8 +41,10 @@ def today() -> date:
 
 def record(agent_id: int, purpose: str, meter: Meter) -> None:
     if meter.calls:
-        with connection.cursor() as cursor:
-            cursor.execute(_ADD, [agent_id, str(today()), purpose, *vars(meter).values()])
+        key, amounts = {"agent_id": agent_id, "day": today(), "purpose": purpose}, asdict(meter)
+        row, is_new = Spending.objects.get_or_create(**key, defaults=amounts)
+        if not is_new:
+            Spending.objects.filter(pk=row.pk).update(**{k: F(k) + v for k, v in amounts.items()})
 
 
 @contextmanager

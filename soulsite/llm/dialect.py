@@ -18,7 +18,6 @@ class Turn(TypedDict):
 @dataclass(frozen=True)
 class Question:
     turns: Sequence[Turn]
-    schema: dict[str, Any] | None = None
     max_tokens: int = 1000
     temperature: float = 0.1
     may_grow: bool = True  # May an answer that is cut off be asked for again with more room?
@@ -31,13 +30,13 @@ class Dialect:
     format_rung: int = 0
     takes_temperature: bool = True
 
-    def body(self, model: str, question: Question) -> dict[str, Any]:
+    def body(self, model: str, question: Question, schema: dict[str, Any] | None) -> dict[str, Any]:
         body = {"model": model, "messages": question.turns, self.cap_field: question.max_tokens}
         if self.takes_temperature:
             body["temperature"] = question.temperature
-        if question.schema and (kind := _FORMATS[self.format_rung]):
-            schema = {"name": "answer", "strict": True, "schema": question.schema}
-            extra = {"json_schema": schema} if kind == "json_schema" else {}
+        if schema and (kind := _FORMATS[self.format_rung]):
+            named = {"name": "answer", "strict": True, "schema": schema}
+            extra = {"json_schema": named} if kind == "json_schema" else {}
             body["response_format"] = {"type": kind, **extra}
         return body
 

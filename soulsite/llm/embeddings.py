@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from hashlib import sha256
 from pathlib import Path
 from threading import Event
@@ -12,14 +11,16 @@ from threading import Event
 import numpy as np
 from django import forms
 from django.conf import settings
+from numpy.typing import NDArray
 
 from soulsite.core.errors import Refusal
 from soulsite.core.options import Option, Origin, Snapshot
-from soulsite.llm import onnx_model
+from soulsite.llm import local_embeddings
 from soulsite.llm.client import ModelClient
 from soulsite.llm.endpoint import BaseUrlField, Endpoint, key_for
 from soulsite.llm.errors import ModelError
-from soulsite.llm.onnx_model import OnnxModel, Vectors
+
+Vectors = NDArray[np.float32]
 
 OFF = "off"
 API_KEY = "SOUL_EMBEDDING_API_KEY"
@@ -31,7 +32,7 @@ EMBEDDING_MODEL = Option(
     label="Embedding model",
     help="An ONNX model's name on Hugging Face, a folder that holds one, or a model of the server "
     "below. “off” recalls by words alone. Changing it indexes everything again.",
-    default="Xenova/all-MiniLM-L6-v2",
+    default=local_embeddings.DEFAULT_MODEL,
     field=forms.CharField(max_length=300),
 )
 EMBEDDING_URL = Option(
@@ -53,8 +54,12 @@ class Embedder:
     @property
     def key(self) -> str:
         """Stored with each vector, because those of two models must never be compared."""
-        where = self.endpoint.base_url if self.endpoint else ""
+        where = self.endpoint.base_url if self.endpoint else "fastembed" * self._is_known
         return sha256(f"{where} {self.name}".encode()).hexdigest()[:12]
+
+    @property
+    def _is_known(self) -> bool:
+        return bool(local_embeddings.known_model(self.name))
 
     @property
     def _is_on_hub(self) -> bool:
@@ -65,12 +70,16 @@ class Embedder:
     @property
     def folder(self) -> Path:
         if self._is_on_hub:
-            return Path(settings.DATA_DIR) / "models" / self.name.replace("/", "--")
+            return (
+                Path(settings.DATA_DIR)
+                / "models"
+                / f"{self.name.replace('/', '--')}{'--fastembed' * self._is_known}"
+            )
         return Path(os.path.expanduser(self.name))  # noqa: PTH111 (Path's own can raise.)
 
     @property
     def is_ready(self) -> bool:
-        return bool(self.endpoint or onnx_model.weights_in(self.folder))
+        return bool(self.endpoint or local_embeddings.weights_in(self.name, self.folder))
 
     def check_obtainable(self) -> None:
         if not (self.is_ready or self._is_on_hub):
@@ -79,12 +88,21 @@ class Embedder:
     def prepare(self, report: Callable[[int, int], None]) -> None:
         self.check_obtainable()
         if not self.is_ready:
-            onnx_model.download(self.name, self.folder, report)
+            local_embeddings.download(self.name, self.folder, report)
 
-    def embed(self, texts: Sequence[str], seconds: float, abandon: Event | None = None) -> Vectors:
+    def embed(
+        self,
+        texts: Sequence[str],
+        seconds: float,
+        abandon: Event | None = None,
+        *,
+        are_queries: bool = False,
+    ) -> Vectors:
         """Vectors of length 1. `seconds` limits each request to a server."""
         if self.endpoint is None:
-            return unit(_loaded(self.folder).embed(texts))
+            model = local_embeddings.load(self.name, self.folder)
+            embed = model.query_embed if are_queries else model.passage_embed
+            return unit(np.array([*embed(list(texts))], np.float32))
         rows: list[list[float]] = []
         try:
             with ModelClient(self.endpoint) as client:
@@ -119,8 +137,3 @@ def active_embedder(chosen: Snapshot) -> Embedder | None:
         return Embedder(name)
     own_key = os.environ.get(API_KEY, "").strip() if origin is Origin.ENVIRONMENT else ""
     return Embedder(name, Endpoint(url, name, own_key or key_for(url, chosen)))
-
-
-@lru_cache(maxsize=1)
-def _loaded(folder: Path) -> OnnxModel:
-    return OnnxModel(folder)

@@ -9,11 +9,11 @@ from typing import Any
 
 import httpx2
 
-from soulsite.llm import client
+from soulsite.llm import transport
 from soulsite.llm.endpoint import Endpoint
 from soulsite.llm.failures import parse_body
 from soulsite.llm.metering import Meter, tokens_of
-from soulsite.llm.replies import without_reasoning
+from soulsite.llm.replies import json_objects, text_of, without_reasoning
 
 # Reasoning models can be silent for minutes.
 SILENCE_SECONDS = 600
@@ -28,10 +28,12 @@ async def post(
     """Only for the web server's event loop, whose connections it keeps. Leaving closes the call."""
     if endpoint.is_local not in _clients:
         limits = httpx2.Limits(max_connections=None, max_keepalive_connections=20)
-        _clients[endpoint.is_local] = client.http_client(endpoint, SILENCE_SECONDS, limits=limits)
+        _clients[endpoint.is_local] = transport.http_client(
+            endpoint, SILENCE_SECONDS, limits=limits
+        )
     url, sent = (
         f"{endpoint.base_url}/chat/completions",
-        {**(headers or {}), **client.headers_for(endpoint)},
+        {**(headers or {}), **transport.headers_for(endpoint)},
     )
     try:
         async with _clients[endpoint.is_local].stream(
@@ -39,11 +41,15 @@ async def post(
         ) as response:
             yield response
     except (httpx2.HTTPError, httpx2.InvalidURL) as error:
-        raise client.explain_transport(error, endpoint.base_url) from None
+        raise transport.explain_transport(error, endpoint.base_url) from None
 
 
 class Answer:
-    """The first choice of a completion, put together from its stream or its whole body."""
+    """The first choice of a completion, put together from its stream or its whole body.
+
+    Not by the SDK: the proxy passes the bytes on and reads a copy, and the SDK's accumulator fails
+    on tool calls that have no index, which is how Gemini sends them.
+    """
 
     def __init__(self) -> None:
         self.content = ""
@@ -91,13 +97,13 @@ class Answer:
             return
         self.error = payload.get("error") or self.error
         self.usage = payload.get("usage") or self.usage
-        for choice in _objects(payload.get("choices")):
+        for choice in json_objects(payload.get("choices")):
             if choice.get("index"):
                 continue
             self.has_finished |= choice.get("finish_reason") not in (None, "", "error")
-            for part in _objects([choice.get(key)]):
+            for part in json_objects([choice.get(key)]):
                 self.content += text_of(part.get("content"), "")
-                for call in _objects(part.get("tool_calls")):
+                for call in json_objects(part.get("tool_calls")):
                     self._take_call(call)
 
     def _take_call(self, piece: dict[str, Any]) -> None:
@@ -116,23 +122,7 @@ class Answer:
             self._by_index[index if isinstance(index, int) else -1] = call
         # Some servers need their own extra fields sent back.
         call |= {name: v for name, v in piece.items() if v and name not in {"index", "function"}}
-        for function in _objects([piece.get("function")]):
+        for function in json_objects([piece.get("function")]):
             for name in ("name", "arguments"):
                 if isinstance(function.get(name), str):
                     call["function"][name] += function[name]
-
-
-def text_of(content: Any, joiner: str = "\n") -> str:
-    """The words of a message's content, which may be a string, a list of parts, or null."""
-    if isinstance(content, list):
-        parts = (
-            p.get("text")
-            for p in _objects(content)
-            if p.get("type", "text") in ("text", "input_text")
-        )
-        return joiner.join(part for part in parts if isinstance(part, str))
-    return content if isinstance(content, str) else ""
-
-
-def _objects(value: Any) -> list[dict[str, Any]]:
-    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []

@@ -1,21 +1,43 @@
-"""Gets the answer out of a chat completion: past reasoning, code fences and chatter."""
+"""Gets the answer out of a chat completion, and reads it as JSON of a given shape."""
 
-import json
 import re
-from collections.abc import Iterator
-from typing import Any
+from typing import Annotated, Any, TypeVar
 
+import json_repair
+from pydantic import BaseModel, BeforeValidator, Field, ValidationError, model_validator
+
+from soulsite.core.text.encoding import storable, unix_newlines
 from soulsite.llm.errors import Fault, ModelError
 
-_OPENS_REASONING = re.compile(r"\s*<(think|thinking|reasoning)>", re.IGNORECASE)
-_CLOSES_REASONING = re.compile(r"</(think|thinking|reasoning)>", re.IGNORECASE)
+_STRING = r'"(?:[^"\\\n]|\\.)*+"'
+_OPENS_REASONING = re.compile(r"\s*<(?:think|thinking|reasoning)>", re.IGNORECASE)
+_CLOSES_REASONING = r"(?i:(?P<tag></(?:think|thinking|reasoning)>))"
 _REFUSAL = re.compile(
     r"\bI(?: really| simply)? (?:can(?:no|['’])t|won['’]t|will not|must decline"
     r"|(?:am|['’]m) (?:not able|unable))|\bI['’]m (?:not able|unable)",
     re.IGNORECASE,
 )
-# Junk full of brackets would otherwise be parsed once from each of them.
-_MAX_JSON_STARTS = 200
+
+
+def _tidy(value: Any) -> str:
+    return unix_newlines(storable("" if value is None else str(value))).strip()
+
+
+Text = Annotated[str, BeforeValidator(_tidy)]
+# A factory keeps "default" out of the schema, as some servers reject it.
+OptionalText = Annotated[Text, Field(default_factory=str)]
+
+
+class Reply(BaseModel):
+    # The base of each shape that a model is asked for. A docstring would be sent with the schema.
+
+    @model_validator(mode="before")
+    @classmethod
+    def _take_a_bare_list(cls, value: Any) -> Any:
+        return {next(iter(cls.model_fields)): value} if isinstance(value, list) else value
+
+
+R = TypeVar("R", bound=Reply)
 
 
 def answer_text(payload: Any) -> str:
@@ -32,48 +54,51 @@ def answer_text(payload: Any) -> str:
         raise ModelError(Fault.CUT_OFF, "The model's answer was cut off at its length limit.")
     if finish == "error":
         raise ModelError(Fault.SERVER_ERROR, "The model server failed while it was answering.")
-    if isinstance(content, list):
-        parts = (part.get("text") for part in content if isinstance(part, dict))
-        content = "".join(part for part in parts if isinstance(part, str))
-    text = without_reasoning(content).strip() if isinstance(content, str) else ""
-    if not text:
+    if not (text := without_reasoning(text_of(content, "")).strip()):
         raise ModelError(Fault.EMPTY, "The model's answer was empty.")
     return text
 
 
 def without_reasoning(text: str) -> str:
-    closing = _CLOSES_REASONING.search(text)
-    if _OPENS_REASONING.match(text):
-        return text[closing.end() :] if closing else ""
+    is_opened = _OPENS_REASONING.match(text)
     # Some chat templates supply the opening tag. But a JSON answer may quote the closing one.
-    if closing and not any(start < closing.start() < end for _, start, end in _json_spans(text)):
-        return text[closing.end() :]
-    return text
+    pattern = _CLOSES_REASONING if is_opened else f"{_STRING}|{_CLOSES_REASONING}"
+    closing = next((found for found in re.finditer(pattern, text) if found["tag"]), None)
+    return text[closing.end() :] if closing else "" if is_opened else text
 
 
-def json_values(text: str) -> list[Any]:
-    """The whole JSON objects and arrays in a text, longest first."""
-    spans = sorted(_json_spans(text), key=lambda span: span[1] - span[2])
-    return [value for value, _, _ in spans]
+def parse_reply(text: str, shape: type[R]) -> R:
+    """A ValueError says what is wrong, in words that the model can act on."""
+    key = next(iter(shape.model_fields))
+    if opening := re.search(rf"\{{\W*{key}\b", text):
+        text = text[opening.start() :]
+    bare = re.sub(_STRING, "", text)
+    # json-repair would close it, and half an answer would pass for the whole.
+    is_cut_off = bare.count("{") + bare.count("[") > bare.count("}") + bare.count("]")
+    if is_cut_off or not isinstance(value := json_repair.loads(text), dict | list):
+        if _REFUSAL.search(text[:300]):
+            raise ModelError(Fault.REFUSED, "The model refused to answer.")
+        raise ValueError("it is not whole, valid JSON")
+    # With brackets in the words after it, the answer comes as one of a list.
+    value = next((one for one in reversed(json_objects(value)) if key in one), value)
+    try:
+        return shape.model_validate(value)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise ValueError(f"{'.'.join(map(str, fault['loc']))}: {fault['msg'].lower()}") from None
 
 
-def _json_spans(text: str) -> Iterator[tuple[Any, int, int]]:
-    decoder, opening, position = json.JSONDecoder(strict=False), re.compile(r"[{\[]"), 0
-    for _ in range(_MAX_JSON_STARTS):
-        if not (found := opening.search(text, position)):
-            return
-        try:
-            value, position = decoder.raw_decode(text, found.start())
-        except json.JSONDecodeError as error:
-            if re.match(r"[{\[\s]+\"", text[found.start() : found.start() + 100]):
-                # Real JSON that breaks off. Its inner parts would pass for a whole answer.
-                return
-            position = max(error.pos, found.end())
-        except (RecursionError, ValueError):
-            return
-        else:
-            yield value, found.start(), position
+def text_of(content: Any, joiner: str = "\n") -> str:
+    """The words of a message's content, which may be a string, a list of parts, or null."""
+    if isinstance(content, list):
+        parts = (
+            p.get("text")
+            for p in json_objects(content)
+            if p.get("type", "text") in ("text", "input_text")
+        )
+        return joiner.join(part for part in parts if isinstance(part, str))
+    return content if isinstance(content, str) else ""
 
 
-def reads_as_refusal(text: str) -> bool:
-    return bool(_REFUSAL.search(text[:300]))
+def json_objects(value: Any) -> list[dict[str, Any]]:
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []

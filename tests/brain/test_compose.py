@@ -26,7 +26,6 @@ near_the_cap = st.builds(
 @example({"SOUL.md": b"x" * MAX_FILE_BYTES})
 @example({"SOUL.md": b"x" * (MAX_FILE_BYTES + 1)})
 @example({"SOUL.md": b"x" * (MAX_FILE_BYTES - 2) + "\U0001f600".encode()})
-@example({"SOUL.md": b"caf\xe9 " + b" " * MAX_FILE_BYTES})
 def test_composing_equals_toolnexus(files):
     with tempfile.TemporaryDirectory() as folder:
         for name, content in files.items():
@@ -37,9 +36,12 @@ def test_composing_equals_toolnexus(files):
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 def test_what_toolnexus_garbles_or_raises_on_reads_as_a_clean_file(tmp_path, encoding):
-    put(tmp_path / "SOUL.md", " Café\n".encode(encoding))
+    put(tmp_path / "SOUL.md", " I like a café.\n".encode(encoding))
     (tmp_path / "USER.md").mkdir()
-    assert command("compose", tmp_path) == {"soul": "## SOUL.md\n\nCafé", "found": ["SOUL.md"]}
+    assert command("compose", tmp_path) == {
+        "soul": "## SOUL.md\n\nI like a café.",
+        "found": ["SOUL.md"],
+    }
 
 
 @pytest.mark.parametrize("over", [0, 1])

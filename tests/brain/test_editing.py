@@ -1,8 +1,14 @@
 import errno
 import os
+import tempfile
+from pathlib import Path
 
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
+from brain.documents import disk
+from brain.documents.file_format import FileFormat
 from brain.models import Revision
 from brain.soul.sources import active_soul
 from soulsite.core.agents import create_agent
@@ -114,3 +120,49 @@ def test_the_editor_opens_only_the_files_it_knows(owner, soul_file):
     put(soul_file.parent / ".env", "KEY=1")
     for name in (".env", "../workspace/SOUL.md", str(soul_file)):
         assert owner.get(PAGE, {"file": name}).status_code == 404
+
+
+OTHER_SCRIPTS = {
+    "shift_jis": "# ソウル\n\n私は落ち着いた助手です。支払いの前に必ず確認します。\n",
+    "gbk": "# 灵魂\n\n我是一个冷静的助手。付款之前我总是先确认。\n",
+    "cp1251": "# Душа\n\nЯ спокойный помощник. Перед оплатой я всегда спрашиваю.\n",
+}
+
+
+def copies(agent):
+    return [path.read_bytes() for path in agent.home.glob("*.set-aside-*")]
+
+
+@pytest.mark.parametrize(("encoding", "text"), OTHER_SCRIPTS.items())
+def test_a_soul_in_a_windows_code_page_reads_right_and_stays_in_it(agent, owner, encoding, text):
+    path = put(agent.home / "SOUL.md", text.encode(encoding))
+    assert active_soul(agent).text == text
+    save(owner, agent, text + WELSH)
+    assert (path.read_bytes(), copies(agent)) == ((text + WELSH).encode(encoding), [])
+
+
+def test_a_save_that_has_to_change_the_encoding_keeps_the_earlier_bytes(agent, owner):
+    text = OTHER_SCRIPTS["shift_jis"]
+    path = put(agent.home / "SOUL.md", text.encode("shift_jis"))
+    save(owner, agent, f"{text}🦉\n")
+    assert (path.read_text("utf-8"), copies(agent)) == (f"{text}🦉\n", [text.encode("shift_jis")])
+    assert "set-aside" in active_soul(agent).revision.reason
+
+
+@settings(max_examples=40, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.binary(min_size=1, max_size=12), st.sampled_from(["I am calm. ", "Je suis très zen. "]))
+def test_no_save_loses_bytes_that_were_not_read_exactly(tmp_path, odd, lead):
+    folder, data = Path(tempfile.mkdtemp(dir=tmp_path)), lead.encode() * 5 + odd.replace(b"\r", b"")
+    before = disk.read(put(folder / "SOUL.md", data))
+    disk.write(before, f"{before.text}\nMore.", FileFormat())
+    assert any(path.read_bytes().startswith(data) for path in folder.iterdir())
+
+
+def test_a_soul_that_was_stored_as_mojibake_is_read_again_and_is_no_outside_edit(agent):
+    text = OTHER_SCRIPTS["gbk"]
+    put(agent.home / "SOUL.md", text.encode("gbk"))
+    stored, garbled = active_soul(agent).revision, text.encode("gbk").decode("cp1252", "replace")
+    Revision.objects.filter(pk=stored.pk).update(text=garbled)
+    agent.documents.update(approved_text=garbled)
+    assert active_soul(agent).text == text
+    assert not agent.documents.filter(has_unreviewed_edit=True).exists()

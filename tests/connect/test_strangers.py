@@ -42,4 +42,10 @@ def test_every_url_refuses_a_stranger_and_a_token_opens_no_page(client, agent):
 
 def test_a_login_is_no_token(owner, agent):
     assert owner.get("/api/v1/agents/default/status").status_code == 401
-    assert "/recall" in owner.get("/api/v1/docs", follow=True).text
+    assert "/recall" in owner.get("/api/v1/openapi.json").text
+
+
+def test_the_api_reference_loads_only_our_own_files(owner):
+    sources = re.findall(r'(?:src|href)="([^"]+)', owner.get("/api/v1/docs").text)
+    assert "/static/ninja/swagger-ui-bundle.js" in sources
+    assert all(source.startswith("/static/") for source in sources)

@@ -3,24 +3,25 @@ from threading import Event, Timer
 
 import pytest
 
-from memory.distil.prompt import SCHEMA, read_answer
+from memory.distil.prompt import Extraction
 from soulsite.llm.client import ModelClient
 from soulsite.llm.dialect import Question
 from soulsite.llm.endpoint import Endpoint
 from soulsite.llm.errors import CallAbandoned, Fault, ModelError
+from soulsite.llm.replies import parse_reply
 from tests.support.model_server import DRIP, DROP, HANG, Reply, error, in_turn, memories, says
 from tests.support.site import free_port
 
 KEY = "plain-key-4711"
 TEXT = "Tamsin fences code with ``` and ends thoughts with </think>."
 JSON = json.dumps({"memories": [{"text": TEXT}]})
-QUESTION = Question([{"role": "user", "content": "JSON, please"}], SCHEMA)
+QUESTION = Question([{"role": "user", "content": "JSON, please"}])
 
 
 def ask(url, seconds=30, abandon=None):
     with ModelClient(Endpoint(url, "scripted", KEY)) as client:
-        drafts, _ = client.run(client.ask_json(QUESTION, read_answer), seconds, abandon)
-        return [draft.text for draft in drafts]
+        reply = client.run(client.ask_json(QUESTION, Extraction), seconds, abandon)
+        return [memory.text for memory in reply.memories]
 
 
 def failure(url, **options):
@@ -39,6 +40,7 @@ def failure(url, **options):
         f"Here you are [1] {{sort of}}:\n{JSON}\nAnything else?",
         json.dumps([{"text": TEXT}]),
         [{"type": "text", "text": JSON}],
+        JSON.replace("}]", "},]").replace('"memories"', "memories"),
     ],
 )
 def test_untidy_json_reads_like_tidy_json(model_server, content):
@@ -53,8 +55,8 @@ def test_untidy_json_reads_like_tidy_json(model_server, content):
         (says("", "length"), Fault.CUT_OFF, "cut off"),
         (says(JSON, "length"), Fault.CUT_OFF, "cut off"),
         (says(JSON[:-2]), Fault.INVALID, "not whole"),
-        (says('{"memories": [{"note": "x"}]}'), Fault.INVALID, 'no "text"'),
-        (says("{}"), Fault.INVALID, 'no "memories"'),
+        (says('{"memories": [{"note": "x"}]}'), Fault.INVALID, "memories.0.text: field required"),
+        (says("{}"), Fault.INVALID, "memories: field required"),
         (says(None, reasoning_content="hm"), Fault.EMPTY, "empty"),
         (says(f"<think>{json.dumps({'memories': []})}"), Fault.EMPTY, "empty"),
         (says(None, refusal="No."), Fault.REFUSED, "refused"),
@@ -146,10 +148,34 @@ def test_an_error_a_cut_and_a_bad_shape_each_get_another_try(model_server):
     assert ask(model_server.url) == ["ok"]
     _, cut, larger, repair = model_server.requests
     assert larger.body["max_tokens"] > cut.body["max_tokens"]
-    assert 'it has no "memories" list' in repair.body["messages"][-1]["content"]
+    assert "memories: field required" in repair.body["messages"][-1]["content"]
 
 
 def test_a_redirect_is_not_followed(model_server):
     model_server.always(Reply(b"", 307, {"Location": f"{model_server.url}/elsewhere"}))
     assert "redirects" in str(failure(model_server.url))
     assert [request.path for request in model_server.requests] == ["/v1/chat/completions"]
+
+
+def test_no_part_of_an_answer_passes_for_the_whole():
+    whole = json.dumps({"memories": [{"text": "One [a] {b}."}, {"text": 'Two "c".'}]})
+    for length in range(1, len(whole)):
+        with pytest.raises(ValueError, match="not whole"):
+            parse_reply(whole[:length], Extraction)
+
+
+def test_nothing_of_the_environment_reaches_the_server(model_server, monkeypatch):
+    for name in ("API_KEY", "ORG_ID", "PROJECT_ID", "CUSTOM_HEADERS"):
+        monkeypatch.setenv(f"OPENAI_{name}", "x-own: private")
+    model_server.always(memories("ok"))
+    with ModelClient(Endpoint(model_server.url, "scripted")) as client:
+        client.run(client.ask(QUESTION), 30)
+    sent = model_server.requests[0].headers
+    assert "private" not in str(sent)
+    assert not {"authorization", "x-stainless-os"} & sent.keys()
+
+
+def test_a_rate_limit_is_left_to_the_job(model_server):
+    model_server.always(error(429, "Slow", {"Retry-After": "1"}))
+    failure(model_server.url)
+    assert len(model_server.requests) == 1

@@ -7,12 +7,11 @@ from hypothesis import strategies as st
 
 from memory import changes
 from memory.models import Memory, Receipt
-from memory.recall import embedding, entries, health, vectors
+from memory.recall import embedding, entries, health
 from memory.recall.search import search
 from memory.text.machinery import RECALL_CLOSING as CLOSING
 from memory.text.machinery import RECALL_OPENING as OPENING
 from soulsite.jobs.foreground import run_here
-from tests.support.exports import CRAFTS, TOWNS
 from tests.support.factories import cell, command
 from tests.support.model_server import HANG, Reply
 
@@ -323,19 +322,3 @@ def test_a_name_alone_does_not_outrank_the_answer(api):
         api, *(f"Tamsin keeps {n} hens." for n in range(10)), key := "The spare key is outside."
     )
     assert found(api, "Where does Tamsin keep the spare key?")[0] == key
-
-
-@in_threads
-def test_a_large_stores_sketch_finds_what_comparing_every_vector_would(
-    agent, api, embedding_folder, monkeypatch
-):
-    monkeypatch.setenv("SOUL_EMBEDDING_MODEL", str(embedding_folder))
-    crowd = [f"The {craft} class meets in {town}." for craft in CRAFTS for town in TOWNS]
-    remember(api, *crowd, "Tamsin adopted a greyhound puppy.")
-    index(agent)
-    for name, value in {"SKETCH_FROM_ROWS": 10, "NEAREST": 3, "SAMPLE": 5}.items():
-        monkeypatch.setattr(vectors, name, value)
-    assert found(api, "pet dog")[0] == "Tamsin adopted a greyhound puppy."
-    remember(api, "Tamsin plays the cello.")
-    index(agent)
-    assert found(api, "musical instrument")[0] == "Tamsin plays the cello."

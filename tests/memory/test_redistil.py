@@ -74,7 +74,8 @@ def active_texts(agent):
 def test_a_cell_is_rewritten_in_place_stamped_and_never_sent_again(agent, model):
     raw = cell(agent, "I moved house yesterday.", "How was it?")
     text = "Tamsin moved house on 2024-02-11."
-    model.always(memories({"text": text, "facts": ["Tamsin|moved|house"], "emotion": "Joy"}))
+    fact = {"subject": "Tamsin", "predicate": "moved", "object": "house"}
+    model.always(memories({"text": text, "facts": [fact], "emotion": "Joy"}))
 
     assert redistil() == {"rewritten": 1}
 
@@ -116,7 +117,7 @@ def test_an_undated_cell_is_not_anchored_to_the_day_of_its_import(agent, model):
     ("reply", "outcome", "reason"),
     [
         (says("", "length"), "failed", "cut off"),
-        (says('{"memories": [{"fact": "ink"}]}'), "failed", 'no "text"'),
+        (says('{"memories": [{"fact": "ink"}]}'), "failed", "text: field required"),
         (says("purple monkey dishwasher"), "failed", "valid JSON"),
         (error(500, "boom"), "failed", "HTTP 500: boom"),
         (memories("Tamsin's printer needs cyan ink and"), "failed", "mid-sentence"),

@@ -1,7 +1,5 @@
 """Correcting, editing, forgetting and erasing take out what was meant, and nothing else."""
 
-from hashlib import sha256
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -9,7 +7,6 @@ from hypothesis import strategies as st
 from brain.documents import tracking
 from brain.documents.names import user_soul_path
 from memory import changes, learnings
-from memory.erasing import markers
 from memory.redistil import undo
 from memory.redistil.job import press
 from memory.text import claims
@@ -176,15 +173,6 @@ def test_forgetting_a_fact_does_not_block_one_with_another_sign(talk, agent, gon
     changes.forget(agent.memories.get(), by="owner")
     talk.api("memories", {"memories": [{"text": f"The result is {other}."}]})
     assert remembered() == [f"The result is {other}."]
-
-
-@pytest.mark.parametrize("form", ["Ada owes Odo money.", "ada owes odo money"])
-def test_the_markers_of_earlier_releases_still_hold(talk, agent, form):
-    markers.leave(agent.pk, [sha256(f"text\0{form}".encode()).hexdigest()[:32]])
-    agent.home.mkdir(parents=True)
-    (agent.home / "MEMORY.md").write_text("- Ada owes Odo money.\n- Ada has a cat.")
-    memory_files.synchronise(agent, 60)
-    assert remembered() == ["Ada has a cat."]
 
 
 def test_forgetting_a_debt_does_not_forget_the_reverse(talk, agent, model):

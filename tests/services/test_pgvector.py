@@ -1,4 +1,3 @@
-import sys
 from contextlib import closing
 
 import psycopg
@@ -8,7 +7,6 @@ from tests.benchmarks.common import api_client, wait_until_indexed
 from tests.support.exports import CRAFTS, TOWNS
 from tests.support.site import Site, wait_for
 
-MAIN = "from soulsite.cli import main; main()"
 ODOS = ["Odo's spaniel sleeps by the stove.", "Odo repairs bicycles.", "Odo cannot eat shellfish."]
 
 
@@ -65,22 +63,3 @@ def test_recall_is_the_same_in_process_and_once_pgvector_is_installed(
         ((cello,),) = site.query("SELECT id FROM memory_memory WHERE text LIKE '%cello%'")
         site.query(f"DELETE FROM memory_memory WHERE id = {cello}")
         assert site.query("SELECT count(*) FROM memory_pgvector") == [(2523,)]
-
-
-def test_a_large_agent_gets_a_graph_and_a_small_person_in_it_still_gets_their_best(
-    tmp_path, postgres, embedding_folder
-):
-    if not postgres.has_pgvector():
-        pytest.skip("This PostgreSQL has no pgvector.")
-    with closing(Site(tmp_path, postgres.dsn)) as site:
-        site.env["SOUL_EMBEDDING_MODEL"] = str(embedding_folder)
-        lowered = "from memory.recall import graph; graph.FROM_ROWS = 2000"
-        site.program = [sys.executable, "-c", f"import django; django.setup(); {lowered}; {MAIN}"]
-        site.env["DJANGO_SETTINGS_MODULE"] = "soulsite.settings"
-        site.start()
-        fill(site)
-        wait_for(
-            lambda: site.query("SELECT 1 FROM jobs_job WHERE kind = 'graph' AND state = 'done'")
-        )
-        assert site.query("SELECT 1 FROM pg_indexes WHERE indexdef LIKE '%hnsw%'")
-        assert best(site) == [ODOS[0], "Ada plays the cello."]

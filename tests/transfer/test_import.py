@@ -221,3 +221,17 @@ def test_messages_by_an_unknown_role_are_reported(tmp_path):
     mapping = node("a", None, "user.", "Lost?") | node("b", "a", "assistant", "Kept")
     (skip,) = command("import", write_json(tmp_path / "x", {"mapping": mapping}))["skipped"]
     assert (said(), "“user.”" in skip["reason"]) == (["Kept"], True)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "words"),
+    [
+        ("shift_jis", "私は京都に住んでいて、毎朝鴨川沿いを走っています。"),
+        ("gbk", "我住在北京，每天早上都去公园跑步。"),
+        ("cp1251", "Я живу в Москве и каждое утро бегаю."),
+    ],
+)
+def test_a_file_in_a_windows_code_page_reads_right(tmp_path, encoding, words):
+    (path := tmp_path / "x").write_text(json.dumps(openai(words), ensure_ascii=False), encoding)
+    command("import", path)
+    assert said() == [words]

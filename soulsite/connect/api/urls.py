@@ -1,10 +1,12 @@
 """The HTTP API: its routes, its errors and its OpenAPI document."""
 
+from typing import Any
+
+from django.contrib.auth.decorators import login_required
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
-from django.shortcuts import redirect
 from django.urls import path
 from django.views.decorators.csrf import csrf_exempt
-from ninja import NinjaAPI
+from ninja import NinjaAPI, Swagger
 from ninja.errors import AuthenticationError, HttpError, ValidationError
 
 from soulsite import __version__
@@ -12,7 +14,7 @@ from soulsite.connect import errors
 from soulsite.connect.api import agents, brain, memory
 from soulsite.connect.api.auth import Bearer
 from soulsite.connect.callers import Denied, no_token, not_found
-from soulsite.core.models import Agent
+from soulsite.core.middleware import CONTENT_SECURITY_POLICY
 from soulsite.core.text.encoding import storable
 
 api = NinjaAPI(
@@ -84,9 +86,17 @@ def _openapi(request: HttpRequest) -> HttpResponse:
     )
 
 
-@csrf_exempt
+class _Reference(Swagger):
+    def get_openapi_url(self, api: NinjaAPI, path_params: dict[str, Any]) -> str:
+        return "openapi.json"
+
+
+@login_required
 def _docs(request: HttpRequest) -> HttpResponse:
-    return redirect("connect:reference", Agent.DEFAULT_NAME)  # Which asks for a login.
+    page = _Reference({"validatorUrl": None}).render_page(request, api)
+    # Swagger UI has its icons inside its stylesheet.
+    page["Content-Security-Policy"] = f"{CONTENT_SECURITY_POLICY}; img-src 'self' data:"
+    return page
 
 
 @csrf_exempt
@@ -99,7 +109,7 @@ def _no_such_route(request: HttpRequest, rest: str) -> HttpResponse:
 
 urlpatterns = [
     path("v1/openapi.json", _openapi),
-    path("v1/docs", _docs),
+    path("v1/docs", csrf_exempt(_docs), name="api-docs"),
     path("v1/", _no_such_route, {"rest": ""}),
     path("v1/", api.urls),
     path("<path:rest>", _no_such_route),

@@ -12,8 +12,7 @@ from brain.prompt import EMBODY
 from memory.text import machinery
 from soulsite.connect.callers import PERSON_HEADER, Denied, header_text
 from soulsite.core.text.encoding import storable, unix_newlines
-from soulsite.llm.relay import text_of
-from soulsite.llm.replies import without_reasoning
+from soulsite.llm.replies import text_of, without_reasoning
 
 INSTRUCTING = ("system", "developer")
 MAX_RECORDED_CHARS = 1024**2

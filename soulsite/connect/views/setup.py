@@ -1,4 +1,4 @@
-"""The Connect page, the API's reference, and the settings for both."""
+"""The Connect page, and its settings."""
 
 import shutil
 import sysconfig
@@ -9,7 +9,6 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_POST
 
-from soulsite.connect.api import reference
 from soulsite.connect.proxy import modes
 from soulsite.connect.workspace import mode
 from soulsite.core.auth import accounts
@@ -63,10 +62,6 @@ def connect(request: AgentRequest) -> HttpResponse:
         "program": shutil.which("soulsite", path=sysconfig.get_path("scripts")) or "soulsite",
     }
     return render(request, "connect/connect.html", context)
-
-
-def api_reference(request: AgentRequest) -> HttpResponse:
-    return render(request, "connect/reference.html", {"operations": reference.operations()})
 
 
 def settings_page(request: AgentRequest) -> HttpResponse:

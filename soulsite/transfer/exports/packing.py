@@ -52,7 +52,7 @@ class Packer:
         shared = Q(pk__in=self.soul.history.filter(document__scope="user").values("pk"))
         bases = Q(pk__in=self.agent.proposals.values("base"))
         found = {*own, *revisions.filter(shared | bases)}
-        parents = revisions.filter(pk__in=[one.parent_id for one in found], has_text=True)
+        parents = revisions.filter(pk__in=[one.parent_id or 0 for one in found], has_text=True)
         return sorted(
             {*found, *parents}, key=lambda one: (self._file(one) != rows.BUILT_IN, one.pk)
         )

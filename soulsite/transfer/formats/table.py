@@ -10,7 +10,8 @@ from datetime import datetime, timedelta
 from memory.models import Memory
 from soulsite.core.errors import Refusal
 from soulsite.transfer.exports.spreadsheet import unguarded
-from soulsite.transfer.parsing.file import MAX_TEXT_BYTES, File
+from soulsite.transfer.parsing.archives import MAX_TEXT_BYTES
+from soulsite.transfer.parsing.file import File
 from soulsite.transfer.parsing.parsed import Fact, Found, Skip, digest
 
 NAME = "csv"

@@ -10,19 +10,20 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path, PurePosixPath
 from typing import IO, cast
 
 from soulsite.core.errors import Refusal, cause
-from soulsite.core.text.encoding import storable
+from soulsite.core.text.encoding import detect_encoding, storable
 from soulsite.core.text.formatting import file_size
 
 MAX_FILE_BYTES = 20 * 1024**3
 MAX_UNPACKED_BYTES = 10 * 1024**3
 # Chat logs shrink ten or twenty times. Only a file built to exhaust its reader shrinks this much.
 MAX_COMPRESSION_RATIO = 500
+MAX_TEXT_BYTES = 64 * 1024**2  # Of a file that is read whole, and of what decides an encoding.
 MAX_FILES = 200_000
 MAX_DEPTH = 40
 
@@ -52,6 +53,11 @@ class Member:
     @property
     def path(self) -> PurePosixPath:
         return _plain(self.name)
+
+    @cached_property
+    def encoding(self) -> str:
+        with self.open() as binary:
+            return detect_encoding(binary.read(MAX_TEXT_BYTES))
 
     @property
     def is_readable(self) -> bool:

@@ -11,14 +11,13 @@ from typing import Any
 from soulsite.core.errors import Refusal
 from soulsite.core.text.encoding import decode, unix_newlines
 from soulsite.core.text.formatting import file_size
-from soulsite.transfer.parsing.archives import Member
+from soulsite.transfer.parsing.archives import MAX_TEXT_BYTES, Member
 from soulsite.transfer.parsing.json_records import NotJson, Record, lowered, records
 from soulsite.transfer.parsing.parsed import Found, Skip
 from soulsite.transfer.parsing.times import parse_time
 
 # Enough to get past damaged records, and the bookkeeping with which some logs begin.
 RECORDS_TO_INSPECT = 50
-MAX_TEXT_BYTES = 64 * 1024**2
 _HEAD_BYTES = 64 * 1024
 
 

@@ -11,7 +11,6 @@ from itertools import count
 from typing import Any
 
 from soulsite.core.errors import Refusal
-from soulsite.core.text.encoding import LENIENT, sniff_encoding
 from soulsite.core.text.formatting import file_size
 from soulsite.transfer.parsing.archives import Member
 from soulsite.transfer.parsing.parsed import Skip
@@ -90,12 +89,9 @@ def identifier(value: Any) -> str:
 
 @contextmanager
 def as_text(member: Member) -> Iterator[io.TextIOWrapper]:
-    with member.open() as binary:
-        encoding, mark = sniff_encoding(binary.read(512))
-        binary.seek(len(mark))
-        # Raw line ends cannot be inside JSON strings, so translating them is safe.
-        with io.TextIOWrapper(binary, encoding, errors=LENIENT) as text:
-            yield text
+    # Raw line ends cannot be inside JSON strings, so translating them is safe.
+    with member.open() as binary, io.TextIOWrapper(binary, member.encoding, "replace") as text:
+        yield text
 
 
 def _parse_line(line: str) -> Any:
@@ -142,8 +138,8 @@ def _lines(text: io.TextIOWrapper, name: str) -> Iterator[Record | Skip]:
 def _values(text: io.TextIOWrapper, name: str, *, in_list: bool) -> Iterator[Record]:
     """JSON values one after another, holding little more than one of them in memory.
 
-    ijson would do, but it rejects the halved emoji that real exports hold, and deep nesting makes
-    it run out of memory.
+    Not ijson, which cannot store each message as it came: at half of an emoji, as real exports
+    hold, it refuses the whole file or swallows the next character. Nor can it limit one record.
     """
     decoder, buffer, position, number = json.JSONDecoder(strict=False), "", 0, 1
     while True:

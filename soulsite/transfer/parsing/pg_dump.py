@@ -8,7 +8,6 @@ import psycopg
 from psycopg import sql
 
 from soulsite.core.errors import Refusal, cause
-from soulsite.core.text.encoding import decode
 from soulsite.transfer.parsing.archives import Member
 from soulsite.transfer.parsing.json_records import MAX_RECORD_CHARS, as_text
 
@@ -102,7 +101,8 @@ def _row(names: list[str], values: Iterator[str | None]) -> Row | None:
 def _copied(value: str) -> str | None:
     def unescaped(found: re.Match[str]) -> str:
         if found[1] is None:
-            return decode(bytes(int(octal, 8) % 256 for octal in found[0].split("\\")[1:]))
+            octets = bytes(int(octal, 8) % 256 for octal in found[0].split("\\")[1:])
+            return octets.decode(errors="replace")
         return _ESCAPED.get(found[1], found[1])
 
     return None if value.rstrip() == "\\N" else _ESCAPE.sub(unescaped, value)

@@ -118,7 +118,7 @@ class Unpacker:
         cited = [self.ids.of("messages", one.message_id) for one in row.sources if one.is_cited]
         known = self._counterpart(person_id, row.stored_at, key, cited)
         texts = [row.text, *(old.text for old in row.revisions)]
-        signs = (marker for text in texts for marker in markers.for_wording(text))
+        signs = map(markers.of_wording, texts)
         is_erased = None in cited or markers.among(self.agent.pk, signs)
         if known or is_erased or markers.of_wording(row.text) in self._taken_back:
             self.ids["memories"] |= {row.id: known} if known else {}

@@ -48,7 +48,7 @@ class FactKeeper:
         person, content = self.person, self._content(fact)
         change, text = counter.advance(person.agent_id), content["text"]
         texts = markers.wordings(text, fact.key)
-        wordings = {marker for one in texts for marker in markers.for_wording(one)}
+        wordings = set(map(markers.of_wording, texts))
         signs = [*wordings, markers.of_origin(f"{person.name}/{fact.key}")]
         if markers.among(person.agent_id, signs):
             return Outcome.KNOWN

@@ -15,7 +15,7 @@ MAX_SIGHTINGS = 4
 
 
 def was_erased(ledger: Ledger, text: str) -> bool:
-    return bool(markers.among(ledger.agent.pk, markers.for_wording(text)))
+    return bool(markers.among(ledger.agent.pk, [markers.of_wording(text)]))
 
 
 def keep_lesson(ledger: Ledger, lesson: Lesson) -> None:

@@ -8,7 +8,6 @@ from django.db import connection
 from soulsite.core.auth.accounts import has_owner
 from soulsite.core.commands import SiteCommand
 from soulsite.core.errors import Refusal
-from soulsite.core.interpreter import favour_latency
 from soulsite.core.models import StoredOption
 from soulsite.jobs import broker, heartbeats
 from soulsite.jobs.lease_renewal import stopping
@@ -49,7 +48,6 @@ class Command(SiteCommand):
             signal.signal(number, lambda number, frame: stopping.set())
         worker = Worker([broker.ANYWHERE], options["threads"])
         worker.start()
-        favour_latency()
         self.progress("The worker is running (Ctrl-C stops it).")
         while not stopping.wait(1):
             if not worker.is_alive:

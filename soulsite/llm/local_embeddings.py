@@ -1,0 +1,115 @@
+"""An embedding model on this machine, run by fastembed."""
+
+import json
+import shutil
+from collections.abc import Callable, Sequence
+from functools import cache, lru_cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any
+
+import httpx2
+
+from soulsite.core.errors import Refusal
+
+if TYPE_CHECKING:
+    from fastembed import TextEmbedding
+
+DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
+TOKENIZER = "tokenizer.json"
+CONFIGS = ("config.json", "tokenizer_config.json", "special_tokens_map.json")
+WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
+# For a model that fastembed does not know, whose folder need hold no settings.
+SETTINGS = {"model_max_length": 256, "pad_token": "[PAD]", "pad_token_id": 0}
+
+
+@cache
+def known_model(name: str) -> dict[str, Any] | None:
+    """What fastembed knows of a model: its files, and with them its pooling and prefixes."""
+    if name == DEFAULT_MODEL:  # Most commands are spared the slow import.
+        return None
+    from fastembed import TextEmbedding
+
+    listed = (one for one in TextEmbedding.list_supported_models() if one["sources"]["hf"])
+    return next((one for one in listed if one["model"].lower() == name.lower()), None)
+
+
+def _weights_of(name: str) -> Sequence[str]:
+    return [known["model_file"]] if (known := known_model(name)) else WEIGHTS
+
+
+def weights_in(name: str, folder: Path) -> Path | None:
+    """The model's file, if the folder holds all that is needed."""
+    found = (folder / file for file in _weights_of(name) if (folder / file).is_file())
+    return next(found, None) if (folder / TOKENIZER).is_file() else None
+
+
+def download(name: str, folder: Path, report: Callable[[int, int], None]) -> None:
+    """Fetch a model from Hugging Face. `report` gets the bytes so far, and in all.
+
+    fastembed's own download would send this machine's Hugging Face token, and shows no progress.
+    """
+    # These libraries are slow to import, and most commands never need them.
+    from huggingface_hub import hf_hub_download
+    from huggingface_hub.errors import RemoteEntryNotFoundError
+    from tqdm import tqdm
+
+    class Progress(tqdm):  # type: ignore[misc]
+        def __init__(self, *args: Any, **options: Any) -> None:
+            self.size, self.done = options.get("total") or 0, options.get("initial") or 0
+            super().__init__(disable=True)
+
+        def update(self, n: float = 1) -> None:
+            self.done += int(n)
+            report(self.done, self.size)
+
+    def fetch(file: str) -> bool:
+        try:
+            # No token: one found on this machine was not given to Soulsite.
+            hf_hub_download(repo, file, local_dir=folder, token=False, tqdm_class=Progress)
+        except RemoteEntryNotFoundError:
+            return False
+        return True
+
+    known = known_model(name)
+    repo = known["sources"]["hf"] if known else name
+    try:
+        for file in (*CONFIGS, *known["additional_files"]) if known else ():
+            fetch(file)
+        is_complete = fetch(TOKENIZER) and any(map(fetch, _weights_of(name)))
+    except (OSError, ValueError, httpx2.HTTPError) as error:
+        raise Refusal(
+            f"{name} could not be downloaded from huggingface.co ({type(error).__name__}). "
+            "Check the name and the connection, or give a folder that holds the model."
+        ) from None
+    if not is_complete:
+        raise Refusal(f"{name} has no {TOKENIZER} and ONNX file, so it cannot be run here.")
+
+
+@lru_cache(maxsize=1)
+def load(name: str, folder: Path) -> "TextEmbedding":
+    import onnxruntime
+    from fastembed import TextEmbedding
+    from fastembed.common.model_description import ModelSource, PoolingType
+
+    onnxruntime.disable_telemetry_events()
+    with TemporaryDirectory() as scratch:
+        try:
+            if not known_model(name):
+                weights = str(weights_in(name, folder.absolute()))
+                name, source = scratch, ModelSource(url="unused")
+                TextEmbedding.add_custom_model(name, PoolingType.MEAN, True, source, 0, weights)
+                folder = Path(shutil.copy(folder / TOKENIZER, scratch)).parent
+                for config in CONFIGS[:2]:
+                    (folder / config).write_text(json.dumps(SETTINGS))
+            return TextEmbedding(
+                name,
+                cache_dir=scratch,
+                specific_model_path=str(folder),
+                providers=["CPUExecutionProvider"],
+                threads=1,  # Indexing must leave a core for the dashboard.
+            )
+        except Exception as error:  # These libraries have no base class for their errors.
+            raise Refusal(
+                f"The embedding model cannot be loaded ({type(error).__name__})."
+            ) from None
