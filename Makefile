@@ -7,7 +7,7 @@ run: .venv/.installed
 	@exec $(BIN)/soulsite start $(ARGS)
 
 test: .venv/.installed-dev .venv/.browser
-	$(BIN)/pytest -n auto $(ARGS)
+	$(BIN)/pytest -n auto --dist loadgroup $(ARGS)
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

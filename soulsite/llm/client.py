@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Awaitable, Coroutine, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from threading import Event
 from typing import Any, Self, TypeVar
 
@@ -15,7 +16,7 @@ from soulsite.llm.dialect import Question, Turn, dialect_of, remember
 from soulsite.llm.endpoint import Endpoint
 from soulsite.llm.errors import CallAbandoned, Fault, ModelError
 from soulsite.llm.failures import Failure, explain, find_failure, parse_body
-from soulsite.llm.replies import R
+from soulsite.llm.replies import R, Reply
 from soulsite.llm.tokens import estimate_tokens
 
 T = TypeVar("T")
@@ -116,9 +117,7 @@ class ModelClient:
         return await self.ask(roomier, schema)
 
     async def ask_json(self, question: Question, shape: type[R]) -> R:
-        from openai import pydantic_function_tool
-
-        schema = pydantic_function_tool(shape)["function"]["parameters"]  # The strict subset.
+        schema = _strict_schema(shape)
         answer = await self.ask(question, schema)
         try:
             return replies.parse_reply(answer, shape)
@@ -176,6 +175,13 @@ class ModelClient:
             return find_failure(error.status_code, response.headers, parse_body(response.content))
         except APIConnectionError as error:
             raise transport.explain_transport(error.__cause__, self.endpoint.base_url) from None
+
+
+@cache
+def _strict_schema(shape: type[Reply]) -> dict[str, Any]:
+    from openai import pydantic_function_tool
+
+    return pydantic_function_tool(shape)["function"]["parameters"]
 
 
 async def _supervise(call: Coroutine[Any, Any, T], seconds: float, abandon: Event) -> T:

@@ -176,9 +176,10 @@ class Filler:
         os.environ["SOUL_LLM_MODEL"] = "scripted" if is_used else ""
 
     def settings(self):
+        from soulsite.engines.endpoint import store_key
+
         from soulsite.core.models import Agent
         from soulsite.core.options import REGISTRY
-        from soulsite.engines.endpoint import store_key
 
         REGISTRY["SOUL_TIME_ZONE"].set("Asia/Tokyo")
         REGISTRY["SOUL_RECALL_LIMIT"].set(3, self.agent)

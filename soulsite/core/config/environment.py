@@ -80,7 +80,7 @@ def database(backend: str, folder: Path) -> dict[str, Any]:
     if not path.exists():
         path.touch(mode=0o600)
     return {
-        "ENGINE": "django.db.backends.sqlite3",
+        "ENGINE": "soulsite.core.storage.sqlite",
         "NAME": path,
         "OPTIONS": {
             # Taking the write lock up front makes writers queue instead of failing.

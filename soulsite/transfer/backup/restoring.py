@@ -21,6 +21,7 @@ from soulsite.core.config.environment import KEY_FILE
 from soulsite.core.errors import Refusal, cause
 from soulsite.core.storage import database
 from soulsite.core.storage.private_files import written_whole
+from soulsite.core.storage.sqlite.base import close_idle
 from soulsite.transfer.backup import tables, writing
 from soulsite.transfer.backup.writing import FORMAT, HOMES, MANIFEST, VERSION
 
@@ -114,6 +115,7 @@ def _keep_what_is_here() -> Path | None:
             raise
         # A damaged database is the usual reason for a restore. It is kept as it is.
         connection.close()
+        close_idle()
         live, path = Path(connection.settings_dict["NAME"]), writing.default_path("damaged")
         shutil.copytree(Path(settings.DATA_DIR, HOMES), path := path.with_suffix(""), symlinks=True)
         for part in live.parent.glob(f"{live.name}*"):
@@ -137,6 +139,7 @@ def _replacing_the_database(staging: Path) -> Iterator[None]:
         yield
     finally:
         connection.close()
+        close_idle()
         connection.settings_dict["NAME"] = live
     Path(live).touch(mode=0o600)
     with closing(sqlite3.connect(fresh)) as source, closing(sqlite3.connect(live)) as target:
