@@ -68,7 +68,7 @@ def soul_files(agent: Agent) -> Iterator[Document]:
 def refresh(document: Document) -> Document:
     snapshot = disk.read(document.path)
     if snapshot.digest == document.digest:
-        if snapshot.text != document.current.text_or_none:
+        if snapshot.text != document.current.text_or_none and "\ufffd" not in (snapshot.text or ""):
             _read_again(document)
         return document
     disk.wait_for_the_rest(snapshot, document.current.text)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, Field
+from pydantic import BeforeValidator, Field
 
 from brain.evolution.placement import addition
 from memory.learnings import Rated
@@ -16,7 +16,7 @@ from soulsite.core.text.diffs import Edit
 from soulsite.core.text.formatting import shorten
 from soulsite.core.text.masking import mask
 from soulsite.llm.dialect import Question, Turn
-from soulsite.llm.replies import OptionalText, Reply, Text
+from soulsite.llm.replies import OptionalText, Reply, Shape, Text
 
 MAX_EDITS = 3
 TEMPERATURE = 0.4
@@ -34,7 +34,7 @@ def _numbers_in(value: Any) -> list[str]:
     return re.findall(r"[0-9]{1,4}", str(value))
 
 
-class Suggestion(BaseModel):
+class Suggestion(Shape):
     learnings: Annotated[list[int], BeforeValidator(_numbers_in), Field(default_factory=list)]
     section: OptionalText
     replace: OptionalText

@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from typing import Annotated
 
-from pydantic import BaseModel, Field, OnErrorOmit
+from pydantic import Field, OnErrorOmit
 
 from memory.distil.draft import INTENSITY, Draft
 from memory.distil.lessons import KINDS
@@ -12,19 +12,19 @@ from memory.text.speakers import Speakers
 from memory.text.transcript import Line
 from soulsite.core.text.masking import mask
 from soulsite.llm.dialect import Question, Turn
-from soulsite.llm.replies import OptionalText, Reply, Text
+from soulsite.llm.replies import OptionalText, Reply, Shape, Text
 
 MAX_ANSWER_TOKENS = 1000
 
 
 # Facts are objects here, because a small model that sees "a|b|c" writes its sentences that way too.
-class Fact(BaseModel):
+class Fact(Shape):
     subject: OptionalText
     predicate: OptionalText
     object: OptionalText
 
 
-class Extracted(BaseModel):
+class Extracted(Shape):
     text: Text
     facts: list[OnErrorOmit[Fact]] = Field(default_factory=list)
     emotion: Annotated[OptionalText, Field(json_schema_extra={"enum": ["neutral", *INTENSITY]})]
@@ -39,7 +39,7 @@ class Extracted(BaseModel):
         )
 
 
-class Learnt(BaseModel):
+class Learnt(Shape):
     kind: Annotated[OptionalText, Field(json_schema_extra={"enum": [*KINDS]})]
     text: Text
 

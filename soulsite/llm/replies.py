@@ -4,7 +4,7 @@ import re
 from typing import Annotated, Any, TypeVar
 
 import json_repair
-from pydantic import BaseModel, BeforeValidator, Field, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from soulsite.core.text.encoding import storable, unix_newlines
 from soulsite.llm.errors import Fault, ModelError
@@ -19,18 +19,28 @@ _REFUSAL = re.compile(
 )
 
 
-def _tidy(value: Any) -> str:
-    return unix_newlines(storable("" if value is None else str(value))).strip()
+def _tidy(text: str) -> str:
+    return unix_newlines(storable(text)).strip()
 
 
-Text = Annotated[str, BeforeValidator(_tidy)]
+Text = Annotated[str, BeforeValidator(lambda text: _tidy(text) if isinstance(text, str) else text)]
 # A factory keeps "default" out of the schema, as some servers reject it.
 OptionalText = Annotated[Text, Field(default_factory=str)]
 
 
-class Reply(BaseModel):
-    # The base of each shape that a model is asked for. A docstring would be sent with the schema.
+class Shape(BaseModel):
+    # The base of what a model is asked for. A docstring would be sent with the schema.
+    model_config = ConfigDict(coerce_numbers_to_str=True)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _without_nulls(cls, value: Any) -> Any:
+        return (
+            {k: v for k, v in value.items() if v is not None} if isinstance(value, dict) else value
+        )
+
+
+class Reply(Shape):
     @model_validator(mode="before")
     @classmethod
     def _take_a_bare_list(cls, value: Any) -> Any:
@@ -70,22 +80,24 @@ def without_reasoning(text: str) -> str:
 def parse_reply(text: str, shape: type[R]) -> R:
     """A ValueError says what is wrong, in words that the model can act on."""
     key = next(iter(shape.model_fields))
-    if opening := re.search(rf"\{{\W*{key}\b", text):
-        text = text[opening.start() :]
-    bare = re.sub(_STRING, "", text)
-    # json-repair would close it, and half an answer would pass for the whole.
-    is_cut_off = bare.count("{") + bare.count("[") > bare.count("}") + bare.count("]")
-    if is_cut_off or not isinstance(value := json_repair.loads(text), dict | list):
-        if _REFUSAL.search(text[:300]):
-            raise ModelError(Fault.REFUSED, "The model refused to answer.")
-        raise ValueError("it is not whole, valid JSON")
-    # With brackets in the words after it, the answer comes as one of a list.
-    value = next((one for one in reversed(json_objects(value)) if key in one), value)
+    opening = re.search(rf"\{{\W*{key}\b", text) or re.search(r'\{|\[(?=\s*["{\]])', text)
+    if not opening and _REFUSAL.search(text[:300]):
+        raise ModelError(Fault.REFUSED, "The model refused to answer.")
     try:
-        return shape.model_validate(value)
+        return shape.model_validate(json_repair.loads(_whole_value(text, opening)))
     except ValidationError as error:
         fault = error.errors()[0]
         raise ValueError(f"{'.'.join(map(str, fault['loc']))}: {fault['msg'].lower()}") from None
+
+
+def _whole_value(text: str, opening: re.Match[str] | None) -> str:
+    """json-repair would close what is cut off, and half an answer would pass for the whole."""
+    depth, text = 0, text[opening.start() :] if opening else ""
+    for mark in re.finditer(rf"{_STRING}|[\[\]{{}}]", text):
+        depth += (mark[0] in "[{") - (mark[0] in "]}")
+        if not depth:
+            return text[: mark.end()]
+    raise ValueError("it is not whole, valid JSON")
 
 
 def text_of(content: Any, joiner: str = "\n") -> str:

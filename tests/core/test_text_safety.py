@@ -118,3 +118,7 @@ def test_text_reads_the_same_in_any_usual_encoding(encoding):
 def test_front_matter_is_shown_as_written_and_not_as_a_heading():
     html = render("---\ntitle: <b>Wren</b>\n---\n# Soul\n")
     assert html == "<pre>---\ntitle: &lt;b&gt;Wren&lt;/b&gt;\n---</pre><h1>Soul</h1>"
+
+
+def test_one_stray_byte_does_not_garble_the_rest():
+    assert decode("Søren’s café 🐝 It".encode() + b"\x92s") == "Søren’s café 🐝 It\ufffds"

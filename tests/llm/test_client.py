@@ -40,6 +40,8 @@ def failure(url, **options):
         f"Here you are [1] {{sort of}}:\n{JSON}\nAnything else?",
         json.dumps([{"text": TEXT}]),
         [{"type": "text", "text": JSON}],
+        f'{JSON} With none, I would send {{"memories": []}} :-[',
+        json.dumps({"memories": [{"text": TEXT, "facts": None}], "learnings": None}),
         JSON.replace("}]", "},]").replace('"memories"', "memories"),
     ],
 )
@@ -56,6 +58,9 @@ def test_untidy_json_reads_like_tidy_json(model_server, content):
         (says(JSON, "length"), Fault.CUT_OFF, "cut off"),
         (says(JSON[:-2]), Fault.INVALID, "not whole"),
         (says('{"memories": [{"note": "x"}]}'), Fault.INVALID, "memories.0.text: field required"),
+        (says('{"memories": [{"text": null}]}'), Fault.INVALID, "text: field required"),
+        (says('{"memories": [{"text": {"a": 1}}]}'), Fault.INVALID, "valid string"),
+        (says("I cannot help with that [policy]."), Fault.REFUSED, "refused"),
         (says("{}"), Fault.INVALID, "memories: field required"),
         (says(None, reasoning_content="hm"), Fault.EMPTY, "empty"),
         (says(f"<think>{json.dumps({'memories': []})}"), Fault.EMPTY, "empty"),

@@ -12,6 +12,10 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def detect_encoding(data: bytes) -> str:
+    # For one stray byte, chardet would read all of a UTF-8 file as a code page.
+    text = data.decode(errors="replace")
+    if len(text) - len(text.encode("ascii", "ignore")) > 3 * text.count("\ufffd"):
+        return "utf-8-sig" if text[0] == "\ufeff" else "utf-8"
     found = chardet.detect(
         data, include_encodings=ENCODINGS, max_bytes=len(data) or 1, compat_names=False
     )["encoding"]
