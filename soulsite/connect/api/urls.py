@@ -93,7 +93,7 @@ class _Reference(Swagger):
 
 @login_required
 def _docs(request: HttpRequest) -> HttpResponse:
-    page = _Reference({"validatorUrl": None}).render_page(request, api)
+    page = _Reference({"validatorUrl": None, "spec": document()}).render_page(request, api)
     # Swagger UI has its icons inside its stylesheet.
     page["Content-Security-Policy"] = f"{CONTENT_SECURITY_POLICY}; img-src 'self' data:"
     return page
