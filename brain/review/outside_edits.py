@@ -36,7 +36,8 @@ def put_back_lately(agent: Agent) -> QuerySet[Revision]:
     """What guard has undone in the last week, which includes edits that made no proposal."""
     own = Q(document__agent=agent) | Q(document__scope=Document.Scope.USER)
     recent = Revision.objects.filter(own, created_at__gt=timezone.now() - timedelta(days=7))
-    return recent.filter(kind=Revision.Kind.ROLLBACK, author=GUARD_AUTHOR).order_by("-pk")[:5]
+    put_back = recent.filter(kind=Revision.Kind.ROLLBACK, author=GUARD_AUTHOR)
+    return put_back.select_related("document").order_by("-pk")[:5]
 
 
 def check_files(agent: Agent) -> None:

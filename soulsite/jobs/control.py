@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from django.db import transaction
+from django.db.models import Count
 from kombu.exceptions import OperationalError as BrokerError
 
 from soulsite.core.errors import Refusal
@@ -79,9 +80,22 @@ def resume(job: Job) -> None:
     _wake_workers(job)
 
 
+def count_outcomes(jobs: Iterable[Job]) -> None:
+    """One query for a list, in which each job's status would otherwise make its own."""
+    counts: dict[int, dict[str, int]] = {}
+    for job in jobs:
+        job.counted_outcomes = counts[job.pk] = {}
+    items = JobItem.objects.filter(job__in=counts).values_list("job", "outcome")
+    for job_id, outcome, count in items.annotate(count=Count("*")):
+        counts[job_id][outcome] = count
+
+
 def can_retry(job: Job) -> bool:
-    is_failed = job.state == Job.State.FAILED
-    return is_failed or (job.state == Job.State.DONE and job.items.filter(outcome=FAILED).exists())
+    if job.state != Job.State.DONE:
+        return job.state == Job.State.FAILED
+    if job.counted_outcomes is not None:
+        return FAILED in job.counted_outcomes
+    return job.items.filter(outcome=FAILED).exists()
 
 
 @transaction.atomic

@@ -71,7 +71,8 @@ class JobKind(ABC):
         return 1
 
     def counters(self, job: Job) -> dict[str, int]:
-        counts = dict(job.items.values_list("outcome").annotate(count=Count("*")))
+        if (counts := job.counted_outcomes) is None:
+            counts = dict(job.items.values_list("outcome").annotate(count=Count("*")))
         outcomes = {outcome: counts.get(outcome, 0) for outcome in self.outcomes}
         return {"total": job.total, "inspected": sum(outcomes.values()), **outcomes}
 

@@ -35,6 +35,9 @@ class Job(models.Model):
     created_at = models.DateTimeField(default=timezone.now)
     finished_at = models.DateTimeField(null=True)
 
+    # How many items have each outcome, if `control.count_outcomes` has read that for a whole list.
+    counted_outcomes: dict[str, int] | None = None
+
     class Meta:
         indexes = [models.Index(fields=["state", "kind"], name="job_by_state")]
 

@@ -56,8 +56,9 @@ def job_list(request: AgentRequest) -> HttpResponse:
     }
     shown = request.GET.get("show", "") if request.GET.get("show") in filters else ""
     found = request.agent.jobs.filter(filters[shown]).annotate(has_failures=has_failures)
+    control.count_outcomes(page := page_of(request, found.order_by("-pk")))
     context = {
-        "page": page_of(request, found.order_by("-pk")),
+        "page": page,
         "shown": shown,
         "is_separate": has_separate_workers(),
         "workers": heartbeats.workers(),

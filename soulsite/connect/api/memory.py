@@ -1,7 +1,10 @@
 """Routes for messages, memories, recall and the prompt."""
 
+from collections.abc import Iterable
+from typing import Any
 from uuid import uuid4
 
+from django.db.models import F, Prefetch, prefetch_related_objects
 from django.shortcuts import get_object_or_404
 from django.utils import timezone
 from ninja import Query, Router
@@ -10,7 +13,7 @@ from brain import inject
 from memory import changes, facts, notes, options, queries
 from memory.conversations import Conversation, Turn
 from memory.intake import Intake, get_person
-from memory.models import Memory, Message
+from memory.models import Memory, Message, Source
 from memory.recall.search import search
 from memory.upkeep import profile
 from soulsite.connect.api import responses, schemas
@@ -110,8 +113,14 @@ def add_memories(request: ApiRequest, agent: str, body: schemas.Memories) -> Jso
     return {"ids": [memory.pk for memory in facts.remember(caller.agent, given, by=caller.name)]}
 
 
+def _citations() -> "Prefetch[Any]":
+    cited = Source.objects.filter(is_cited=True).order_by("message__position")
+    return Prefetch("sources", cited.annotate(cited_id=F("message__source_id")))
+
+
 def _shown(memory: Memory) -> Json:
-    cited = memory.sources.filter(is_cited=True).order_by("message__position")
+    prefetch_related_objects([memory], _citations())  # A list has done it for all its rows.
+    cited: Iterable[Any] = memory.sources.all()
     content = memory.content()
     return {
         "id": memory.pk,
@@ -123,7 +132,7 @@ def _shown(memory: Memory) -> Json:
         "shared": memory.is_shared,
         "person": memory.person.name,
         "chat": memory.chat.path if memory.chat else None,
-        "sources": memory.source_ids or list(cited.values_list("message__source_id", flat=True)),
+        "sources": memory.source_ids or [source.cited_id for source in cited],
         "superseded_by": memory.superseded_by_id
         if memory.state == Memory.State.SUPERSEDED
         else None,
@@ -138,7 +147,8 @@ def list_memories(request: ApiRequest, agent: str, where: Query[schemas.MemoryFi
     found = queries.find(caller.agent, wanted).filter(person__name=caller.person(where.person))
     if where.chat:
         found = found.filter(chat__path=storable(where.chat))
-    return responses.page(found.select_related("chat", "person").defer("vector"), where, _shown)
+    found = found.select_related("chat", "person").prefetch_related(_citations())
+    return responses.page(found.defer("vector"), where, _shown)
 
 
 @router.get("/agents/{agent}/memories/{int:memory_id}", response=responses.Memory)

@@ -29,11 +29,19 @@ class Shown:
     command: str
 
 
-def _shown(exchange: Exchange) -> Shown:
+def _all_shown(found: list[Exchange]) -> list[Shown]:
+    keys = [(one.message.chat_id, reply_id(one.message.source_id)) for one in found]
+    replies = Message.objects.filter(
+        chat__in={chat_id for chat_id, _ in keys},
+        source_id__in=[source_id for _, source_id in keys],
+        is_current=True,
+    )
+    by_key = {(reply.chat_id, reply.source_id): reply for reply in replies}
+    return [_shown(one, by_key.get(key)) for one, key in zip(found, keys, strict=True)]
+
+
+def _shown(exchange: Exchange, reply: Message | None) -> Shown:
     message, waiting = exchange.message, exchanges.open_calls(exchange.steps)
-    reply = Message.objects.filter(
-        chat=message.chat_id, source_id=reply_id(message.source_id), is_current=True
-    ).first()
     command = exchanges.command_of(waiting[0]) if waiting else ""
     # A confirmation is worth nothing if a part of the command cannot be seen.
     visible = "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in command)
@@ -54,7 +62,7 @@ def _exchanges(request: AgentRequest) -> QuerySet[Exchange]:
 
 
 def _fragment(request: AgentRequest, exchange: Exchange) -> HttpResponse:
-    return render(request, "connect/_exchange.html", {"shown": _shown(exchange)})
+    return render(request, "connect/_exchange.html", {"shown": _all_shown([exchange])[0]})
 
 
 def _key(text: str | None) -> str:
@@ -71,7 +79,7 @@ def chat(request: AgentRequest) -> HttpResponse:
     )
     context = {
         "key": key,
-        "exchanges": [_shown(exchange) for exchange in reversed(latest[:SHOWN])],
+        "exchanges": _all_shown(list(latest[:SHOWN])[::-1]),
         "earlier": [
             (one.path.removeprefix(exchanges.PATH_PREFIX), one) for one in own.order_by("-pk")[:15]
         ],
