@@ -1,13 +1,20 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint format docs
+# The tests start hundreds of processes, and each would compile every library again.
+unexport PYTHONDONTWRITEBYTECODE
+PYTEST := $(BIN)/pytest -n auto --dist loadgroup --no-loadscope-reorder
+
+.PHONY: run quick test lint format docs
 
 run: .venv/.installed
 	@exec $(BIN)/soulsite start $(ARGS)
 
+quick: .venv/.installed-dev
+	$(PYTEST) -m "not servers and not slow" $(ARGS)
+
 test: .venv/.installed-dev .venv/.browser
-	$(BIN)/pytest -n auto --dist loadgroup $(ARGS)
+	$(PYTEST) $(ARGS)
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .
@@ -34,12 +41,14 @@ $(BIN)/pip:
 
 .venv/.installed-dev: requirements.txt pyproject.toml | $(BIN)/pip
 	@echo "Installing Soulsite and its test tools into .venv."
-	@$(BIN)/pip install --quiet --editable '.[dev]'
+	@$(BIN)/pip install --quiet --no-compile --editable '.[dev]'
 	@# The reference for composing a folder. It pins an older mcp, so it is kept apart.
 	@$(BIN)/pip install --quiet --no-deps --upgrade --target .venv/reference toolnexus==0.21.0
 	@touch $@ .venv/.installed
 
 .venv/.browser: | .venv/.installed-dev
-	@command -v chromium chromium-browser google-chrome >/dev/null || $(BIN)/playwright install chromium \
+	@command -v chromium-headless-shell >/dev/null || command -v chromium >/dev/null \
+		|| command -v chromium-browser >/dev/null || command -v google-chrome >/dev/null \
+		|| $(BIN)/playwright install chromium \
 		|| echo "No Chromium could be installed, so the browser tests will be skipped."
 	@touch $@

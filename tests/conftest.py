@@ -1,8 +1,14 @@
+import functools
+import gc
 import json
 import os
+from contextlib import ExitStack, closing
+from urllib.parse import urlsplit
 
 import pytest
+from django.db.models.signals import post_migrate
 from filelock import FileLock
+from hypothesis import is_hypothesis_test
 from hypothesis import settings as hypothesis_settings
 
 from memory.recall import cache
@@ -13,12 +19,53 @@ from soulsite.core.models import Agent
 from soulsite.jobs import lease_renewal
 from soulsite.llm import dialect, local_embeddings
 from soulsite.llm.embeddings import EMBEDDING_MODEL
-from tests.support import services
+from tests.support import forking, services
 from tests.support.model_server import ModelServer
 from tests.support.site import PASSWORD, USERNAME, Site
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")
+
+
+Site.forks = forking.IS_POSSIBLE
+
+SERVER_FOLDERS = {"browser", "services"}
+SERVER_FIXTURES = {"postgres", "own_postgres", "redis", "nginx"}
+SERVER_FIXTURES |= {"new_site", "migrated_site", "own_site", "served", "opened"}
+DATABASE_FIXTURES = {"db", "transactional_db", "shared_site"}
+
+
+def pytest_itemcollected(item):
+    fixtures = set(item.fixturenames)
+    if item.path.parent.name in SERVER_FOLDERS or fixtures & SERVER_FIXTURES:
+        item.add_marker("servers")
+    if fixtures & DATABASE_FIXTURES or item.get_closest_marker("django_db"):
+        item.add_marker("suite_database")
+    if is_hypothesis_test(item.obj):
+        item.add_marker("slow")
+    if "shared_site" in fixtures:  # Or each worker would start one.
+        item.add_marker(pytest.mark.xdist_group(item.path.stem))
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    """The longest first, so that no worker is left with one at the end."""
+    first = ("servers", "slow", "xdist_group")
+    items.sort(key=lambda item: [not item.get_closest_marker(name) for name in first])
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Or each full collection would walk through all the imported libraries.
+    gc.set_threshold(20_000)
+    # Soulsite uses no permissions, and they would be made again after each test that commits.
+    post_migrate.disconnect(dispatch_uid="django.contrib.auth.management.create_permissions")
+
+
+@pytest.hookimpl(wrapper=True, optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """More than there are cores, because many tests spend their time waiting."""
+    cores = yield
+    return cores if "PYTEST_XDIST_AUTO_NUM_WORKERS" in os.environ else cores + 1
 
 
 @pytest.hookimpl(wrapper=True)
@@ -52,7 +99,8 @@ def owner(client, django_user_model):
 
 
 @pytest.fixture
-def model_server():
+def model_server(monkeypatch):
+    monkeypatch.setattr("openai._base_client.INITIAL_RETRY_DELAY", 0.01)
     server = ModelServer()
     yield server
     server.close()
@@ -73,10 +121,39 @@ def model(model_server, monkeypatch, request):
 
 
 @pytest.fixture
-def site(tmp_path):
-    site = Site(tmp_path / "site")
-    yield site
-    site.close()
+def new_site(tmp_path):
+    """With no data folder yet and an empty database, and a new interpreter for each process."""
+    with closing(Site(tmp_path / "site")) as site:
+        site.forks = False
+        yield site
+
+
+@pytest.fixture
+def site(new_site):
+    """In browser/ and services/, it is a `migrated_site`."""
+    return new_site
+
+
+@pytest.fixture(scope="session")
+def migrated_site(tmp_path_factory):
+    """Makes a Site with a copy of a database that was migrated once. The caller closes it."""
+
+    @functools.cache
+    def template_on(database):
+        own = tmp_path_factory.getbasetemp()
+        # The workers share SQLite's. Each drops its own from PostgreSQL, when it has finished.
+        folder = own.parent if "PYTEST_XDIST_WORKER" in os.environ and not database else own
+        template = Site(folder / f"template-{urlsplit(database).port}", database)
+        if database == suites:  # Any other server ends with its fixture, and takes this along.
+            stack.enter_context(closing(template))
+        with FileLock(template.folder / "lock"):
+            if not template.data.exists():
+                assert template.run("migrate", "--skip-checks").returncode == 0
+        return template
+
+    suites = os.environ.get("TEST_POSTGRES_DSN", "")
+    with ExitStack() as stack:
+        yield lambda folder, database=suites: Site(folder, database, template=template_on(database))
 
 
 @pytest.fixture(scope="session")
@@ -143,10 +220,3 @@ def redis():
 def nginx():
     """Not started yet: it needs its `upstream` first."""
     return _installed(services.Nginx)
-
-
-def pytest_collection_modifyitems(items):
-    for item in items:
-        uses = {"db", "transactional_db", "site", "shared_site"}.intersection(item.fixturenames)
-        if uses or item.get_closest_marker("django_db"):
-            item.add_marker("suite_database")

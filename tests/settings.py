@@ -15,6 +15,7 @@ for name in list(os.environ):
 os.environ["SOUL_DATA_DIR"] = str(ROOT / "data")
 os.environ["SOUL_USER_SOUL_PATH"] = str(ROOT / "user" / "SOUL.md")
 os.environ["SOUL_EMBEDDING_MODEL"] = "off"  # The tests that need one choose it.
+os.environ["OPENBLAS_NUM_THREADS"] = "1"  # As the command sets it, before numpy loads.
 if dsn := os.environ.get("TEST_POSTGRES_DSN"):
     os.environ["SOUL_POSTGRES_DSN"] = dsn
 
@@ -24,5 +25,6 @@ from soulsite.settings import DATABASES  # noqa: E402
 if not dsn:
     # A file, as in real use: jobs reach it from several threads.
     DATABASES["default"]["TEST"] = {"NAME": str(ROOT / "test.sqlite3")}
+    DATABASES["default"]["OPTIONS"]["init_command"] += " PRAGMA synchronous=OFF;"
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 TIME_ZONE = "UTC"

@@ -1,9 +1,17 @@
+from contextlib import closing
+
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.support.chromium import launch
 
 expect.set_options(timeout=30_000)
+
+
+@pytest.fixture
+def site(tmp_path, migrated_site):
+    with closing(migrated_site(tmp_path / "site")) as site:
+        yield site
 
 
 @pytest.fixture

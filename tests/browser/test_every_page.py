@@ -1,3 +1,4 @@
+import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
@@ -24,6 +25,7 @@ def faults_on_tour(page, start, *, with_axe=True):
     return faults, seen
 
 
+@pytest.mark.slow
 def test_no_page_has_a_serious_accessibility_fault_or_overflows_a_phone(site, page):
     site.start("--demo")
     site.json("redistil", "--agent", "demo")
@@ -33,6 +35,7 @@ def test_no_page_has_a_serious_accessibility_fault_or_overflows_a_phone(site, pa
     assert (faults, seen > 30) == ([], True)
 
 
+@pytest.mark.slow
 def test_no_empty_or_very_full_page_fails_or_overflows_a_phone(site, page):
     site.env |= {"SOUL_COMPILE_IDLE_SECONDS": "1", "SOUL_SCHEDULER_INTERVAL_SECONDS": "1"}
     site.start()

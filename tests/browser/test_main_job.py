@@ -1,5 +1,6 @@
 from threading import Semaphore
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.browser.conftest import click, expect_counters, go
@@ -11,6 +12,7 @@ SOUL = "# Wren\n\n## Voice\n\nI am calm.\n\n## Limits\n\nAsk before paying.\n"
 STAMPED = "SELECT count(*) FROM memory_memory WHERE distilled_at IS NOT NULL"
 
 
+@pytest.mark.slow
 def test_a_newcomer_imports_redistils_undoes_and_approves_one_hunk(site, page, model_server):
     stuck = chatgpt("stuck", "I bought a narrowboat called Perpetua.", at=1700000000)
     story = chatgpt("story", '*draws the sword* "Halt!"', '*steps back slowly* "Easy."')

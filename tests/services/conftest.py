@@ -1,3 +1,4 @@
+from contextlib import closing
 from itertools import count
 
 import httpx2
@@ -5,15 +6,20 @@ import pytest
 
 from tests.support import model_server as script
 from tests.support.model_server import ModelServer
-from tests.support.site import Site
 
 _numbers = count(1)
 
 
+@pytest.fixture
+def site(tmp_path, migrated_site):
+    with closing(migrated_site(tmp_path / "site")) as site:
+        yield site
+
+
 @pytest.fixture(scope="module")
-def shared_site(tmp_path_factory):
+def shared_site(tmp_path_factory, migrated_site):
     """One running server for a whole module, with a model. Each test gets an agent of its own."""
-    site, model = Site(tmp_path_factory.mktemp("site")), ModelServer()
+    site, model = migrated_site(tmp_path_factory.mktemp("site")), ModelServer()
     site.use_model(model)
     site.env["SOUL_LLM_API_KEY"] = "upstream-key"
     site.model, site.token = model, site.json("token", "test")

@@ -3,6 +3,8 @@ import stat
 import zipfile
 from pathlib import Path
 
+import pytest
+
 from tests.support import formats
 from tests.support.exports import folder_of, many_chats, zipped
 from tests.support.site import Site
@@ -23,6 +25,8 @@ def altered(path, **changes):
     return zipped(path.with_name("altered.zip"), parts | {"manifest.json": manifest} | changes)
 
 
+@pytest.mark.slow
+@pytest.mark.suite_database
 def test_a_running_site_is_backed_up_and_a_stopped_one_restored(site):
     fill(site)
     site.start()
@@ -55,7 +59,10 @@ def test_a_running_site_is_backed_up_and_a_stopped_one_restored(site):
     assert site.query(TEXTS) == now
 
 
-def test_an_upgrade_is_backed_up_first_and_newer_data_is_refused(site):
+@pytest.mark.suite_database
+def test_an_upgrade_is_backed_up_first_and_newer_data_is_refused(new_site):
+    site = new_site
+    site.forks = Site.forks
     site.json("status")
     site.json("token", "kept")
     assert site.run("migrate", "transfer", "zero").returncode == 0
@@ -71,8 +78,8 @@ def test_an_upgrade_is_backed_up_first_and_newer_data_is_refused(site):
     assert "newer Soulsite" in site.run("status").stderr
 
 
-def test_a_damaged_sqlite_file_is_kept_and_replaced(tmp_path):
-    site = Site(tmp_path, database="")
+def test_a_damaged_sqlite_file_is_kept_and_replaced(tmp_path, migrated_site):
+    site = migrated_site(tmp_path, database="")
     fill(site)
     before, path = site.query(TEXTS), site.json("backup")["file"]
     (site.data / "soulsite.sqlite3").write_bytes(b"garbage" * 1000)
@@ -80,9 +87,10 @@ def test_a_damaged_sqlite_file_is_kept_and_replaced(tmp_path):
     assert (site.query(TEXTS), (kept / "soulsite.sqlite3").read_bytes()[:7]) == (before, b"garbage")
 
 
-def test_a_site_moves_from_sqlite_to_postgresql_and_back(tmp_path, postgres):
+@pytest.mark.slow
+def test_a_site_moves_from_sqlite_to_postgresql_and_back(tmp_path, migrated_site, postgres):
     small, large = (
-        Site(tmp_path / "small", database=""),
+        migrated_site(tmp_path / "small", database=""),
         Site(tmp_path / "large", database=postgres.dsn),
     )
 

@@ -7,7 +7,7 @@ import httpx2
 
 from tests.support import model_server as script
 from tests.support.exports import many_chats, write_json
-from tests.support.site import PASSWORD, USERNAME
+from tests.support.site import PASSWORD, USERNAME, Site
 
 
 def test_sign_in_and_both_kinds_of_stream_work_through_nginx(site, model_server, nginx):
@@ -58,7 +58,9 @@ def test_doctor_names_what_is_wrong(site, model_server):
     )
 
 
-def test_the_memory_backend_warns_and_keeps_nothing(site):
+def test_the_memory_backend_warns_and_keeps_nothing(new_site):
+    site = new_site
+    site.forks = Site.forks
     site.env["SOUL_REPOSITORY_BACKEND"] = "memory"
     assert "Nothing is kept" in site.run("agent", "kit").stderr
     assert "no agent named 'kit'" in site.run("status", "--agent", "kit").stderr

@@ -9,6 +9,7 @@ from tests.support.faults import Trial
 from tests.support.site import Site
 
 
+@pytest.mark.slow
 def test_a_pass_on_workers_survives_kills_and_restarts(tmp_path, model_server, own_postgres, redis):
     with closing(Site(tmp_path, own_postgres.dsn)) as site:
         trial = Trial(
@@ -18,7 +19,10 @@ def test_a_pass_on_workers_survives_kills_and_restarts(tmp_path, model_server, o
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Only Linux can limit a running process.")
-def test_an_embedded_pass_survives_a_kill_and_a_disk_that_takes_nothing(tmp_path, model_server):
-    with closing(Site(tmp_path, database="")) as site:
+@pytest.mark.slow
+def test_an_embedded_pass_survives_a_kill_and_a_disk_that_takes_nothing(
+    tmp_path, migrated_site, model_server
+):
+    with closing(migrated_site(tmp_path, database="")) as site:
         trial = Trial(site, model_server, 120, seed=1)
         assert trial.run(["refuse_writes", "kill_server"])["rewritten"] > 100

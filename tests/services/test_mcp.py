@@ -6,6 +6,7 @@ import sys
 from contextlib import asynccontextmanager
 
 import httpx2
+import pytest
 from mcp import Client, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
 
@@ -104,6 +105,7 @@ def test_a_narrowed_token_gets_fewer_tools_and_only_its_person(connected):
     asyncio.run(session())
 
 
+@pytest.mark.suite_database
 def test_stdio_works_with_no_server_and_writes_the_brains_files(site):
     async def session():
         server = StdioServerParameters(

@@ -8,20 +8,19 @@ from tests.support.exports import CRAFTS, TOWNS
 from tests.support.site import Site, wait_for
 
 ODOS = ["Odo's spaniel sleeps by the stove.", "Odo repairs bicycles.", "Odo cannot eat shellfish."]
+# More than a query fetches: the 200 nearest, the 150 best word matches and a sample of 200.
+CROWD = [
+    f"The dog of {craft} class {n} in {town} barks."
+    for n in range(15)
+    for craft in CRAFTS
+    for town in TOWNS
+]
+VECTORS = "SELECT count(*) FROM memory_pgvector"
 
 
-def fill(site):
-    api = api_client(site)
-    crowd = [
-        f"The dog of {craft} class {n} in {town} barks."
-        for n in range(60)
-        for craft in CRAFTS
-        for town in TOWNS
-    ]
-    for start in range(0, len(crowd), 1000):
-        memories = [{"text": text} for text in crowd[start : start + 1000]]
-        api.post("agents/default/memories", json={"memories": memories}).raise_for_status()
+def fill(api):
     memories = [
+        *({"text": text} for text in CROWD),
         {"text": "Ada plays the cello."},
         *({"text": text, "person": "odo"} for text in ODOS),
     ]
@@ -29,15 +28,15 @@ def fill(site):
     wait_until_indexed(api, "default")
 
 
-def best(site):
+def best(api):
     """Neither query shares a word with its answer."""
-    api = api_client(site)
     asked = [{"query": "Which dog?", "person": "odo"}, {"query": "a musical string instrument"}]
     return [
         api.post("agents/default/recall", json=body).json()["results"][0]["text"] for body in asked
     ]
 
 
+@pytest.mark.slow
 def test_recall_is_the_same_in_process_and_once_pgvector_is_installed(
     tmp_path, postgres, embedding_folder
 ):
@@ -50,16 +49,16 @@ def test_recall_is_the_same_in_process_and_once_pgvector_is_installed(
         site.env["SOUL_POSTGRES_DSN"] = superuser.replace("postgres@", "ordinary@")
         assert "no pgvector" in site.run("doctor").stdout
         site.start()
-        fill(site)
-        assert best(site) == [ODOS[0], "Ada plays the cello."]
+        fill(api := api_client(site))
+        assert best(api) == [ODOS[0], "Ada plays the cello."]
 
         with psycopg.connect(superuser) as database:
             database.execute("CREATE EXTENSION vector")
         assert "with pgvector" in site.run("doctor").stdout
-        wait_for(lambda: site.query("SELECT count(*) FROM memory_pgvector") == [(2524,)])
-        wait_until_indexed(api_client(site), "default")
-        assert best(site) == [ODOS[0], "Ada plays the cello."]
+        wait_for(lambda: site.query(VECTORS) == [(len(CROWD) + 4,)])
+        wait_until_indexed(api, "default")
+        assert best(api) == [ODOS[0], "Ada plays the cello."]
 
         ((cello,),) = site.query("SELECT id FROM memory_memory WHERE text LIKE '%cello%'")
         site.query(f"DELETE FROM memory_memory WHERE id = {cello}")
-        assert site.query("SELECT count(*) FROM memory_pgvector") == [(2523,)]
+        assert site.query(VECTORS) == [(len(CROWD) + 3,)]

@@ -271,6 +271,7 @@ def test_the_door_refuses_strangers_and_bad_bodies_by_name(connected):
     assert connected.model.requests == []
 
 
+@pytest.mark.suite_database
 def test_p43_a_stalled_embedder_leaves_recall_by_words_and_shows_on_the_dashboard(
     site, model_server
 ):

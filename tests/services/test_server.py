@@ -20,7 +20,8 @@ def with_cells(site, model_server, number):
     site.json("import", write_json(site.folder / "export.json", many_chats(number)))
 
 
-def test_a_first_start_is_private_and_prints_the_link_only_once(site):
+def test_a_first_start_is_private_and_prints_the_link_only_once(new_site):
+    site = new_site
     site.start("--demo")
     assert httpx2.get(f"{site.url}/healthz", trust_env=False).status_code == 200
     assert site.data.stat().st_mode & 0o777 == 0o700

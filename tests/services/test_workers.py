@@ -20,6 +20,7 @@ def team(tmp_path, postgres, redis):
         yield site
 
 
+@pytest.mark.slow
 def test_files_stay_with_the_server_and_a_long_pass_starves_nothing(
     team, model_server, embedding_folder
 ):

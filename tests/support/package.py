@@ -4,14 +4,41 @@ Run with: python -m tests.support.package [wheel|git] [PYTHON]
 """
 
 import re
+import shutil
 import subprocess
 import sys
+import sysconfig
 import tempfile
 from contextlib import closing
+from importlib.metadata import distribution, distributions
+from importlib.util import cache_from_source
 from pathlib import Path
+
+from packaging.requirements import Requirement
 
 from tests.support.model_server import ModelServer
 from tests.support.site import MANAGE, Site, wait_for
+
+
+def required_by(requirements, extras=()):
+    """The installed distributions that these call for, directly or not. Some come twice."""
+    for wanted in map(Requirement, requirements):
+        if not wanted.marker or any(wanted.marker.evaluate({"extra": e}) for e in ("", *extras)):
+            yield (found := distribution(wanted.name))
+            yield from required_by(found.requires or (), wanted.extras)
+
+
+def copy_requirements(wheel, env):
+    """Spares pip a second install. Nothing that the wheel does not ask for gets in."""
+    (metadata,) = distributions(path=[str(wheel)])
+    target = Path(sysconfig.get_path("purelib", "venv", {"base": env}))
+    for one in {one.name: one for one in required_by(metadata.requires)}.values():
+        for file in (file for file in one.files if file.parts[0] != ".."):
+            (target / file).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy2(file.locate(), target / file)
+            if file.suffix == ".py" and Path(compiled := cache_from_source(file.locate())).exists():
+                (cache := (target / file).with_name("__pycache__")).mkdir(exist_ok=True)
+                shutil.copy2(compiled, cache)
 
 
 def install(folder, source, python):
@@ -20,6 +47,8 @@ def install(folder, source, python):
     if source == "wheel":
         subprocess.run([*pip, "wheel", "--no-deps", "-w", folder, MANAGE.parent], check=True)
     wanted = next(folder.glob("*.whl")) if source == "wheel" else f"git+{MANAGE.parent.as_uri()}"
+    if source == "wheel" and python == sys.executable:
+        copy_requirements(wanted, folder / "env")
     subprocess.run(
         [*pip, "--python", folder / "env/bin/python", "install", "--no-compile", wanted], check=True
     )

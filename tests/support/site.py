@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import signal
 import socket
 import sqlite3
@@ -18,16 +19,18 @@ from urllib.parse import urlsplit
 import httpx2
 import psycopg
 
+from tests.support.forking import Forked
+
 MANAGE = Path(__file__).parents[2] / "manage.py"
 USERNAME, PASSWORD = "owner", "correct horse battery"
 
 
 def wait_for(condition, seconds=60):
     """The condition's first true value. The limit only keeps a broken test from hanging."""
-    deadline = time.monotonic() + seconds
+    deadline, pause = time.monotonic() + seconds, 0.02
     while not (value := condition()):
         assert time.monotonic() < deadline, "The condition never came true."
-        time.sleep(0.05)
+        time.sleep(pause := min(pause * 1.2, 0.25))
     return value
 
 
@@ -38,9 +41,14 @@ def free_port():
 
 class Site:
     program = (sys.executable, MANAGE)
+    forks = False  # See `forking`. The tests turn it on; benchmarks measure whole start-ups.
 
-    def __init__(self, folder, database=None):
-        """`database` is a PostgreSQL server's address, or "" for SQLite."""
+    def __init__(self, folder, database=None, *, template=None):
+        """`database` is a PostgreSQL server's address, or "" for SQLite.
+
+        With a `template`, a stopped site on the same server, it starts with a copy of that one's
+        database. Without, it starts from nothing.
+        """
         self.folder = Path(folder).resolve()
         self.folder.mkdir(exist_ok=True)
         self.data = self.folder / "data"
@@ -55,9 +63,14 @@ class Site:
             f"s{uuid.uuid4().hex}",
         )
         if self._admin_dsn:
-            self._administer(f"CREATE DATABASE {self._database}")
+            source = template._database if template else "DEFAULT"
+            self._administer(f"CREATE DATABASE {self._database} TEMPLATE {source}")
             own = urlsplit(self._admin_dsn)._replace(path=f"/{self._database}")
             self.env["SOUL_POSTGRES_DSN"] = own.geturl()
+        elif template:
+            self.data.mkdir(mode=0o700, exist_ok=True)
+            for file in template.data.glob("soulsite.sqlite3*"):
+                shutil.copy(file, self.data)
 
     def use_model(self, server):
         self.env |= {"SOUL_LLM_BASE_URL": server.url, "SOUL_LLM_MODEL": "scripted"}
@@ -68,15 +81,28 @@ class Site:
             command, env=self.env | (env or {}), cwd=self.folder, text=True, **options
         )
 
+    def _launch(self, arguments, env, stdin, stdout, stderr):
+        """The streams are paths."""
+        for path in (stdout, stderr):
+            path.write_text("")
+        if self.forks and self.program[0] == sys.executable:
+            command, env = [*self.program[1:], *arguments], self.env | (env or {})
+            return Forked(command, env, self.folder, (stdin, stdout, stderr))
+        with Path(stdin).open() as given, stdout.open("a") as out, stderr.open("a") as err:
+            return self.spawn(*arguments, env=env, stdin=given, stdout=out, stderr=err)
+
     def run(self, *arguments, env=None, stdin=""):
-        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-        with self.spawn(*arguments, env=env, **pipes) as process:
+        with tempfile.TemporaryDirectory() as folder:
+            streams = [Path(folder, name) for name in ("in", "out", "err")]
+            streams[0].write_text(stdin)
+            process = self._launch(arguments, env, *streams)
             try:
-                out, err = process.communicate(stdin, timeout=600)
+                status = process.wait(600)
             finally:
                 process.kill()
+            out, err = (path.read_text() for path in streams[1:])
         assert "Traceback" not in err, err
-        return subprocess.CompletedProcess(arguments, process.returncode, out, err)
+        return subprocess.CompletedProcess(arguments, status, out, err)
 
     def json(self, *arguments, env=None):
         result = self.run(*arguments, "--json", env=env)
@@ -84,8 +110,8 @@ class Site:
         return json.loads(result.stdout)
 
     def start(self, *arguments, port=0):
-        with (self.folder / "server.log").open("w") as log:
-            self.process = self.spawn("start", "--port", port, *arguments, stdout=log, stderr=log)
+        log = self.folder / "server.log"
+        self.process = self._launch(("start", "--port", port, *arguments), {}, os.devnull, log, log)
         wait_for(lambda: "Ctrl-C stops it" in self.log or self.process.poll() is not None)
         assert self.process.poll() is None, self.log
         self.url = re.search(r"http://[\d.:]+", self.log)[0]
@@ -94,8 +120,8 @@ class Site:
         """With folders of its own, as on another machine."""
         own = Path(tempfile.mkdtemp(dir=self.folder))
         env = {"SOUL_DATA_DIR": str(own), "SOUL_USER_SOUL_PATH": str(own / "SOUL.md")}
-        with own.with_suffix(".log").open("w") as log:
-            self.workers.append(self.spawn("worker", *arguments, env=env, stdout=log, stderr=log))
+        log = own.with_suffix(".log")
+        self.workers.append(self._launch(("worker", *arguments), env, os.devnull, log, log))
 
     @property
     def log(self):
