@@ -8,51 +8,62 @@ from django.dispatch import receiver
 from brain.commits import log
 from brain.documents import tracking
 from brain.models import Document, Hunk
-from memory import elsewhere
-from memory.elsewhere import Place
-from memory.erasing.erase import erasing
+from memory.beliefs import suggestions
+from memory.beliefs.erase import erasing
+from memory.beliefs.erase_scope import Scope
+from memory.beliefs.suggestions import Place
 from memory.models import Learning
-from memory.text.claims import Claims
+from memory.text.wordings import Wordings
 from memory.text.words import sentences
 from soulsite.core.http import url_for
 from soulsite.core.models import Agent
 
 ERASED = "[erased]"
+REVISIONS_READ = 200
 
 
-@receiver(elsewhere.looking)
-def _places(agent: Agent, claims: Claims, **kwargs: Any) -> list[Place]:
-    texts = [
-        (str(document), document.current.text, url_for(agent, "brain:soul") + document.query)
-        for document in (*tracking.all_of(agent), tracking.user_soul())
-    ]
+@receiver(suggestions.looking)
+def _places(agent: Agent, wordings: Wordings, **kwargs: Any) -> list[Place]:
+    documents = [*tracking.all_of(agent), tracking.user_soul()]
+    texts = [(str(d), d.current.text, url_for(agent, "brain:soul") + d.query) for d in documents]
     notes = log.state_after(log.head(agent)).frontal_lobe
     texts.append(("The frontal lobe", notes, url_for(agent, "brain:state")))
     commits = log.commits(agent)[:500]
     earlier = dict.fromkeys(commit.message for commit in commits)
-    if not claims.first_in(notes):
+    if not wordings.resembling(notes):
         earlier |= dict.fromkeys(commit.frontal_lobe for commit in commits)
     texts.append(("The brain's commits", "\n".join(earlier), url_for(agent, "brain:commits")))
-    return [Place(name, said, url) for name, text, url in texts if (said := claims.first_in(text))]
+    found = [
+        Place(name, s, url) for name, text, url in texts for s in wordings.resembling(text)[:1]
+    ]
+    for document in documents:
+        past = document.revisions.order_by("-pk").values_list("text", flat=True)[:REVISIONS_READ]
+        lines = {n for text in past for n in text.split("\n")} - set(
+            document.current.text.split("\n")
+        )
+        alike = wordings.resembling("\n".join(sorted(lines)))
+        found += (Place(f"the history of {document}", one, is_history=True) for one in alike)
+    return found
 
 
 @receiver(erasing)
-def _erase(agent: Agent, claims: Claims, learnings: QuerySet[Learning], **kwargs: Any) -> None:
+def _erase(scope: Scope, learnings: QuerySet[Learning], **kwargs: Any) -> None:
     """A file's present text is its owner's to change. Its history is ours."""
+    agent, wordings = scope.person.agent, scope.wordings
     hunks = Hunk.objects.filter(proposal__agent=agent)
     hunks.filter(learnings__in=learnings).exclude(state=Hunk.State.APPLIED).delete()
-    hunks.filter(pk__in=[h.pk for h in hunks if claims.first_in(f"{h.old}\n{h.new}")]).delete()
+    hunks.filter(pk__in=[h.pk for h in hunks if wordings.are_in(f"{h.old}\n{h.new}")]).delete()
     agent.proposals.filter(hunks=None, revisions=None).delete()
-    if not claims.all:
+    if not wordings:
         return
     for pk, title in agent.proposals.values_list("pk", "title"):
-        if claims.first_in(title):
+        if wordings.are_in(title):
             agent.proposals.filter(pk=pk).update(title=ERASED)
 
-    _erase_history(Document.objects.filter(Q(agent=agent) | Q(scope=Document.Scope.USER)), claims)
+    _erase_history(Document.objects.filter(Q(agent=agent) | Q(scope=Document.Scope.USER)), wordings)
 
 
-def _erase_history(documents: QuerySet[Document], claims: Claims) -> None:
+def _erase_history(documents: QuerySet[Document], wordings: Wordings) -> None:
     for document in documents.select_related("head"):
         # Revert writes an approved text to the file, so that keeps the lines that the file has.
         present = set(document.current.text.split("\n"))
@@ -61,22 +72,22 @@ def _erase_history(documents: QuerySet[Document], claims: Claims) -> None:
             if revision.pk != document.head_id:
                 spared["text"] = set()
             held = {name: text for name in spared if (text := getattr(revision, name))}
-            kept = {name: _without(claims, text, spared[name]) for name, text in held.items()}
+            kept = {name: _without(wordings, text, spared[name]) for name, text in held.items()}
             if kept != held:
                 document.revisions.filter(pk=revision.pk).update(**kept)
         # While an outside edit waits, the approved text is history too.
         if document.has_unreviewed_edit and document.approved_text:
-            approved = _without(claims, document.approved_text, present)
+            approved = _without(wordings, document.approved_text, present)
             documents.filter(pk=document.pk).update(approved_text=approved)
 
 
-def _without(claims: Claims, text: str, spared: set[str]) -> str:
+def _without(wordings: Wordings, text: str, spared: set[str]) -> str:
     """Line for line, so that the credit for the other lines stays right."""
 
     def scrubbed(line: str) -> str:
-        if line in spared or not claims.first_in(line):
+        if line in spared or not wordings.are_in(line):
             return line
-        rest = " ".join(ERASED if claims.stated_by(s) else s for s in sentences(line))
-        return ERASED if claims.first_in(rest) else rest
+        rest = " ".join(ERASED if wordings.are_in(s) else s for s in sentences(line))
+        return ERASED if wordings.are_in(rest) else rest
 
     return "\n".join(map(scrubbed, text.split("\n")))

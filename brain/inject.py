@@ -9,13 +9,11 @@ from django.utils import timezone
 
 from brain import prompt
 from brain.prompt import Part
-from memory.intake import check_person_name
+from memory.ingest.intake import check_person_name
 from memory.models import Chat, Person, Receipt
 from memory.options import PLUGIN_ENABLED
-from memory.recall import injection, present
-from memory.recall.audience import Audience
+from memory.recall import injection
 from soulsite.core.models import Agent
-from soulsite.core.options import Snapshot
 from soulsite.core.text.encoding import storable
 from soulsite.core.text.formatting import count, shorten
 from soulsite.core.text.masking import mask
@@ -62,12 +60,9 @@ def preview(agent: Agent, turn: Turn, stable: Sequence[Part] | None = None) -> R
     turn = replace(turn, person=check_person_name(turn.person), chat=storable(turn.chat)[:300])
     if stable is None:
         stable = prompt.assemble(agent, task=storable(turn.task), subtask=turn.subtask)
-    chosen, parts = Snapshot(agent), list(stable)
-    if not chosen[PLUGIN_ENABLED]:
-        return receipt_of(agent, turn, parts, [])
-    known = present.of(agent, Audience.find(agent, turn.person, turn.chat, turn.is_group), chosen)
-    parts += [Part(name, f"about {turn.person}", text) for name, text in known.sections().items()]
-    candidates = injection.choose(
+    if not PLUGIN_ENABLED.get(agent):
+        return receipt_of(agent, turn, stable)
+    selection = injection.choose(
         agent,
         turn.message,
         person=turn.person,
@@ -76,16 +71,18 @@ def preview(agent: Agent, turn: Turn, stable: Sequence[Part] | None = None) -> R
         request=f"{prompt.as_text(stable)}\n{turn.held}\n{turn.message}",
         turn=turn.key,
     )
-    if shown := sum(not candidate.held_back for candidate in candidates):
-        parts.append(
-            Part("Recalled", count(shown, "memory", "memories"), injection.block(candidates))
-        )
-    return receipt_of(agent, turn, parts, candidates)
+    origins = {"Recalled": count(len(selection.shown), "memory", "memories")}
+    told = [
+        Part(name, origins.get(name, f"about {turn.person}"), text)
+        for name, text in selection.sections().items()
+    ]
+    return receipt_of(agent, turn, [*stable, *told], selection)
 
 
 def receipt_of(
-    agent: Agent, turn: Turn, parts: Sequence[Part], candidates: Sequence[injection.Candidate]
+    agent: Agent, turn: Turn, parts: Sequence[Part], selection: injection.Selection | None = None
 ) -> Receipt:
+    selection = selection or injection.Selection()
     return Receipt(
         agent=agent,
         person=turn.person,
@@ -102,6 +99,7 @@ def receipt_of(
             }
             for part in parts
         ],
-        memories=[{**one.hit.as_json(), "held_back": one.held_back} for one in candidates],
-        shown=[one.hit.id for one in candidates if not one.held_back],
+        memories=[one.as_json() for one in selection.candidates],
+        shown=[one.hit.id for one in selection.shown],
+        given=selection.given,
     )

@@ -1,8 +1,8 @@
 from typing import Any
 
 from brain.soul.sources import active_soul
-from memory.compiling import backlog
-from memory.models import Memory
+from memory.beliefs import reconciling
+from memory.ingest import backlog
 from memory.recall.embedding import unindexed
 from memory.redistil.plan import Plan
 from soulsite.core.models import Agent
@@ -20,9 +20,10 @@ def agent_status(agent: Agent) -> dict[str, Any]:
         "model": plan.endpoint.model if plan.endpoint else None,
         "chats": agent.chats.count(),
         "messages": agent.messages.count(),
-        "memories": agent.memories.filter(state=Memory.State.ACTIVE).count(),
+        "memories": agent.memories.visible().count(),
         "unstamped": plan.unstamped_count,
         "distillable": plan.distillable_count,
-        "uncompiled": backlog.waiting().filter(agent=agent).count(),
+        "uncompiled": backlog.waiting().filter(agent=agent).count()
+        + reconciling.backlog(agent).count(),
         "unindexed": unindexed(agent),
     }

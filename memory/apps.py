@@ -9,7 +9,7 @@ class MemoryConfig(AppConfig):
     def ready(self) -> None:
         # Importing these registers their job kinds, options and signal receivers.
         for module in (
-            *("recall.embedding", "redistil.job", "redistil.undo", "bulk", "erasing.erase"),
-            *("compiling.job", "compiling.catch_up", "upkeep.nightly", "upkeep.dependents"),
+            *("recall.embedding", "redistil.job", "redistil.undo", "redistil.catch_up", "nightly"),
+            *("ingest.compiling", "beliefs.bulk", "beliefs.erase", "beliefs.reconciling"),
         ):
             import_module(f"memory.{module}")

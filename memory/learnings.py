@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from math import prod
 
 from django.db import transaction
-from django.db.models import Prefetch, prefetch_related_objects
+from django.db.models import Prefetch, Q
 
-from memory import counter, taken_back
+from memory import counter
 from memory.models import Author, Chat, Learning, Memory, Sighting
 from memory.text.words import overlap, terms
 from soulsite.core.errors import Refusal
@@ -38,6 +38,7 @@ def report(
     confidence: float = USUAL_WEIGHT,
     memory: Memory | None = None,
     source: str = "",
+    message_id: int | None = None,
     is_imported: bool = False,
 ) -> Learning:
     """Note a sighting, in a memory or from another source. It joins a learning worded alike."""
@@ -51,7 +52,8 @@ def report(
     counter.advance(agent.pk)  # As a lock, so that two reports cannot both create it.
     learning = _worded_alike(agent, kind, text) or agent.learnings.create(kind=kind, text=text)
     weight = {"weight": min(confidence, MAX_WEIGHT), "is_imported": is_imported}
-    learning.sightings.get_or_create(memory=memory, source=source[:300], defaults=weight)
+    seen = {"memory": memory, "source": source[:300], "message_id": message_id}
+    learning.sightings.get_or_create(**seen, defaults=weight)
     return learning
 
 
@@ -78,23 +80,19 @@ def _worded_alike(agent: Agent, kind: str, text: str) -> Learning | None:
 
 def rated(agent: Agent, *, with_imports: bool) -> list[Rated]:
     """The learnings that still have something behind them, the most confident first."""
-    sightings = Sighting.objects.exclude(memory__state=Memory.State.FORGOTTEN)
+    is_said = Q(message__is_current=True, message__withheld="")
+    # One that names no line rests on all of its memory, which an edit may have taken back.
+    is_taken_back = Q(memory__state=Memory.State.FORGOTTEN) | Q(memory__author=Author.PERSON)
+    sightings = Sighting.objects.filter(is_said | (Q(message=None) & ~is_taken_back))
     sightings = sightings.select_related("memory__chat").defer("memory__search_text")
     standing = agent.learnings.filter(is_rejected=False).order_by("pk")
     standing = standing.prefetch_related(Prefetch("sightings", sightings.order_by("pk")))
-    memories = (one.memory for learning in standing for one in learning.sightings.all())
-    prefetch_related_objects([m for m in memories if m and m.author == Author.PERSON], "revisions")
     found = []
     for learning in standing:
-        if seen := [one for one in learning.sightings.all() if not _is_edited_away(one)]:
+        if seen := learning.sightings.all():
             counted = [sighting for sighting in seen if with_imports or not sighting.is_imported]
             found.append(Rated(learning, _confidence(counted), counted))
     return sorted(found, key=lambda one: -one.confidence)
-
-
-def _is_edited_away(sighting: Sighting) -> bool:
-    memory = sighting.memory
-    return memory is not None and taken_back.is_edited_away(memory, sighting.learning.text)
 
 
 def _confidence(sightings: list[Sighting]) -> float:

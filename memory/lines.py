@@ -26,7 +26,6 @@ class _Excerpt(NamedTuple):
     text: str
     is_current: bool
     withheld: str
-    is_cited: bool
     start: int
     end: int | None
 
@@ -71,31 +70,25 @@ class LineReader:
         columns = ("id", "role", "speaker", "said_at", "text", "is_current", "withheld")
         sources = [
             _Excerpt(*row)
-            for row in read.values_list(
-                *(f"message__{name}" for name in columns), "is_cited", "start", "end"
-            )
+            for row in read.values_list(*(f"message__{name}" for name in columns), "start", "end")
         ]
-        # A restored cell may have only messages that were since replaced.
+        # A superseded cell has only messages that were since replaced.
         return [s for s in sources if s.is_current] or sources
 
-    def of_messages(self, cell: Memory) -> list[Line]:
-        """Never the cell's own text. One that is out of recall itself keeps withheld lines."""
+    def of_messages(self, cell: Memory, *, with_withheld: bool = False) -> list[Line]:
+        """Never the cell's own text."""
         return [
             self.excerpt(s, cell.person.name, s.start, s.end)
             for s in self._sources(cell)
-            if s.withheld != Withheld.ALWAYS or cell.state != Memory.State.ACTIVE
+            if with_withheld or s.withheld != Withheld.ALWAYS
         ]
 
     def of_cell(self, cell: Memory) -> list[Line]:
         """The cell's source messages where there are any, else its own text."""
-        person, current = cell.person.name, self._sources(cell)
-        # Reading what a person has taken back would bring it back.
-        is_whole = not any(s.is_cited and s.withheld == Withheld.ALWAYS for s in current)
-        if current and is_whole and not cell.origin_key.startswith("rest:"):
-            standing = (s for s in current if s.withheld != Withheld.ALWAYS)
-            return [self.excerpt(s, person, s.start, s.end) for s in standing]
-        text = cell.text
-        if cell.author == Author.RULES and not current:
+        if lines := self.of_messages(cell):
+            return lines
+        person, text = cell.person.name, cell.text
+        if cell.author == Author.RULES and not cell.sources.exists():
             # The rules left things out, and a model should see all that was said.
             raw = cell.revisions.filter(author=Author.RAW).order_by("version").last()
             text = raw.text if raw else text

@@ -1,6 +1,7 @@
 from django import forms
 
-from soulsite.core.options import Option, Switch, number
+from soulsite.core.options import Option, Snapshot, Switch, number
+from soulsite.llm.endpoint import Endpoint, distilling_endpoint
 
 REDISTIL_LIMIT = Option(
     key="SOUL_REDISTIL_LIMIT",
@@ -154,3 +155,8 @@ RECEIPT_DAYS = Option(
     default=30,
     field=number(1, 3650),
 )
+
+
+def active_endpoint(chosen: Snapshot) -> Endpoint | None:
+    """The model that distils for an agent. None means the built-in engine."""
+    return distilling_endpoint(chosen) if chosen[LLM_ENABLED] else None

@@ -66,7 +66,8 @@ def find(agent: Agent, wanted: Filter) -> QuerySet[Memory]:
         "event_at__gte": wanted.since and datetime.combine(wanted.since, time.min, zone),
         "event_at__lte": wanted.until and datetime.combine(wanted.until, time.max, zone),
     }
-    memories = agent.memories.filter(**{key: value for key, value in lookups.items() if value})
+    given = {key: value for key, value in lookups.items() if value}
+    memories: QuerySet[Memory] = agent.memories.filter(**given)
     if wanted.stamp == "unusable":
         memories = memories.filter(is_unusable(agent))
     elif wanted.stamp:

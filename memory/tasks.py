@@ -5,11 +5,12 @@ from threading import Lock
 
 from django.utils import timezone
 
-from memory import options
-from memory.compiling import catch_up, job
+from memory import nightly, options
+from memory.beliefs import reconciling
+from memory.ingest import compiling
 from memory.models import Receipt
 from memory.recall import embedding
-from memory.upkeep import nightly
+from memory.redistil import catch_up
 from soulsite.jobs.broker import WITH_FILES, app, every, has_separate_workers
 from soulsite.jobs.schedule import take_turn
 
@@ -36,9 +37,15 @@ def fetch_the_embedding_model() -> None:
 @app.task
 def run_the_pipeline() -> None:
     if take_turn("pipeline", options.SCHEDULER_INTERVAL.get()):
-        job.start_where_due()
+        compiling.start_where_due()
         catch_up.start_where_due()
         nightly.start_where_due()
+
+
+@every(seconds=2)
+@app.task
+def reconcile_what_is_new() -> None:
+    reconciling.start_where_due()
 
 
 @every(seconds=600)

@@ -1,7 +1,7 @@
 from django.urls import path
 
 from memory.models import Chat, Memory, Message, Person
-from memory.views import browser, bulk, erasing, overviews, people, redistil, upkeep
+from memory.views import browser, bulk, erasing, overviews, people, redistil, statements, upkeep
 
 app_name = "memory"
 urlpatterns = [
@@ -18,7 +18,7 @@ urlpatterns = [
     path("memory/bulk/", bulk.apply, name="bulk"),
     path("memory/bulk/<int:job_id>/undo/", bulk.undo, name="undo-bulk"),
     path("memory/timeline/", overviews.timeline, name="timeline"),
-    path("memory/facts/", overviews.facts, name="facts"),
+    path("memory/facts/", statements.facts, name="facts"),
     path("memory/people/", people.people, name="people"),
     path("memory/people/<int:person_id>/", people.person, name="person"),
     path("memory/people/<int:person_id>/profile/", people.edit_profile, name="edit-profile"),
@@ -26,17 +26,35 @@ urlpatterns = [
     path(
         "memory/profiles/<int:version_id>/restore/", people.restore_profile, name="restore-profile"
     ),
+    path("memory/people/<int:person_id>/entities/", statements.add_entity, name="add-entity"),
     path(
-        "memory/notes/<int:note_id>/dismiss/",
-        people.dismiss_note,
-        {"is_dismissed": True},
+        "memory/statements/<int:statement_id>/forget/", statements.forget, name="forget-statement"
+    ),
+    path(
+        "memory/statements/<int:statement_id>/confirm/",
+        statements.confirm,
+        name="confirm-statement",
+    ),
+    path(
+        "memory/statements/<int:statement_id>/dismiss/",
+        statements.dismiss_note,
         name="dismiss-note",
     ),
     path(
-        "memory/notes/<int:note_id>/restore/",
-        people.dismiss_note,
-        {"is_dismissed": False},
-        name="restore-note",
+        "memory/statements/<int:statement_id>/restore/",
+        statements.restore,
+        name="restore-statement",
+    ),
+    path(
+        "memory/decisions/<int:decision_id>/undo/", statements.undo_decision, name="undo-decision"
+    ),
+    path(
+        "memory/decisions/<int:decision_id>/accept/",
+        statements.accept_decision,
+        name="accept-decision",
+    ),
+    path(
+        "memory/messages/<int:message_id>/restore/", people.restore_message, name="restore-message"
     ),
     path("memory/chats/", people.chats, name="chats"),
     path("memory/chats/<int:chat_id>/", people.chat, name="chat"),

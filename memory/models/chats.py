@@ -1,3 +1,5 @@
+from typing import Self
+
 from django.db import models
 from django.utils import timezone
 
@@ -46,6 +48,11 @@ class Withheld(models.TextChoices):
     AS_STORY = "story"
 
 
+class MessageQuerySet(models.QuerySet["Message"]):
+    def visible(self) -> Self:
+        return self.filter(is_current=True, withheld="")
+
+
 class Message(Indexed):
     """What was said, as it came in. Its text never changes."""
 
@@ -72,6 +79,8 @@ class Message(Indexed):
     said_at = models.DateTimeField(null=True)
     stored_at = models.DateTimeField(default=timezone.now)
     job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+")
+
+    objects = MessageQuerySet.as_manager()
 
     class Meta:
         constraints = [

@@ -1,7 +1,7 @@
 from django.db import models
 from django.utils import timezone
 
-from memory.models.chats import Chat
+from memory.models.chats import Chat, Message
 from memory.models.memories import Memory
 from soulsite.core.models import Agent
 
@@ -30,6 +30,7 @@ class Sighting(models.Model):
 
     learning = models.ForeignKey(Learning, models.CASCADE, related_name="sightings")
     memory = models.ForeignKey(Memory, models.CASCADE, null=True, related_name="sightings")
+    message = models.ForeignKey(Message, models.CASCADE, null=True, related_name="+")
     source = models.CharField(max_length=300, blank=True)
     weight = models.FloatField()
     is_imported = models.BooleanField(default=False)

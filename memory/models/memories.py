@@ -1,4 +1,5 @@
-from typing import Any
+from datetime import datetime
+from typing import Any, Self
 
 from django.db import models
 from django.urls import reverse
@@ -31,6 +32,8 @@ class Content(models.Model):
     distilled_at = models.DateTimeField(null=True)
     author = models.CharField(max_length=10, choices=Author)
     author_name = models.CharField(max_length=200, blank=True)
+    # For a derived text: a hash of the texts that it was written from.
+    basis = models.CharField(max_length=32, blank=True, db_default="")
 
     class Meta:
         abstract = True
@@ -43,6 +46,11 @@ class Unusable(models.TextChoices):
     ROLEPLAY = "roleplay", "In-character roleplay"
     EXPLICIT = "explicit", "An explicit exchange"
     HOUSEKEEPING = "housekeeping", "Housekeeping, not conversation"
+
+
+class MemoryQuerySet(models.QuerySet["Memory"]):
+    def visible(self) -> Self:
+        return self.filter(state=Memory.State.ACTIVE)
 
 
 class Memory(Content, Indexed):
@@ -84,11 +92,18 @@ class Memory(Content, Indexed):
     origin_key = models.CharField(max_length=200, blank=True)
     rests_on = models.ManyToManyField("self", symmetrical=False, related_name="supports")
     superseded_by = models.ForeignKey("self", models.SET_NULL, null=True, related_name="corrects")
+    # Only where a statement says when it became true. Otherwise it is `said_at`.
+    valid_from = models.DateTimeField(null=True)
+    valid_until = models.DateTimeField(null=True)
+    # The chat in which another tool saved it, if it is filed elsewhere.
+    came_with = models.ForeignKey(Chat, models.SET_NULL, null=True, related_name="+")
     # The cell whose distillation also gave this one.
     split_from = models.ForeignKey("self", models.SET_NULL, null=True, related_name="splits")
     job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+")
     stored_at = models.DateTimeField(default=timezone.now)
     search_text = models.TextField(editable=False)
+
+    objects = MemoryQuerySet.as_manager()
 
     class Meta:
         verbose_name_plural = "memories"
@@ -125,9 +140,16 @@ class Memory(Content, Indexed):
         self.search_text = fold("\n".join([self.text, *self.facts]))
 
     @property
-    def remainder_key(self) -> str:
-        """Of the memory that carries on the rest, when a part of this one is corrected."""
-        return f"rest:{self.pk}"
+    def is_derived(self) -> bool:
+        """Written from other memories, and written again when they change."""
+        return self.tier != self.Tier.CELL and self.author in {Author.RULES, Author.MODEL}
+
+    @property
+    def said_at(self) -> datetime:
+        """An edit counts as said when it was made, and nothing is said in the future."""
+        if self.author == Author.PERSON and self.distilled_at:
+            return self.distilled_at
+        return min(self.event_at, self.stored_at)
 
     @property
     def is_story(self) -> bool:
@@ -143,7 +165,7 @@ class Source(models.Model):
     end = models.PositiveIntegerField(null=True)
     # False for a message that was read along with the others, but that the text does not rest on.
     is_cited = models.BooleanField(default=True)
-    # True for one from anywhere that says the same, and so is withheld when the memory is.
+    # True for one that was never read for it, and only seemed to say the same.
     restates = models.BooleanField(default=False)
 
     def __str__(self) -> str:
@@ -163,7 +185,7 @@ class Revision(Content):
         ARCHIVE = "archive", "Archived"
         REBUILD = "rebuild", "Written again"
         IMPORT = "import", "Changed at its source"
-        UNDO = "undo", "Re-distillation undone"
+        UNDO = "undo", "Undone"
 
     memory = models.ForeignKey(Memory, models.CASCADE, related_name="revisions", db_index=False)
     version = models.PositiveIntegerField()

@@ -3,8 +3,13 @@
 from django.db import models
 from django.utils import timezone
 
-from memory.models.chats import Message, Person
+from memory.models.chats import Person
 from memory.models.memories import Author
+
+
+class ProfileManager(models.Manager["ProfileVersion"]):
+    def current(self, person_id: int) -> "ProfileVersion | None":
+        return self.filter(person=person_id).order_by("-pk").first()
 
 
 class ProfileVersion(models.Model):
@@ -19,35 +24,11 @@ class ProfileVersion(models.Model):
     author_name = models.CharField(max_length=200, blank=True)
     created_at = models.DateTimeField(default=timezone.now)
 
+    objects = ProfileManager()
+
     def __str__(self) -> str:
         return f"profile {self.pk}"
 
     @property
     def text(self) -> str:
         return " ".join(line["text"] for line in self.lines)
-
-
-class Note(models.Model):
-    """A passing circumstance: a fact that holds from one day to another, both included."""
-
-    class State(models.TextChoices):
-        ACTIVE = "active"
-        REPLACED = "replaced"
-        DISMISSED = "dismissed"
-
-    person = models.ForeignKey(Person, models.CASCADE, related_name="notes", db_index=False)
-    messages = models.ManyToManyField(Message, related_name="notes")
-    text = models.TextField()
-    subject = models.TextField()  # Stems, separated by spaces.
-    first_day = models.DateField()
-    last_day = models.DateField()
-    priority = models.SmallIntegerField(default=0)  # From -3 to 3.
-    confidence = models.FloatField()
-    state = models.CharField(max_length=10, choices=State, default=State.ACTIVE)
-    created_at = models.DateTimeField(default=timezone.now)
-
-    class Meta:
-        indexes = [models.Index(fields=["person", "last_day"], name="note_windows")]
-
-    def __str__(self) -> str:
-        return f"note {self.pk}"

@@ -1,4 +1,3 @@
-import re
 from typing import Any
 
 from django.db import models
@@ -18,6 +17,8 @@ class Receipt(models.Model):
     turn = models.CharField(max_length=40, blank=True)
     created_at = models.DateTimeField(default=timezone.now)
     shown = models.JSONField(default=list)  # Ids, which is all that rotation reads.
+    # For all that it told from memory: whether that is a message, its id, and its telling terms.
+    given = models.JSONField(default=list)
     message = models.TextField(blank=True)
     parts = models.JSONField(default=list)
     memories = models.JSONField(default=list)
@@ -49,18 +50,6 @@ class Receipt(models.Model):
     def recalled_text(self) -> str:
         """From the profile on, which goes at the head of the person's message."""
         return "\n\n".join(p["text"] for p in self.parts_with_text() if p["name"] not in _STABLE)
-
-    def records(self) -> list[str]:
-        """What the prompt told the agent from memory, without the labels."""
-        found = [one["text"] for one in self.memories if not one["held_back"]]
-        for part in self.parts_with_text():
-            if part["name"] in {"Profile", "Notes", "Foresight"}:
-                lines = part["text"].split("\n")[1:]
-                found += [
-                    re.sub(r"^- | on [\d-]{10}(?=: )| \([\w ]*until [\d-]{10}\)$", "", n)
-                    for n in lines
-                ]
-        return found
 
     def as_json(self) -> dict[str, Any]:
         receipt = {"id": self.pk, "tokens": self.tokens, "parts": self.parts}

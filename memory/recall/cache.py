@@ -4,13 +4,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from threading import Lock
-from zoneinfo import ZoneInfo
 
 from memory import counter
 from memory.recall import database_vectors, entries
 from memory.recall.database_search import InDatabase
 from memory.recall.index import Index
 from soulsite.core.models import Agent
+from soulsite.core.options import Snapshot
+from soulsite.core.time_zone import zone_in
+from soulsite.llm.embeddings import active_embedder, key_of
 
 # Past this, the indexes that have been unused for longest are dropped.
 MAX_BYTES = 520 * 1024**2
@@ -29,7 +31,9 @@ _slots: dict[int, _Slot] = {}
 
 
 @contextmanager
-def current(agent: Agent, model_key: str, zone: ZoneInfo) -> Iterator[Index]:
+def current(agent: Agent, chosen: Snapshot) -> Iterator[Index]:
+    """Not inside a transaction: the index is shared, and must not see what may be rolled back."""
+    model_key, zone = key_of(active_embedder(chosen)), zone_in(chosen)
     slot = _slot_for(agent)
     with slot.lock:
         # Read first: what commits during the load is then loaded again, not missed.

@@ -9,7 +9,7 @@ from pgvector import HalfVector
 
 from memory.recall.database_vectors import TABLE, id_of, run
 from memory.recall.entries import Key
-from memory.recall.vectors import CENTRE_PRIOR, Floats, Mask, View, highest, spread_of
+from memory.recall.vectors import CENTRE_PRIOR, Cosines, Floats, Mask, View, highest, spread_of
 
 NEAREST, BY_WORDS, SAMPLE = 200, 150, 200
 
@@ -48,6 +48,13 @@ class InDatabase:
             rows, matrix, self._centre, spread_of(matrix, self._centre), np.isin(rows, typical)
         )
 
+    def nearest(self, rows: Sequence[int], among: Sequence[Mask], count: int) -> list[Cosines]:
+        stored, found = self._fetch(rows), []
+        for row, mask in zip(rows, among, strict=True):
+            vector = _as_matrix([stored[row]])[0] if row in stored else None
+            found.append({} if vector is None else self._nearest(vector, mask, count))
+        return found
+
     def _take_a_sample(self, embedded: Mask) -> None:
         """It stands in for the whole store, and is taken again when that has grown by a tenth."""
         if self._count <= self._sampled_from * 1.1:
@@ -60,19 +67,18 @@ class InDatabase:
             # While the table is still being filled, the sample is short, and is soon taken again.
             self._sampled_from = min(self._count, len(embedded) * len(self._sample) // len(wanted))
 
-    def _nearest(self, query: Floats, embedded: Mask) -> list[int]:
+    def _nearest(self, query: Floats, embedded: Mask, count: int = NEAREST) -> Cosines:
         """Exactly, and among the eligible rows only. The shorter list of the two is sent."""
         is_most = np.count_nonzero(embedded) > len(embedded) / 2
         rows = np.flatnonzero(embedded != is_most).tolist()
         # A rewritten text has a withdrawn row too, under the same id.
         named = self._ids(row for row in rows if self._rows[self._keys[row]] == row)
         found = run(
-            f"SELECT id FROM {TABLE} WHERE agent_id = %s AND model = %s "
-            f"AND id {'<> ALL' if is_most else '= ANY'}(%s::bigint[]) "
-            f"ORDER BY embedding <#> %s::halfvec LIMIT {NEAREST}",
-            [self._agent_id, self._model, named, HalfVector(query).to_text()],
+            f"SELECT id, embedding <#> %s::halfvec FROM {TABLE} WHERE agent_id = %s AND model = %s "
+            f"AND id {'<> ALL' if is_most else '= ANY'}(%s::bigint[]) ORDER BY 2 LIMIT {count}",
+            [HalfVector(query).to_text(), self._agent_id, self._model, named],
         )
-        return [row for row, _ in self._by_row(found) if embedded[row]]
+        return {row: -columns[1] for row, columns in self._by_row(found) if embedded[row]}
 
     def _fetch(self, rows: Iterable[int]) -> dict[int, bytes]:
         found = run(

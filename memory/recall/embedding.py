@@ -58,6 +58,14 @@ def _uncopied(agent: Agent, embedder: Embedder | None) -> list[QuerySet[Any]]:
     ]
 
 
+def is_behind(agent: Agent) -> bool:
+    """Are there texts that will have a vector soon? After a failure, nobody waits for them."""
+    job = control.latest(Embedding, agent)
+    has_failed = job and job.state in {Job.State.FAILED, Job.State.CANCELLED}
+    embedder = active_embedder(Snapshot(agent))
+    return bool(embedder and not has_failed and any(r.exists() for r in _waiting(agent, embedder)))
+
+
 def start(agent: Agent) -> Job:
     return control.start_routine(Embedding, agent, [0])
 

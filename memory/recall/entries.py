@@ -7,11 +7,13 @@ from enum import IntFlag, auto
 
 from django.db.models import F, Value
 
-from memory.models import Memory, Message, Unusable, Withheld
+from memory.models import Author, Memory, Message, Unusable, Withheld
+from memory.text import quotes
 from soulsite.core.text.masking import mask
 
 CHAT_HISTORY = "chat_history"
 TIERS = (*Memory.Tier.values, CHAT_HISTORY)
+_DISTILLED = (Memory.Tier.CELL, Author.MODEL)
 
 # Whether it is a message, and its id.
 Key = tuple[bool, int]
@@ -22,6 +24,7 @@ class Mark(IntFlag):
     STORY = auto()
     UNSTAMPED = auto()
     SHARED = auto()
+    OWN_WORDS = auto()  # What the person told, or a finished memory.
 
 
 @dataclass(slots=True)
@@ -35,6 +38,9 @@ class Entry:
     at: datetime | None
     marks: int
     vector: bytes | None
+    said_at: datetime
+    valid_from: datetime | None = None
+    valid_until: datetime | None = None
     salience: float = 0
     looks_ahead_to: date | None = None
 
@@ -53,10 +59,15 @@ def changed_since(
         *("pk", "tier", "text", "facts", "person", "chat", "event_at", "is_dated", "state"),
         *("distilled_at", "unusable", "overruled", "is_shared", "pinned", "intensity"),
         *("foresight", "repeats", "values", "embedded_with"),
+        *("author", "stored_at", "valid_from", "valid_until"),
         named=True,
     ).iterator(2000):
         unusable = "" if row.overruled else row.unusable
-        is_out = row.state != Memory.State.ACTIVE or unusable == Unusable.HOUSEKEEPING
+        is_believed = row.state == Memory.State.ACTIVE or row.valid_until is not None
+        is_out = not is_believed or unusable == Unusable.HOUSEKEEPING
+        is_owners = row.author == Author.PERSON
+        is_finished = row.author == Author.OUTSIDE or (row.tier, row.author) == _DISTILLED
+        said_at = (is_owners and row.distilled_at) or min(row.event_at, row.stored_at)
         is_unstamped = row.tier == Memory.Tier.CELL and not row.distilled_at
         ahead = (date.fromisoformat(coming["until"]) for coming in row.foresight)
         yield Entry(
@@ -67,7 +78,12 @@ def changed_since(
             person=row.person,
             chat=row.chat or 0,
             at=row.event_at if row.is_dated else None,
-            marks=_marks(is_out, bool(unusable), is_unstamped, row.is_shared),
+            said_at=said_at,
+            valid_from=row.valid_from,
+            valid_until=row.valid_until,
+            marks=_marks(
+                is_out, bool(unusable), is_unstamped, row.is_shared, is_owners or is_finished
+            ),
             vector=row.values if row.embedded_with == model_key else None,
             salience=1 if row.pinned else row.intensity / 2 + min(row.repeats, 5) / 10,
             looks_ahead_to=max(ahead, default=None),
@@ -79,10 +95,11 @@ def changed_since(
     )
     for line in messages.values_list(
         *("pk", "text", "speaker", "chat__person", "chat", "said_at", "is_current", "withheld"),
-        *("is_machine", "values", "embedded_with"),
+        *("role", "stored_at", "is_machine", "values", "embedded_with"),
         named=True,
     ).iterator(2000):
         is_out = not line.is_current or line.is_machine or line.withheld == Withheld.ALWAYS
+        is_told = line.role == Message.Role.USER and not quotes.only_asks(line.text)
         yield Entry(
             key=(True, line.pk),
             tier=CHAT_HISTORY,
@@ -91,7 +108,8 @@ def changed_since(
             person=line.chat__person,
             chat=line.chat,
             at=line.said_at,
-            marks=_marks(is_out, line.withheld == Withheld.AS_STORY, False, False),
+            said_at=min(line.said_at or line.stored_at, line.stored_at),
+            marks=_marks(is_out, line.withheld == Withheld.AS_STORY, False, False, is_told),
             vector=line.values if line.embedded_with == model_key else None,
         )
 

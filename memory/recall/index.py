@@ -21,6 +21,7 @@ _COLUMNS: dict[str, Any] = {
     **dict.fromkeys(("person", "chat", "text_hash"), np.int64),
     **dict.fromkeys(("occasion", "speaker", "month", "previous", "next", "ahead"), np.int32),
     **dict.fromkeys(("length", "log_length", "salience"), np.float32),
+    **dict.fromkeys(("said", "since", "until"), np.float64),
     **dict.fromkeys(("tier", "marks"), np.uint8),
     **dict.fromkeys(("asks", "ends_asking", "says_when", "opens", "has_vector"), np.bool_),
 }
@@ -69,6 +70,10 @@ class Index:
     def is_mostly_replaced(self) -> bool:
         return len(self) > 2 * len(self.rows) + 1000
 
+    def rarity(self, term: str) -> float:
+        holding = len(self.postings[term][0]) if term in self.postings else 0
+        return log(1 + (len(self) + 0.5) / (holding + 0.5))
+
     def put(self, entry: Entry) -> None:
         """Add or update an entry. New text takes a new row, and the old row is withdrawn."""
         columns, row = self._columns, self.rows.get(entry.key)
@@ -79,6 +84,9 @@ class Index:
             row = self._append(entry)
             columns["text_hash"][row] = text_hash
         columns["marks"][row] = entry.marks
+        columns["said"][row] = entry.said_at.timestamp()
+        columns["since"][row] = (entry.valid_from or entry.said_at).timestamp()
+        columns["until"][row] = entry.valid_until.timestamp() if entry.valid_until else np.inf
         columns["salience"][row] = entry.salience
         columns["ahead"][row] = entry.looks_ahead_to.toordinal() if entry.looks_ahead_to else 0
         if entry.vector and not columns["has_vector"][row]:

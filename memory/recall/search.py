@@ -2,21 +2,20 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime
 from typing import Any
-from zoneinfo import ZoneInfo
 
 from django.utils import timezone
 
 from memory import options
-from memory.distil.engine import active_endpoint
 from memory.lines import LineReader
 from memory.models import Chat, IndexState, Memory, Person
-from memory.recall import cache, winners
+from memory.options import active_endpoint
+from memory.recall import cache, rows
 from memory.recall.audience import Audience
-from memory.recall.entries import CHAT_HISTORY, TIERS, Mark
+from memory.recall.entries import CHAT_HISTORY, TIERS, Key, Mark
 from memory.recall.index import Index
-from memory.recall.ranking import Query, Ranked, rank, topic_of
+from memory.recall.ranking import Query, rank, topic_of
 from memory.recall.vectors import Floats, Mask
 from memory.text.excerpts import best_part
 from soulsite.core.errors import Refusal
@@ -26,9 +25,10 @@ from soulsite.core.text.encoding import storable
 from soulsite.core.text.masking import mask
 from soulsite.core.time_zone import zone_in
 from soulsite.jobs import usage
-from soulsite.llm.embeddings import Embedder, active_embedder, key_of
+from soulsite.llm.embeddings import Embedder, active_embedder
 
 MAX_LIMIT = 200
+MAX_SUCCESSORS = 100
 MAX_QUERY_CHARS = 4000
 MAX_TEXT_CHARS = 1000
 # A chat must not wait on a stalled embedding server. Past this, words alone answer.
@@ -39,22 +39,75 @@ MIN_SIMILARITY = 0.3
 
 @dataclass(frozen=True)
 class Hit:
-    id: int | str  # A message's is "message-N", so that it cannot be taken for a memory's.
-    tier: str
+    key: Key
+    row: rows.Row
     text: str
-    label: str
+    day: date
+    place: str
+    until: date | None
     sources: list[str]
     parts: dict[str, float]
     is_relevant: bool
-    chat_id: int | None
+
+    @property
+    def id(self) -> int | str:
+        """A message's is "message-N", so that it cannot be taken for a memory's."""
+        return f"message-{self.row.id}" if self.key[0] else self.row.id
+
+    @property
+    def tier(self) -> str:
+        return self.row.tier
+
+    @property
+    def label(self) -> str:
+        ending = f", until {self.until}" if self.until else ""
+        return f"Recalled memory from {self.day} ({self.place}){ending}"
 
     @property
     def score(self) -> float:
         return round(sum(self.parts.values()), 2)
 
-    def as_json(self) -> dict[str, Any]:
+    def summary(self) -> dict[str, Any]:
         names = ("id", "tier", "text", "label", "score", "sources", "parts")
         return {name: getattr(self, name) for name in names} | {"relevant": self.is_relevant}
+
+    def as_json(self) -> dict[str, Any]:
+        names = ("statements", "valid_from", "valid_until")
+        return self.summary() | {name: getattr(self.row, name) for name in names}
+
+
+@dataclass(frozen=True)
+class Labeller:
+    """Turns rows into hits, for one asker."""
+
+    query: str
+    reader: LineReader
+    person: str
+    audience: Audience
+
+    def hit(
+        self, key: Key, row: rows.Row, parts: dict[str, float], is_relevant: bool = True
+    ) -> Hit:
+        sources, zone = row.sources, self.reader.zone
+        if row.tier == CHAT_HISTORY:
+            speaker = self.reader.speakers.label(row.role, row.speaker, self.person)
+            text = f"{speaker}: {best_part(mask(row.text), self.query, MAX_TEXT_CHARS)}"
+            place = f"{row.chat_path}, chat history"
+        else:
+            text, place = best_part(row.text, self.query, MAX_TEXT_CHARS), self._place(row)
+        place += ", story" * row.is_story
+        if row.person_id != self.audience.asker:
+            # The text is shared. Where its owner said it is not.
+            place, sources = "shared", []
+        until = row.valid_until and row.valid_until.astimezone(zone).date()
+        day = row.at.astimezone(zone).date()
+        return Hit(key, row, text, day, place, until, sources, parts, is_relevant)
+
+    def _place(self, memory: rows.Row) -> str:
+        if memory.tier != Memory.Tier.CELL:
+            return "diary" if memory.tier == Memory.Tier.DIARY else "long-term memory"
+        is_here = memory.chat_id == self.audience.chat
+        return "same chat" if is_here else f"other chat: {memory.chat_path or 'none'}"
 
 
 def search(
@@ -66,6 +119,7 @@ def search(
     is_group: bool = False,
     limit: int = 10,
     tiers: Collection[str] = TIERS,
+    as_of: datetime | None = None,
 ) -> list[Hit]:
     """A plain search: it starts no cooldown, and obeys none."""
     if not 1 <= limit <= MAX_LIMIT:
@@ -79,8 +133,7 @@ def search(
     chosen = Snapshot(agent)
     zone, embedder = zone_in(chosen), active_embedder(chosen)
     audience = Audience.find(agent, person, chat, is_group)
-    model_key = key_of(embedder)
-    with cache.current(agent, model_key, zone) as index:
+    with cache.current(agent, chosen) as index:
         topic = topic_of(index, text)
     # The index is not held meanwhile, as an embedding server can be slow.
     query = Query(
@@ -90,13 +143,45 @@ def search(
         chat=audience.chat,
         today=timezone.localdate(timezone=zone),
     )
-    with cache.current(agent, model_key, zone) as index:
+    with cache.current(agent, chosen) as index:
         eligible = _eligible(index, chosen, audience.asker, tiers)
+        if as_of:
+            eligible &= (index["since"] <= as_of.timestamp()) & (as_of.timestamp() < index["until"])
         ranked = {index.keys[found.row]: found for found in rank(index, eligible, query, limit)}
-    reader = LineReader.following(chosen)
-    stored = winners.load(ranked.keys())
-    found = ((stored[key], scored) for key, scored in ranked.items() if key in stored)
-    return [_hit(row, scored, query, reader, person, audience.asker) for row, scored in found]
+    labeller = Labeller(text, LineReader.following(chosen), person, audience)
+    stored = rows.load(ranked.keys())
+    hits = [
+        labeller.hit(key, stored[key], one.parts, one.has_words or one.similarity >= MIN_SIMILARITY)
+        for key, one in ranked.items()
+        if key in stored
+    ]
+    if as_of:
+        return [hit for hit in hits if not hit.row.valid_until or as_of < hit.row.valid_until]
+    return _with_successors(hits, labeller, tiers)[:limit]
+
+
+def _with_successors(hits: list[Hit], labeller: Labeller, tiers: Collection[str]) -> list[Hit]:
+    """What has ended comes only after what holds in its place."""
+    found: dict[Key, Hit] = {}
+    for hit in hits:
+        since = successors(hit, labeller)
+        if since or not hit.row.valid_until:
+            for one in (*(new for new in reversed(since) if new.tier in tiers), hit):
+                found.setdefault(one.key, one)
+    return list(found.values())
+
+
+def successors(hit: Hit, labeller: Labeller) -> list[Hit]:
+    """What ended it and, if that has ended too, what holds now. None that the asker may not see."""
+    chain: list[Hit] = []
+    pk = hit.row.successor
+    while pk and len(chain) < MAX_SUCCESSORS and (row := rows.load([(False, pk)]).get((False, pk))):
+        if row.person_id != labeller.audience.asker and not row.is_shared:
+            return []
+        if row.statements:  # Otherwise it was merged into its own successor.
+            chain.append(labeller.hit((False, pk), row, hit.parts, hit.is_relevant))
+        pk = row.successor
+    return chain if len(chain) < 3 else [chain[0], chain[-1]]
 
 
 def _embed(agent: Agent, embedder: Embedder | None, text: str) -> Floats | None:
@@ -126,34 +211,3 @@ def _eligible(index: Index, chosen: Snapshot, person_id: int, tiers: Collection[
     for tier in set(TIERS).difference(tiers):
         eligible &= index["tier"] != TIERS.index(tier)
     return eligible
-
-
-def _hit(
-    row: winners.Row, found: Ranked, query: Query, reader: LineReader, person: str, asker: int
-) -> Hit:
-    identity: int | str
-    sources = row.sources
-    if row.tier == CHAT_HISTORY:
-        speaker = reader.speakers.label(row.role, row.speaker, person)
-        text = f"{speaker}: {best_part(mask(row.text), query.text, MAX_TEXT_CHARS)}"
-        identity, place = f"message-{row.id}", f"{row.chat_path}, chat history"
-    else:
-        text = best_part(row.text, query.text, MAX_TEXT_CHARS)
-        identity, place = row.id, _place(row, query.chat)
-    place += ", story" * row.is_story
-    if row.person_id != asker:
-        # The text is shared. Where its owner said it is not.
-        place, sources = "shared", []
-    is_relevant = found.has_words or found.similarity >= MIN_SIMILARITY
-    label = _label(row.at, place, reader.zone)
-    return Hit(identity, row.tier, text, label, sources, found.parts, is_relevant, row.chat_id)
-
-
-def _place(memory: winners.Row, chat_id: int) -> str:
-    if memory.tier != Memory.Tier.CELL:
-        return "diary" if memory.tier == Memory.Tier.DIARY else "long-term memory"
-    return "same chat" if memory.chat_id == chat_id else f"other chat: {memory.chat_path or 'none'}"
-
-
-def _label(at: datetime, place: str, zone: ZoneInfo) -> str:
-    return f"Recalled memory from {at.astimezone(zone).date()} ({place})"

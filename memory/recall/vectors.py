@@ -1,5 +1,6 @@
 """Where an index keeps its rows' vectors. Ranking sees the same View, wherever that is."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -8,6 +9,7 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float32]
 Mask = NDArray[np.bool_]
+Cosines = dict[int, float]  # By row.
 
 # Pulls the mean of a small store towards zero, where it would say more about chance than habit.
 CENTRE_PRIOR = 30
@@ -43,6 +45,9 @@ class Vectors(Protocol):
 
     def view(self, query: Floats, embedded: Mask, by_words: Floats) -> View | None:
         """`embedded` are the eligible rows that have a vector, and `by_words` their word scores."""
+
+    def nearest(self, rows: Sequence[int], among: Sequence[Mask], count: int) -> list[Cosines]:
+        """For each row, the nearest of those in its mask. All of them have a vector."""
 
 
 def spread_of(matrix: Floats, centre: Floats) -> Floats:
@@ -95,6 +100,15 @@ class InProcess:
         rows = slice(len(embedded))
         self._measure_new_ones(rows)
         return View(rows, self._matrix[rows], self._centre, self._spread[rows], embedded)
+
+    def nearest(self, rows: Sequence[int], among: Sequence[Mask], count: int) -> list[Cosines]:
+        # Rows are mostly in the order of time, so a search of later ones skips much of the store.
+        start, end = min(int(np.argmax(mask)) for mask in among), len(among[0])
+        cosines = (self._matrix[start:end] @ self._matrix[list(rows)].T).T
+        return [
+            {start + int(n): float(theirs[n]) for n in highest(theirs, mask[start:], count)}
+            for theirs, mask in zip(cosines, among, strict=True)
+        ]
 
     def _measure_new_ones(self, in_use: slice) -> None:
         """The centre moves only when the store has grown by a tenth."""

@@ -10,14 +10,16 @@ from typing import Any
 from django.db import transaction
 from django.utils import timezone
 
-from memory import cells, changes, options, queries, taken_back
-from memory.distil.attempt import Attempt, Outcome, distiller
-from memory.distil.engine import active_endpoint
+from memory import counter, options, queries
+from memory.beliefs.state import Actor
+from memory.derive import profile
+from memory.extract.attempt import Attempt, Outcome, distiller
+from memory.ingest import cells, gate
 from memory.lines import LineReader
-from memory.models import Memory, Person, Unusable
-from memory.redistil import corrections, sifting, undo
+from memory.models import Decision, Memory, Person, Unusable
+from memory.options import active_endpoint
+from memory.redistil import undo
 from memory.redistil.plan import Plan
-from memory.upkeep import profile
 from soulsite.core.models import Agent
 from soulsite.core.options import Snapshot
 from soulsite.core.text.formatting import count
@@ -27,7 +29,7 @@ from soulsite.jobs.leases import Lease, Result
 from soulsite.jobs.models import Job
 
 CHANGED = Result(Outcome.SKIPPED, "The cell was changed meanwhile, and that change stands.")
-ERASED = Result(Outcome.SKIPPED, "The answer says only what was erased.")
+TAKEN_BACK = Result(Outcome.SKIPPED, "The answer says only what was forgotten, edited or erased.")
 
 
 @transaction.atomic
@@ -80,7 +82,7 @@ class Redistil(JobKind):
 
         if model != job.params["model"]:
             Job.objects.filter(pk=job.pk).update(params={**job.params, "model": model})
-        reader, gone = LineReader.for_agent(job.agent), taken_back.Statements(job.agent_id)
+        reader = LineReader.for_agent(job.agent)
 
         def work(lease: Lease) -> Commit:
             # Nothing more may go to a model that the user has just changed or switched off.
@@ -92,7 +94,7 @@ class Redistil(JobKind):
             if cell.unusable in exclusions and not cell.overruled:
                 return lambda: Result(Outcome.SKIPPED_UNUSABLE, f"{cell.get_unusable_display()}.")
             tried = attempt(reader.of_cell(cell), lease.revoked)
-            return partial(_store, cell, tried, model, job, gone)
+            return partial(_store, cell, tried, model, job)
 
         with distiller(job.agent, endpoint) as attempt:
             yield work
@@ -116,11 +118,6 @@ class Redistil(JobKind):
             )
         if trimmed := job.items.filter(outcome=Outcome.REWRITTEN).exclude(reason="").count():
             parts.append(f"In {trimmed:,}, the checks left out a part of the model's answer.")
-        if corrected := corrections.superseded_after(job.pk).count():
-            parts.append(
-                f"{count(corrected, 'memory', 'memories')} that a later conversation corrects "
-                "went to Superseded."
-            )
         if timed_out := counters[Outcome.TIMED_OUT]:
             parts.append(
                 f"{count(timed_out, 'cell')} timed out and stayed untouched: raise "
@@ -135,31 +132,25 @@ class Redistil(JobKind):
         return {"can_undo": not job.is_live and undo.undoable(job).exists()}
 
     def clean_up(self, job: Job) -> None:
-        rewritten = Person.objects.filter(memories__revisions__job=job).distinct()
-        for person in rewritten:
-            profile.refresh_by_rules(person)
-        if job.params["model"] and rewritten and not undo.was_asked_for(job):
-            corrections.start(job, rewritten)
+        for person in Person.objects.filter(pk__in=job.decisions.values("person")):
+            profile.refresh(person)
 
 
-def _store(
-    seen: Memory, attempt: Attempt, model: str, job: Job, gone: taken_back.Statements
-) -> Result:
+def _store(seen: Memory, attempt: Attempt, model: str, job: Job) -> Result:
     result = Result(attempt.outcome, attempt.reason, attempt.tokens, attempt.warning)
-    drafts = sifting.without_erased(seen, attempt.drafts)
-    if not drafts:
-        Memory.objects.filter(pk=seen.pk).update(tried_at=timezone.now())
-        return replace(ERASED, tokens=attempt.tokens) if attempt.drafts else result
-    cell = changes.locked(seen)
-    if cell.version != seen.version:
+    counter.advance(seen.agent_id)
+    if not (cell := Memory.objects.filter(pk=seen.pk, version=seen.version).first()):
         return replace(CHANGED, tokens=attempt.tokens)
+    by = Actor(model or "rules", Decision.By.JOB, job)
+    if not (drafts := gate.sift(seen.person, attempt.drafts, by, joins_repeats=False)):
+        Memory.objects.filter(pk=seen.pk).update(tried_at=timezone.now())
+        return replace(TAKEN_BACK, tokens=attempt.tokens) if attempt.drafts else result
+    if drafts != attempt.drafts:  # What the gate has withheld may have changed the cell.
+        cell.refresh_from_db()
+        if cell.state != Memory.State.ACTIVE:
+            return replace(TAKEN_BACK, tokens=attempt.tokens)
     is_imported = cell.job_id is not None
-    drafts = [part for draft in drafts for part in sifting.divided(cell, draft, gone)]
     memories = cells.rewrite(cell, drafts, model, job)
     if not cell.is_story:
         cells.note_lessons(attempt.lessons, drafts, memories, is_imported=is_imported)
-    for memory in memories:
-        # Stored and then forgotten, so that its messages leave recall too, and it can be restored.
-        if twin := gone.repeated_by(memory, memory.text):
-            changes.move(memory, Memory.State.FORGOTTEN, by=f"the change to memory {twin}")
     return result

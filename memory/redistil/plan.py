@@ -8,9 +8,10 @@ from django.db.models import Avg, F, QuerySet
 from django.db.models.functions import Length
 
 from memory import options, queries
-from memory.distil import prompt
-from memory.distil.engine import active_endpoint
+from memory.beliefs import reconciling
+from memory.extract import prompt
 from memory.models import Author, Memory, Source
+from memory.options import active_endpoint
 from memory.text.speakers import Speakers
 from soulsite.core.models import Agent
 from soulsite.core.options import Snapshot
@@ -19,6 +20,7 @@ from soulsite.llm.tokens import estimate_tokens
 
 SAMPLE_SIZE = 100
 ANSWER_TOKENS = 200
+STATEMENTS_PER_CELL = 2
 # Until a model has been timed here: tokens read and written in a second, by a typical one.
 LOCAL_SPEED, HOSTED_SPEED = (200, 20), (4000, 70)
 RULES_SECONDS_PER_CELL = 0.02
@@ -79,9 +81,11 @@ class Plan:
             job__params__model=self.endpoint.model, outcome__in=["rewritten", "skipped"]
         )
         measured = timed.order_by("-pk")[:SAMPLE_SIZE].aggregate(mean=Avg("seconds"))["mean"]
-        rounds = ceil(count / options.REDISTIL_CONCURRENCY.get())
+        reconciling_calls = count * STATEMENTS_PER_CELL / reconciling.STATEMENTS_PER_CALL
+        rounds = ceil((count + reconciling_calls) / options.REDISTIL_CONCURRENCY.get())
+        tokens = count * (read + ANSWER_TOKENS) + reconciling_calls * reconciling.TOKENS_PER_CALL
         return Estimate(
-            tokens=int(float(f"{count * (read + ANSWER_TOKENS):.2g}")),
+            tokens=int(float(f"{tokens:.2g}")),
             seconds=rounds * (measured or read / reading + ANSWER_TOKENS / writing),
             is_measured=bool(measured),
         )

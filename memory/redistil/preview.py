@@ -2,10 +2,10 @@
 
 from threading import Event
 
-from memory.distil.attempt import Attempt, distiller
-from memory.distil.engine import active_endpoint
+from memory.extract.attempt import Attempt, distiller
 from memory.lines import LineReader
 from memory.models import Memory
+from memory.options import active_endpoint
 from memory.redistil.plan import Plan
 from soulsite.core.errors import Refusal
 from soulsite.core.options import Snapshot

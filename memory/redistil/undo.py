@@ -5,10 +5,12 @@ from contextlib import contextmanager
 from functools import partial
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 
-from memory import changes
-from memory.models import Memory, Revision
+from memory import counter
+from memory.beliefs import decisions
+from memory.beliefs.state import Actor
+from memory.models import Decision, Revision, Statement
 from soulsite.core.errors import Refusal
 from soulsite.core.text.formatting import count
 from soulsite.jobs import control, states
@@ -17,7 +19,6 @@ from soulsite.jobs.leases import FAILED, Result
 from soulsite.jobs.models import Job
 
 RESTORED, LEFT_ALONE = "restored", "left_alone"
-_BY_A_PASS = Q(action=Revision.Action.SUPERSEDE, job__kind="redistil")
 
 
 def rewrites(job: Job) -> QuerySet[Revision]:
@@ -29,15 +30,14 @@ def undoable(job: Job) -> QuerySet[Revision]:
 
 
 def _still_standing(revisions: QuerySet[Revision]) -> QuerySet[Revision]:
-    """Those whose cell has the text that they gave it, and was put aside by nothing but a pass."""
-    later = Revision.objects.filter(memory=OuterRef("memory"), version__gt=OuterRef("version"))
-    changed = later.exclude(action__in=[Revision.Action.FORGET, Revision.Action.RESTORE])
-    kept = [Memory.State.ACTIVE, Memory.State.SUPERSEDED]
-    return revisions.filter(~Exists(changed.exclude(_BY_A_PASS)), memory__state__in=kept)
-
-
-def was_asked_for(job: Job) -> bool:
-    return job.agent.jobs.filter(kind=Undo.name, params__of=job.pk).exists()
+    """Those that are not undone, and of whose memories none was edited or forgotten since."""
+    own = Decision.objects.standing().filter(memory=OuterRef("memory"), version=OuterRef("version"))
+    taken_back = Statement.objects.filter(
+        made_by__memory=OuterRef("memory"),
+        made_by__version=OuterRef("version"),
+        state__in=(Statement.State.FORGOTTEN, Statement.State.EDITED),
+    )
+    return revisions.filter(Exists(own), ~Exists(taken_back))
 
 
 @transaction.atomic
@@ -53,29 +53,17 @@ def undo_pass(job: Job, *, by: str) -> Job:
 
 @transaction.atomic(savepoint=False)
 def undo_rewrite(revision_id: int, *, by: str, job: Job | None = None) -> Result:
-    revision = Revision.objects.filter(pk=revision_id).first()
-    if revision is None:
-        return Result(LEFT_ALONE, "The cell no longer exists.")
-    changes.locked(revision.memory)
+    if not (revision := Revision.objects.filter(pk=revision_id).first()):
+        return Result(LEFT_ALONE, "The cell's earlier text no longer exists.")
+    counter.advance(revision.memory.agent_id)
     if not _still_standing(Revision.objects.filter(pk=revision_id)).exists():
         return Result(LEFT_ALONE, "The cell has changed since.")
     try:
-        with transaction.atomic():
-            _lift_corrections(revision.memory, by, job)
-            changes.revert(revision, by=by, action=Revision.Action.UNDO, job=job)
+        rewrite = revision.memory.decisions.standing().get(version=revision.version)
+        decisions.undo(rewrite, Actor(by, job=job))
     except Refusal as refusal:
         return Result(LEFT_ALONE, str(refusal))
     return Result(RESTORED)
-
-
-def _lift_corrections(cell: Memory, by: str, job: Job | None) -> None:
-    """Restore what a pass superseded among the cell's memories, or on their word."""
-    family = [cell.pk, *cell.splits.values_list("pk", flat=True)]
-    last_change = Revision.objects.filter(memory=OuterRef("pk"), version=OuterRef("version") - 1)
-    for memory in Memory.objects.filter(
-        Q(pk__in=family) | Q(superseded_by__in=family), Exists(last_change.filter(_BY_A_PASS))
-    ):
-        changes.move(memory, Memory.State.ACTIVE, by=by, job=job)
 
 
 @register

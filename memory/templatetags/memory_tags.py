@@ -6,6 +6,7 @@ from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
 from memory.learnings import name_of_witness
+from memory.models import Decision, Statement
 from memory.text.excerpts import best_part
 from memory.text.words import fold
 from soulsite.core.text.formatting import shorten
@@ -52,3 +53,9 @@ def about(text: str, topic: str) -> str:
 @register.filter
 def masked(text: str) -> str:
     return mask(text, 0, 2000)
+
+
+@register.filter
+def is_confirmed(statement: Statement) -> bool:
+    standing = (one.action for one in statement.decisions.all() if not one.undone_at)
+    return Decision.Action.CONFIRM in standing

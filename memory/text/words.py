@@ -23,12 +23,9 @@ _MAY_GO_ON = re.compile(
     r"|ave|rd|jr|sr|jan|feb|mar|apr|jun|jul|aug|sept?|oct|nov|dec|tues?|thu(?:rs)?|fri|[a-z])\.)$",
     re.IGNORECASE,
 )
+NAME_OR_NUMBER = re.compile(r"(?<=[\w,] )[A-ZÀ-ÞА-ЯΑ-Ω][^\W_]+|\d+")
 _STARTS_WITH_SELF = re.compile(r"(?:i|my|we)\b(?!\.)")
 
-# For other patterns. A mark inside "Node.js", "1,000" or "St. Louis" ends no phrase.
-SHORT_TITLE = r"(?:Dr|Mrs?|Ms|St|Mt|Prof)\. "
-IN_PHRASE = rf"(?:\b{SHORT_TITLE}|[^.,;!?(]|\.(?=\w)|,(?=\d))"
-PHRASE_END = r"[;!?(]|(?<!\b[DM]r)(?<!\b[SM]t)(?<!\bMs)(?<!\bMrs)(?<!\bProf)\.(?!\w)|,(?!\d)|$"
 
 STOP_WORDS = frozenset(
     """a about after again all also am an and any are aren as at be because been before being both
@@ -140,8 +137,3 @@ def _goes_on(ending: str, piece: str, *, is_casual: bool) -> bool:
     return bool(_MAY_GO_ON.search(ending)) or (
         piece[0].islower() and not is_casual and ending[-1] in ".!?"
     )
-
-
-def with_capital_i(text: str) -> str:
-    """The rules know a speaker by "I", which many people type in lower case."""
-    return re.sub(r"\bi(?=['’ ])", "I", text)

@@ -9,16 +9,19 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_POST
 
-from memory import changes, elsewhere, queries
-from memory.compiling import backlog
+from memory import queries
+from memory.beliefs import changes, suggestions
 from memory.forms import FilterForm
+from memory.ingest import backlog
 from memory.lines import LineReader
-from memory.models import Memory, Message, Source
+from memory.models import Memory, Message, Source, Statement
 from memory.recall import health
 from memory.recall.search import Hit, search
+from memory.text.wordings import Wordings
+from memory.text.words import terms
+from memory.views.actor import owner
 from soulsite.core.http import (
     AgentRequest,
-    account,
     announce,
     go_back,
     go_to,
@@ -101,15 +104,25 @@ def memories(request: AgentRequest) -> HttpResponse:
     return render(request, "memory/list.html", context)
 
 
+def _still_stated(memory: Memory) -> dict[str, Any]:
+    gone = suggestions.taken_back_in(memory)
+    kept = set(terms(memory.text)) if memory.state == Memory.State.ACTIVE else set()
+    removed = {term for one in gone for term in terms(one.text)} - kept
+    places = suggestions.places(memory.person, Wordings(one.text for one in gone))
+    return {
+        "alike": suggestions.rows_like(memory.person, gone),
+        "places": [p for p in places if not p.is_history and removed & set(terms(p.sentence))],
+    }
+
+
 def detail(request: AgentRequest, memory_id: int) -> HttpResponse:
     memory, reader = _memory(request, memory_id), LineReader.for_agent(request.agent)
     sources = memory.sources.select_related("message").order_by("message__position", "start")
-    taken_back = elsewhere.old_belief(memory)
-    also = elsewhere.find(memory, taken_back).memories if taken_back.all else []
+    statements = memory.statements.exclude(state=Statement.State.WITHDRAWN).order_by("pk")
     context = {
         "memory": memory,
-        "still_stated": [other for other in also if other.state == Memory.State.ACTIVE][:20],
-        "places": elsewhere.places_and_profile(memory, taken_back),
+        **_still_stated(memory),
+        "statements": statements.prefetch_related("entities", "evidence", "decisions"),
         "basis": memory.rests_on.order_by("event_at")[:30],
         "rollups": memory.supports.filter(state=Memory.State.ACTIVE),
         "corrected": memory.corrects.filter(state=Memory.State.SUPERSEDED),
@@ -130,11 +143,11 @@ def edit(request: AgentRequest, memory_id: int) -> HttpResponse:
     memory, text = _memory(request, memory_id), request.POST.get("text", "")
     version = whole_number(request.POST.get("version"))
     try:
-        revision = changes.edit(memory, text, by=account(request), version=version)
+        decision = changes.edit(memory, text, owner(request), version)
     except changes.StaleEdit:
         return render(request, "memory/_editor.html", {"memory": memory, "unsaved": text})
-    if revision:
-        undo_url = url_for(request.agent, "memory:revert", memory.pk, revision.version)
+    if decision:
+        undo_url = url_for(request.agent, "memory:undo-decision", decision.pk)
         masked = " What looked like a key or a password is masked." if mask(text) != text else ""
         announce(request, f"Saved. No job will rewrite this memory.{masked}", undo_url=undo_url)
     return go_to(request, "memory:detail", memory.pk)
@@ -143,8 +156,8 @@ def edit(request: AgentRequest, memory_id: int) -> HttpResponse:
 @require_POST
 def revert(request: AgentRequest, memory_id: int, version: int) -> HttpResponse:
     revision = get_object_or_404(_memory(request, memory_id).revisions, version=version)
-    replaced = changes.revert(revision, by=account(request))
-    undo_url = url_for(request.agent, "memory:revert", memory_id, replaced.version)
+    undo_url = url_for(request.agent, "memory:revert", memory_id, revision.memory.version)
+    changes.revert(revision, owner(request))
     announce(request, "The earlier text is back.", undo_url=undo_url)
     return go_back(request)
 
@@ -152,10 +165,11 @@ def revert(request: AgentRequest, memory_id: int, version: int) -> HttpResponse:
 @require_POST
 def forget(request: AgentRequest, memory_id: int) -> HttpResponse:
     memory = _memory(request, memory_id)
-    changes.forget(memory, by=account(request))
-    undo_url = url_for(request.agent, "memory:restore", memory_id)
-    if elsewhere.is_still_stated(memory):
-        announce(request, "Forgotten, but the same is stated elsewhere.", undo_url=undo_url)
+    undo_url = url_for(
+        request.agent, "memory:undo-decision", changes.forget(memory, owner(request)).pk
+    )
+    if any(_still_stated(_memory(request, memory_id)).values()):
+        announce(request, "Forgotten. The same may be said elsewhere.", undo_url=undo_url)
         return go_to(request, "memory:detail", memory_id)
     announce(request, "Forgotten.", undo_url=undo_url)
     return go_back(request)
@@ -163,21 +177,21 @@ def forget(request: AgentRequest, memory_id: int) -> HttpResponse:
 
 @require_POST
 def restore(request: AgentRequest, memory_id: int) -> HttpResponse:
-    changes.restore(_memory(request, memory_id), by=account(request))
+    changes.restore(_memory(request, memory_id), owner(request))
     announce(request, "Restored.")
     return go_back(request)
 
 
 @require_POST
 def pin(request: AgentRequest, memory_id: int) -> HttpResponse:
-    changes.pin(_memory(request, memory_id), "on" in request.POST)
+    changes.mark(_memory(request, memory_id), owner(request), pinned="on" in request.POST)
     return render(request, "memory/_pin.html", {"memory": _memory(request, memory_id)})
 
 
 @require_POST
 def share(request: AgentRequest, memory_id: int) -> HttpResponse:
     is_shared = "on" in request.POST
-    changes.mark(_memory(request, memory_id), is_shared=is_shared)
+    changes.mark(_memory(request, memory_id), owner(request), is_shared=is_shared)
     announce(request, "Everyone's prompts can get it now." if is_shared else "It is private again.")
     return go_back(request)
 

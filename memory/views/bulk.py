@@ -2,8 +2,10 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
 from django.views.decorators.http import require_POST
 
-from memory import bulk, queries
+from memory import queries
+from memory.beliefs import bulk
 from memory.forms import FilterForm
+from memory.views.actor import owner
 from soulsite.core.http import AgentRequest, account, announce, go, go_back, url_for, whole_number
 from soulsite.jobs.control import describe
 from soulsite.jobs.foreground import run_briefly
@@ -22,7 +24,7 @@ def apply(request: AgentRequest) -> HttpResponse:
     action, ids = request.POST.get("action", ""), list(found.values_list("pk", flat=True))
     return _answer(
         request,
-        run_briefly(lambda: bulk.start(agent, action, ids, by=account(request)), DONE_AT_ONCE),
+        run_briefly(lambda: bulk.start(agent, action, ids, owner(request)), DONE_AT_ONCE),
     )
 
 

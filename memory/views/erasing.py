@@ -2,42 +2,49 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.utils import timezone
 
-from memory import elsewhere
-from memory.erasing import scope
-from memory.erasing.erase import erase
+from memory.beliefs import erase, erase_scope
 from memory.models import Memory
+from memory.views.actor import owner
 from soulsite.core.errors import Refusal
-from soulsite.core.http import AgentRequest, account, go
+from soulsite.core.http import AgentRequest, go
 from soulsite.core.storage import backups
 
 SHOWN = 20
 
 
-def confirm(request: AgentRequest, kind: type[scope.Subject], pk: int) -> HttpResponse:
-    """Erase cannot be undone, so it alone asks first, and shows all that it would take."""
+def confirm(request: AgentRequest, kind: type[erase_scope.Subject], pk: int) -> HttpResponse:
+    """Erase cannot be undone, so it asks first, and shows all that it would take."""
     subject = get_object_or_404(kind._default_manager.filter(agent=request.agent), pk=pk)
-    assert isinstance(subject, scope.Subject)
-    doomed = scope.of(subject)
+    assert isinstance(subject, erase_scope.Subject)
+    choices = request.POST or request.GET
+    scope = erase_scope.of(subject, choices.getlist("also") if "chosen" in choices else None)
     if request.method == "POST":
         if request.POST.get("word", "").strip().lower() != "erase":
             raise Refusal("Type the word “erase” to confirm.")
-        return go(request, erase(doomed, by=account(request)).get_absolute_url())
-    since = doomed.first_stored.isoformat() if doomed.first_stored else ""
-    shortened, emptied = doomed.chats()
+        return go(request, erase.erase(scope, owner(request)).get_absolute_url())
+    since, going = (
+        scope.first_stored.isoformat() if scope.first_stored else "",
+        erase.also_going(scope),
+    )
+    outliving = scope.outliving
     context = {
         "noun": kind._meta.verbose_name,
         "subject": subject,
-        "memories": doomed.memories.order_by("-pk")[:SHOWN],
-        "memory_count": doomed.memories.count(),
-        "lines": doomed.messages.order_by("pk")[:SHOWN],
-        "message_count": doomed.messages.count(),
-        "emptied": [chat for chat in emptied if chat.title][:SHOWN],
-        "shortened": shortened[:SHOWN],
+        "memories": scope.memories.order_by("-pk")[:SHOWN],
+        "memory_count": scope.memories.count(),
+        "lines": scope.messages.order_by("pk")[:SHOWN],
+        "message_count": scope.messages.count(),
+        "statements": scope.statements.believed()
+        .exclude(memory__in=scope.memories)
+        .exclude(pk__in=outliving)[:SHOWN],
+        "learnings": erase.learnings_of(scope)[:SHOWN],
+        "titled": [chat for chat in erase.titled_by(scope) if chat != subject][:SHOWN],
+        "rewritten": scope.rewritten[:SHOWN],
+        "going": going,
+        "offers": [(offer, scope.is_chosen(offer)) for offer in scope.offers.values()],
         "originals": subject.rests_on.all()[:SHOWN] if isinstance(subject, Memory) else (),
-        "repeats": doomed.repeats[:SHOWN],
-        "mentions": doomed.mentions[:SHOWN],
-        "rewritten": doomed.quoting.filter(author__in=scope.VERBATIM)[:SHOWN],
-        "places": elsewhere.places(request.agent, doomed.claims),
+        "outliving": outliving[:SHOWN],
+        "places": [p for p in scope.places if p.name not in {one.name for one in going}],
         "backups": backups.made_between(since, timezone.now()),
     }
     return render(request, "memory/erase.html", context)

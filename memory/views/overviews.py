@@ -6,10 +6,7 @@ from memory import overviews, queries
 from memory.forms import FilterForm
 from soulsite.core.charts import Bar, Chart
 from soulsite.core.http import AgentRequest, page_of
-from soulsite.core.text.encoding import storable
 from soulsite.core.time_zone import user_zone
-
-MAX_SUBJECTS = 60
 
 
 def timeline(request: AgentRequest) -> HttpResponse:
@@ -34,18 +31,3 @@ def timeline(request: AgentRequest) -> HttpResponse:
         "page": page_of(request, found.prefetch_related("chat"), 60),
     }
     return render(request, "memory/timeline.html", context)
-
-
-def facts(request: AgentRequest) -> HttpResponse:
-    memories = queries.find(request.agent, queries.Filter()).exclude(
-        queries.is_unusable(request.agent)
-    )
-    subjects = overviews.subjects(memories)
-    subject = storable(request.GET.get("subject", "")).strip() or next((s for s, _ in subjects), "")
-    context = {
-        "subjects": subjects[:MAX_SUBJECTS],
-        "subject_count": len(subjects),
-        "subject": subject,
-        "page": page_of(request, overviews.facts_about(subject, memories) if subject else [], 100),
-    }
-    return render(request, "memory/facts.html", context)

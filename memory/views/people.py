@@ -3,19 +3,21 @@
 from functools import reduce
 from operator import or_
 
-from django.db.models import Count, Max, OuterRef, Q, Subquery
+from django.db.models import Count, Exists, Max, OuterRef, Q, Subquery
 from django.db.models.functions import Lower
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
 from django.views.decorators.http import require_POST
 
-from memory import changes, notes
-from memory.compiling import backlog
+from memory.beliefs import changes
+from memory.derive import profile
+from memory.ingest import backlog
 from memory.lines import LineReader
-from memory.models import Chat, Message, Note, Person, ProfileVersion
+from memory.models import Chat, Decision, Message, Person, ProfileVersion
 from memory.queries import MAX_QUERY_WORDS
-from memory.upkeep import profile
+from memory.recall import injection
+from memory.views.actor import owner
 from soulsite.core.http import (
     AgentRequest,
     account,
@@ -55,7 +57,7 @@ def people(request: AgentRequest) -> HttpResponse:
 
 def person(request: AgentRequest, person_id: int) -> HttpResponse:
     shown = _person(request, person_id)
-    page = page_of(request, shown.notes.order_by("-last_day", "-pk"), 20)
+    page = page_of(request, shown.statements.filter(memory=None).order_by("-last_day", "-pk"), 20)
     versions = list(shown.profiles.order_by("-pk")[:11])
     context = {
         "person": shown,
@@ -64,7 +66,7 @@ def person(request: AgentRequest, person_id: int) -> HttpResponse:
         "max_words": profile.MAX_WORDS,
         "today": timezone.localdate(),
         "page": page,
-        "withdrawn": notes.withdrawn_among(list(page)),
+        "later": injection.later_than_profile(shown),
     }
     return render(request, "memory/person.html", context)
 
@@ -72,7 +74,7 @@ def person(request: AgentRequest, person_id: int) -> HttpResponse:
 @require_POST
 def edit_profile(request: AgentRequest, person_id: int) -> HttpResponse:
     shown = _person(request, person_id)
-    before = profile.current(shown.pk)
+    before = ProfileVersion.objects.current(shown.pk)
     if profile.edit(shown, request.POST.get("text", ""), by=account(request)):
         undo_url = url_for(request.agent, "memory:restore-profile", before.pk) if before else ""
         announce(
@@ -86,17 +88,6 @@ def restore_profile(request: AgentRequest, version_id: int) -> HttpResponse:
     version = get_object_or_404(ProfileVersion, person__agent=request.agent, pk=version_id)
     profile.restore(version, by=account(request))
     announce(request, "The earlier profile is back, apart from what was forgotten since.")
-    return go_back(request)
-
-
-@require_POST
-def dismiss_note(request: AgentRequest, note_id: int, is_dismissed: bool) -> HttpResponse:
-    notes.set_dismissed(
-        get_object_or_404(Note, person__agent=request.agent, pk=note_id), is_dismissed
-    )
-    if is_dismissed:
-        undo_url = url_for(request.agent, "memory:restore-note", note_id)
-        announce(request, "Prompts no longer get that note.", undo_url=undo_url)
     return go_back(request)
 
 
@@ -114,8 +105,13 @@ def chats(request: AgentRequest) -> HttpResponse:
 def chat(request: AgentRequest, chat_id: int) -> HttpResponse:
     shown = get_object_or_404(request.agent.chats.select_related("person"), pk=chat_id)
     reader = LineReader.for_agent(request.agent)
+    forgetting = Decision.objects.standing().filter(message=OuterRef("pk"), cause=None)
     page = page_of(
-        request, shown.messages.defer("vector").order_by("position", "version"), MESSAGES_A_PAGE
+        request,
+        shown.messages.defer("vector")
+        .annotate(is_forgotten=Exists(forgetting))
+        .order_by("position", "version"),
+        MESSAGES_A_PAGE,
     )
     lines = [(message, reader.excerpt(message, shown.person.name, 0, 20_000)) for message in page]
     return render(request, "memory/chat.html", {"chat": shown, "page": page, "lines": lines})
@@ -142,8 +138,16 @@ def set_group(request: AgentRequest, chat_id: int) -> HttpResponse:
 
 @require_POST
 def forget_message(request: AgentRequest, message_id: int) -> HttpResponse:
-    message = get_object_or_404(request.agent.messages, pk=message_id)
-    memory = changes.forget_message(message, by=account(request))
-    undo_url = url_for(request.agent, "memory:restore", memory.pk)
-    announce(request, "That message is no longer recalled.", undo_url=undo_url)
+    decision = changes.forget(
+        get_object_or_404(request.agent.messages, pk=message_id), owner(request)
+    )
+    undo_url = url_for(request.agent, "memory:undo-decision", decision.pk)
+    announce(request, "Forgotten, with any reply to it.", undo_url=undo_url)
+    return go_back(request)
+
+
+@require_POST
+def restore_message(request: AgentRequest, message_id: int) -> HttpResponse:
+    changes.restore(get_object_or_404(request.agent.messages, pk=message_id), owner(request))
+    announce(request, "Restored.")
     return go_back(request)

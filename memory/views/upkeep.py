@@ -6,12 +6,13 @@ from django.shortcuts import render
 from django.utils import timezone
 from django.views.decorators.http import require_POST
 
-from memory import options
-from memory.compiling import backlog, catch_up
-from memory.compiling.job import Compile, compile_now
-from memory.distil.engine import active_endpoint
+from memory import nightly, options
+from memory.derive import curator
+from memory.ingest import backlog
+from memory.ingest.compiling import Compile, compile_now
 from memory.models import Memory
-from memory.upkeep import curator, nightly
+from memory.options import active_endpoint
+from memory.redistil import catch_up
 from soulsite.core.errors import Refusal
 from soulsite.core.http import AgentRequest, account, announce, go, go_to, page_of
 from soulsite.core.options import Snapshot
@@ -66,7 +67,7 @@ def curation(request: AgentRequest) -> HttpResponse:
 
 @require_POST
 def approve_curation(request: AgentRequest) -> HttpResponse:
-    return go(request, curator.approve(request.agent).get_absolute_url())
+    return go(request, nightly.approve_curation(request.agent).get_absolute_url())
 
 
 @require_POST

@@ -6,10 +6,12 @@ from dataclasses import dataclass, replace
 from typing import Any
 from urllib.parse import unquote
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
-from memory.intake import check_person_name
-from memory.models import Person
+from memory.beliefs.state import Actor
+from memory.ingest.intake import check_person_name
+from memory.models import Decision, Person
 from soulsite.connect.models import Contact
 from soulsite.core.auth.tokens import find_token
 from soulsite.core.errors import Refusal
@@ -61,6 +63,17 @@ class Caller:
     read_only: bool = False
     token: Token | None = None
     usual_person: str = Person.DEFAULT_NAME
+
+    @property
+    def actor(self) -> Actor:
+        """The agent has a token's rights, by whichever way it comes."""
+        return Actor(self.name, Decision.By.TOKEN)
+
+    @property
+    def people(self) -> QuerySet[Person]:
+        """Those whose records it may reach."""
+        people = self.agent.people.all()
+        return people.filter(name=self.only_person) if self.only_person else people
 
     @classmethod
     def holding(cls, token: Token, agent_name: str) -> "Caller":

@@ -6,7 +6,8 @@ from django.db.models import Count, QuerySet
 
 from brain.models import Proposal
 from brain.review.outside_edits import unreviewed
-from memory.upkeep import curator
+from memory.beliefs import decisions
+from memory.derive import curator
 from soulsite.core.models import Agent
 
 
@@ -17,11 +18,13 @@ def pending_proposals(agent: Agent) -> QuerySet[Proposal]:
 
 def count(agent: Agent) -> int:
     pending = agent.proposals.filter(state=Proposal.State.PENDING)
-    return pending.count() + unreviewed(agent).count() + bool(curator.awaiting_review(agent))
+    of_memory = bool(curator.awaiting_review(agent)) + decisions.awaiting_review(agent).exists()
+    return pending.count() + unreviewed(agent).count() + of_memory
 
 
 def fingerprint(agent: Agent) -> str:
     """Changes whenever what is waiting does, so that an open page can tell."""
     proposals = agent.proposals.filter(state=Proposal.State.PENDING).order_by("pk")
     waiting = [*proposals.values_list("pk")], [*unreviewed(agent).values_list("head")]
-    return sha256(repr((waiting, curator.awaiting_review(agent))).encode()).hexdigest()[:12]
+    of_memory = curator.awaiting_review(agent), decisions.awaiting_review(agent).count()
+    return sha256(repr((waiting, of_memory)).encode()).hexdigest()[:12]

@@ -12,6 +12,7 @@ class TransferConfig(AppConfig):
             "imports.job",
             "imports.undo",
             "memory_files",
+            "erasing",
             "backup.job",
             "backup.writing",
         ):

@@ -1,4 +1,4 @@
-"""Keeps memories in step with MEMORY.md and the daily notes in an agent's home. It only reads."""
+"""Keeps memories in step with MEMORY.md and the daily notes in an agent's home."""
 
 import time
 from collections.abc import Iterator
@@ -12,14 +12,12 @@ from django.dispatch import receiver
 
 from brain import watcher
 from brain.documents import disk
-from memory import changes, elsewhere
-from memory.elsewhere import Place
-from memory.intake import get_person
-from memory.models import Author, Memory, Person
-from memory.text.claims import Claims
+from memory.beliefs import changes
+from memory.beliefs.state import Actor
+from memory.ingest.intake import get_person
+from memory.models import Author, Decision, Memory, Person
 from soulsite.core.agents import home_changed
 from soulsite.core.errors import Refusal
-from soulsite.core.http import url_for
 from soulsite.core.models import Agent
 from soulsite.core.text.encoding import storable
 from soulsite.core.time_zone import user_zone
@@ -80,7 +78,7 @@ def _is_deleted(path: Path) -> bool:
     return path.name not in beside and any(name.lower().endswith(".md") for name in beside)
 
 
-def _facts_in(name: str, text: str) -> tuple[str, Iterator[Fact]]:
+def facts_in(name: str, text: str) -> tuple[str, Iterator[Fact]]:
     """Under the name that an import of the same folder would give them."""
     if name in hermes.NOTEBOOKS:
         return name, hermes.notebook(name, text, user_zone())
@@ -89,14 +87,15 @@ def _facts_in(name: str, text: str) -> tuple[str, Iterator[Fact]]:
 
 
 def _take_in(agent: Agent, file_name: str, text: str) -> None:
-    name, found = _facts_in(file_name, text)
+    name, found = facts_in(file_name, text)
     facts = {fact.key: fact for fact in found}
     stored = agent.memories.filter(
         person__name=Person.DEFAULT_NAME, origin_key__startswith=note_entries.key_prefix(name)
     )
     settled = set(stored.filter(state=Memory.State.ACTIVE).values_list("origin_key", "text"))
     if new := [fact for fact in facts.values() if (fact.key, fact.text) not in settled]:
-        keeper = FactKeeper(get_person(agent, Person.DEFAULT_NAME), by=file_name[:200])
+        by = Actor(file_name[:200], Decision.By.IMPORT)
+        keeper = FactKeeper(get_person(agent, Person.DEFAULT_NAME), by)
         for start in range(0, len(new), ENTRIES_PER_COMMIT):
             with transaction.atomic():
                 for fact in new[start : start + ENTRIES_PER_COMMIT]:
@@ -107,7 +106,7 @@ def _take_in(agent: Agent, file_name: str, text: str) -> None:
         if memory.origin_key in facts and memory.author_name != file_name:
             stored.filter(pk=memory.pk).update(author_name=file_name[:200], job=None)
         elif memory.origin_key not in facts and memory.author_name == file_name:
-            changes.move(memory, Memory.State.SUPERSEDED, by=REMOVED)
+            changes.decide(Decision.Action.REPLACE, memory, Actor(REMOVED, Decision.By.IMPORT))
 
 
 @receiver(watcher.looking)
@@ -121,10 +120,3 @@ def _look(agent: Agent, **kwargs: Any) -> None:
 def _read_new_home(agent: Agent, **kwargs: Any) -> None:
     agent.notebook.all().delete()  # The old home's files were not removed, so their entries stay.
     transaction.on_commit(lambda: synchronise(agent, seconds=10))
-
-
-@receiver(elsewhere.looking)
-def _places(agent: Agent, claims: Claims, **kwargs: Any) -> list[Place]:
-    texts = ((n, disk.read(agent.home / n).text) for n in names_in(agent) if n != "MEMORY.md")
-    url = url_for(agent, "dashboard:general-settings")  # Which says where the home is.
-    return [Place(name, said, url) for name, text in texts if (said := claims.first_in(text or ""))]

@@ -11,13 +11,14 @@ from brain.review.proposals import Review
 from brain.soul.starters import STARTERS
 from brain.soul.targets import Target
 from brain.soul.validation import problem_with
-from memory import changes, learnings
+from memory import learnings
+from memory.beliefs import changes
 from memory.models import Task
 from soulsite.core.errors import Refusal
 from soulsite.jobs import control
 from soulsite.jobs.foreground import run_here
 from tests.brain.conftest import SOUL, put
-from tests.support.factories import HTMX, cell
+from tests.support.factories import HTMX, OWNER, cell
 from tests.support.model_server import error, says
 
 in_threads = pytest.mark.django_db(transaction=True)
@@ -66,7 +67,7 @@ def test_only_another_chat_raises_confidence_and_forgetting_lowers_it(agent):
         agent, "preference", "Always use metric units", memory=(other := cell(agent, "Km."))
     )
     assert confidences(agent) == [0.9]
-    changes.forget(other, by="owner")
+    changes.forget(other, OWNER)
     assert confidences(agent) == [0.75]
 
 

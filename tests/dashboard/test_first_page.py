@@ -5,14 +5,14 @@ import pytest
 from brain.commits import log
 from brain.models import Proposal
 from brain.soul.sources import active_soul
-from memory import changes
+from memory.beliefs import changes
 from memory.models import Memory, Message
 from memory.redistil.job import press
 from soulsite.core.auth.accounts import setup_token
 from soulsite.core.models import Agent
 from soulsite.core.time_zone import user_zone
 from tests.support.exports import folder_of
-from tests.support.factories import HTMX, cell
+from tests.support.factories import HTMX, OWNER, cell
 from tests.support.pipeline import work
 from tests.support.site import PASSWORD
 
@@ -59,7 +59,7 @@ def test_the_overview_says_what_waits_what_changed_and_what_it_cost(agent, owner
     forgotten = cell(agent, "I owe Odo money.")
     press(agent, by="owner")
     work()
-    changes.forget(forgotten, by="owner")
+    changes.forget(forgotten, OWNER)
     api("proposals", {"reason": "Be warmer", "content": "I am warm."})
     page = owner.get("/agents/default/").text
     shown = ("Be warmer", "<b>Connected</b>", "In 2 model calls", "Forgotten", "Feb 2024: 1")

@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from memory.cells import rewrite
+from memory.ingest.cells import rewrite
 from memory.redistil.job import press
 from soulsite.jobs import control, lanes, leases, states
 from soulsite.jobs.leases import LeaseLost, Result
@@ -76,7 +76,7 @@ def test_a_bug_fails_one_item_whole_and_logs_no_conversation(agent, monkeypatch,
             raise KeyError(cell.text)
         return memories
 
-    monkeypatch.setattr("memory.cells.rewrite", rewrite_then_break)
+    monkeypatch.setattr("memory.ingest.cells.rewrite", rewrite_then_break)
     counters = command("redistil")["counters"]
     assert (counters["rewritten"], counters["failed"]) == (1, 1)
     assert (fresh(good).version, fresh(bad).version) == (2, 1)

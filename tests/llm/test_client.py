@@ -3,7 +3,7 @@ from threading import Event, Timer
 
 import pytest
 
-from memory.distil.prompt import Extraction
+from memory.extract.prompt import Extraction
 from soulsite.llm.client import ModelClient
 from soulsite.llm.dialect import Question
 from soulsite.llm.endpoint import Endpoint

@@ -1,13 +1,14 @@
+import re
 from datetime import timedelta
 
 import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from memory import changes
-from memory.models import Memory
+from memory.beliefs import changes
+from memory.beliefs.state import Actor
 from soulsite.core.agents import create_agent
-from tests.support.factories import HTMX, SAID_AT, cell, cells, fresh
+from tests.support.factories import HTMX, OWNER, SAID_AT, cell, cells, fresh
 
 LIST = "/agents/default/memory/"
 
@@ -34,9 +35,9 @@ def test_search_finds_words_in_any_script_case_or_form(agent, owner, text, query
 def test_each_filter_narrows_the_list(agent, owner):
     old, edited, pinned, forgotten = cells(agent, 4)
     others = cell(agent, "Sweep up.", path="nightly", person="Odo", at=SAID_AT + timedelta(9))
-    changes.edit(edited, "Edited.", by="owner")
+    changes.edit(edited, "Edited.", OWNER)
     owner.post(f"{LIST}{pinned.pk}/pin/", {"on": "1"})
-    changes.forget(forgotten, by="owner")
+    changes.forget(forgotten, OWNER)
 
     assert found(owner) == [others, pinned, edited, old]
     assert found(owner, stamp="stamped") == [edited]
@@ -73,7 +74,7 @@ def test_an_edit_stamps_keeps_the_old_text_and_can_be_taken_back(agent, owner):
 
 def test_a_stale_edit_shows_both_texts_and_overwrites_nothing(agent, owner):
     raw = cell(agent, "I live in Ghent.")
-    changes.edit(raw, "From the other tab.", by="owner")
+    changes.edit(raw, "From the other tab.", OWNER)
     page = owner.post(f"{LIST}{raw.pk}/edit/", {"text": "From this tab.", "version": 1}).text
     assert "From the other tab." in page
     assert "From this tab.</textarea>" in page
@@ -96,15 +97,14 @@ def test_forgetting_offers_undo(agent, owner):
     owner.post(f"{LIST}{raw.pk}/forget/")
     page = owner.get(LIST)
     assert not page.context["page"]
-    assert f'hx-post="{LIST}{raw.pk}/restore/" hx-swap="none">Undo' in page.text
-    owner.post(f"{LIST}{raw.pk}/restore/")
+    owner.post(re.search(r'hx-post="([^"]+)" hx-swap="none">Undo', page.text)[1])
     assert found(owner) == [raw]
 
 
 def test_text_stays_text_on_every_memory_page(agent, owner):
     evil = "<script>alert(1)</script>"
     raw = cell(agent, evil, path=evil, name=evil, person=evil)
-    changes.edit(raw, f"{evil} again", by=evil)
+    changes.edit(raw, f"{evil} again", Actor(evil))
     for url in (LIST, f"{LIST}?q=script", f"{LIST}{raw.pk}/"):
         page = owner.get(url).text
         assert "<script>alert" not in page
@@ -131,7 +131,7 @@ def test_the_list_makes_no_more_queries_as_it_grows(agent, owner):
 
 def test_a_search_mentions_archived_matches_and_relates_others_past_one_page(agent, owner):
     tulips = cells(agent, 33)
-    changes.move(tulips[0], Memory.State.ARCHIVED, by="owner")
+    changes.decide("archive", tulips[0], OWNER)
     bulbs = cell(agent, "I ordered tulips from Lisse.")
     page = owner.get(LIST, {"q": "tulips planted"})
     assert "1 archived memory</a> also holds" in page.text

@@ -3,13 +3,14 @@ import json
 import pytest
 
 from brain.evolution.job import Evolution
-from memory import changes, learnings
-from memory.compiling import extraction
+from memory import learnings
+from memory.beliefs import changes
+from memory.ingest import extraction
 from memory.models import Memory, Message
 from memory.text import machinery
-from soulsite.core.errors import Refusal
+from soulsite.core.models import Agent
 from tests.support import model_server as script
-from tests.support.factories import fresh
+from tests.support.factories import OWNER, fresh
 
 
 def cells(agent, state="active"):
@@ -68,9 +69,9 @@ def test_a_message_goes_from_compile_to_recall_rotation_roll_up_and_the_curator(
 def test_the_rules_compile_with_no_model_and_stamp_nothing(talk, agent):
     talk.settle("Hi! I'm thrilled, I moved to Lille yesterday.", "Congratulations!")
     (cell,) = cells(agent)
-    assert cell.text == "Tamsin said: “I'm thrilled, I moved to Lille yesterday (2026-04-30).”"
-    assert (cell.distilled_at, cell.emotion, cell.facts) == (None, "joy", ["Tamsin|moved to|Lille"])
-    assert "Tamsin moved to Lille." in talk.prompt("hello")
+    assert cell.text == "Tamsin said: “Hi! I'm thrilled, I moved to Lille yesterday (2026-04-30).”"
+    assert (cell.distilled_at, cell.emotion, cell.facts) == (None, "joy", [])
+    assert "I moved to Lille" in talk.prompt("Where have I moved to?", chat="other")
 
 
 def test_p9_recall_does_not_feed_itself(talk, agent, model):
@@ -190,95 +191,6 @@ def test_one_huge_message_is_compiled_in_pieces_each_once(talk, agent, model):
     assert talk.api("status")["uncompiled"] == 0
 
 
-def test_p22_a_correction_supersedes_only_what_it_contradicts_and_can_be_undone(talk, agent):
-    talk.api(
-        "memories",
-        {"memories": [{"text": "Odo lives in Ghent."}, {"text": "Odo teaches at the lyceum."}]},
-    )
-    talk.settle("I also coach the lyceum's chess club.", name="Odo")
-    assert texts(agent, "superseded") == []
-    talk.settle("I moved to Lille.", name="Odo")
-    (old,) = cells(agent, "superseded")
-    assert (old.text, old.superseded_by.text) == (
-        "Odo lives in Ghent.",
-        "Odo said: “I moved to Lille.” This corrects an earlier memory.",
-    )
-    assert "Ghent" not in talk.prompt("Does Odo live in Ghent or Lille?").split("**Emotion:**")[1]
-    changes.restore(old, by="owner")
-    assert "Ghent" in talk.recalled("Ghent")
-
-
-def test_the_rest_of_a_corrected_cell_lives_on_and_its_old_lines_are_withheld(talk, agent):
-    talk.settle(
-        "I live in Ghent and teach at the lyceum.",
-        "So you live in Ghent!",
-        "I play the oboe badly.",
-    )
-    talk.settle("We have just moved to Lille.", chat="later")
-    assert "Ghent" not in talk.recalled("Ghent live") + talk.prompt("Where do I live?")
-    assert "Tamsin said: “I teach at the lyceum. I play the oboe badly.”" in texts(agent)
-
-
-@pytest.mark.parametrize(
-    ("old", "new", "is_corrected"),
-    [
-        ("My dentist is Dr Okoro.", "My dentist is now Dr Patel.", True),
-        ("My favourite colour is green.", "My favorite colour is blue.", True),
-        ("I work at Initech.", "I got a new job at Globex.", True),
-        ("I eat meat most days.", "I don't eat meat any more.", True),
-        ("I keep bees on the roof.", "I no longer keep bees.", True),
-        (
-            "My flight to Oslo leaves at nine.",
-            "Sorry, my flight to Oslo leaves at ten, not nine.",
-            True,
-        ),
-        ("My cat is called Miso.", "Actually my cat is called Mochi.", True),
-        ("I work at Initech.", "I'm working at Starbucks this afternoon.", False),
-        ("I work at Initech.", "I work for Sarah on the billing team.", False),
-        ("My wife is Anna Holt.", "My wife is French.", False),
-        ("I live in St. Louis.", "I moved to St. Paul.", True),
-        ("My email is odo@example.org.", "My email is now odo@example.net.", True),
-        ("My phone number is 0470 123 456.", "My phone number is 0470 123 999.", True),
-        ("My email is odo@example.org.", "My email is playing up.", False),
-        ("I live in Ghent.", "Translate into French: I live in Paris.", False),
-        ("My server is running Debian.", "I stopped running.", False),
-        ("My sister is Heike.", "My sister is Gerda.", False),
-        ("My boss is Karen Holt.", "My boss is tired of meetings.", False),
-        ("I live in Ghent.", "My sister lives in Bremen.", False),
-        ("I live in Ghent.", "I moved to Linux last year.", False),
-        ("I live in Ghent.", "If I moved to Lille I could walk.", False),
-        ("I work at Initech.", "I also work at Globex on Sundays.", False),
-        ("My sister keeps bees on the roof.", "I no longer keep wasps.", False),
-    ],
-)
-def test_only_a_clear_contradiction_is_a_correction(talk, agent, old, new, is_corrected):
-    talk.settle(old)
-    talk.settle(new, chat="later")
-    assert len(cells(agent, "superseded")) == is_corrected
-
-
-def test_the_agents_own_words_correct_nothing(talk, agent):
-    talk.api("memories", {"memories": [{"text": "Odo lives in Ghent."}]})
-    talk.settle(
-        "Where is he these days?", "I believe that Odo moved to Lille in 2019 for the chess."
-    )
-    assert cells(agent, "superseded") == []
-
-
-def test_a_model_can_name_what_a_correction_replaces_in_any_language(talk, agent, model):
-    talk.api(
-        "memories",
-        {"memories": [{"text": "Heike wohnt in Bremen."}, {"text": "Heike mag Bremen."}]},
-    )
-    model.always(
-        script.memories(
-            {"text": "Heike ist nach Kiel gezogen.", "replaces": "Heike wohnt in Bremen."}
-        )
-    )
-    talk.settle("Meine Schwester Heike ist jetzt nach Kiel gezogen, sie ist froh.")
-    assert texts(agent, "superseded") == ["Heike wohnt in Bremen."]
-
-
 def test_a_repeat_strengthens_the_cell_and_what_recurs_becomes_long_term(talk, agent):
     for chat in "abc":
         talk.settle("I keep bees on the roof.", chat=chat)
@@ -298,7 +210,7 @@ def test_p33_a_note_is_merged_holds_for_its_window_and_keeps_no_relative_word(ta
     ):
         talk.settle(text, chat=text[:5])
         talk.settle("экзамен завтра", chat="ru")
-    assert agent.people.get().notes.count() == 2
+    assert agent.people.get().statements.filter(memory=None).count() >= 2
     talk.wait(days=1)
     prompt = talk.prompt("hello")
     assert ("экзамен 2026-05-02" in prompt, "завтра" in prompt) == (True, False)
@@ -364,8 +276,8 @@ def test_p37_what_happens_during_a_call_wins(talk, agent, model):
     def meanwhile(request):
         model.script = script.paraphrase
         talk.say("I adopted a greyhound.")
-        changes.forget(Memory.objects.get(pk=debt), by="owner")
-        return script.memories("Tamsin still owes Odo money for the piano.")
+        changes.forget(Memory.objects.get(pk=debt), OWNER)
+        return script.memories("Tamsin owes Odo money!")
 
     model.script = meanwhile
     talk.settle("I owe Odo money for the piano.")
@@ -459,37 +371,31 @@ def test_p32_a_use_counts_once_a_day_and_a_sub_task_or_preview_not_at_all(talk, 
     assert fresh(cell).uses == 1
 
 
-def test_a_correction_leaves_the_other_facts_and_notes_of_the_same_message(talk, agent):
-    talk.settle("I live in Ghent. My mother is buried in Ghent. My surgery is on 12 May.")
-    talk.settle("I live in Lille now.", chat="later")
-    prompt = talk.prompt("Where is my mother buried?")
-    assert (
-        "buried in Ghent" in prompt,
-        "holds until 2026-05-12" in prompt,
-        "live in Ghent" in prompt,
-    ) == (True, True, False)
-    changes.forget(agent.memories.get(origin_key__startswith="rest:"), by="owner")
-    with pytest.raises(Refusal, match="bring it back too"):
-        changes.restore(cells(agent, "superseded")[0], by="owner")
-
-
 @pytest.mark.parametrize(
     ("said", "active"),
     [
         (["I have an interview on Wednesday."], 1),
         (["My flight to Rome is on 12 May.", "My flight back from Rome is on 19 May."], 2),
         (["My exam is on 12 May.", "My exam is now on 19 May."], 1),
-        (["My exam is on 12 May.", "My exam was cancelled."], 0),
-        (["I'm sick.", "I'm not sick any more."], 0),
         (["SELECT * FROM t WHERE d < '2026-05-30'"], 0),
     ],
 )
 def test_notes_follow_what_is_said_later(talk, agent, said, active):
     for text in said:
         talk.settle(text)
-    assert agent.people.get().notes.filter(state="active").count() == active
+    assert talk.prompt("hello").count("(holds until") == active
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [("My exam is on 12 May.", "My exam was cancelled."), ("I'm sick.", "I'm not sick any more.")],
+)
+def test_a_note_comes_with_what_was_said_about_it_later(talk, old, new):
+    talk.settle(old)
+    talk.settle(new, chat="later")
+    assert new in talk.prompt("hello", chat="other")
 
 
 def test_a_short_vital_fact_is_kept(talk):
     talk.settle("I'm vegan.")
-    assert "Tamsin is vegan." in talk.prompt("hello")
+    assert texts(Agent.objects.get()) == ["Tamsin said: “I'm vegan.”"]

@@ -1,5 +1,6 @@
 """Bulk actions, Erase, and the pages that show memory from above."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -7,22 +8,22 @@ from django.apps import apps
 from django.db import connection
 
 from brain.documents import tracking
-from memory import changes
+from memory.beliefs import changes
 from memory.models import Memory
 from memory.recall import cache
 from memory.redistil.job import press
 from soulsite.core.storage import backups
 from tests.support import model_server as script
 from tests.support.exports import write_json
-from tests.support.factories import command, fresh
+from tests.support.factories import OWNER, command, fresh
 from tests.support.pipeline import work
 
 BASE = "/agents/default/memory"
 
 
-def tables_holding(word):
+def tables_holding(pattern):
     rows = ((model._meta.label, list(model.objects.values())) for model in apps.get_models())
-    return [name for name, content in rows if word in str(content).lower()]
+    return [name for name, content in rows if re.search(pattern, str(content).lower())]
 
 
 def assert_is_nowhere(talk, word):
@@ -35,9 +36,10 @@ def assert_is_nowhere(talk, word):
             assert word.encode() not in file.read_bytes().lower(), file
 
 
-def erase(owner, url):
-    assert owner.get(url).status_code == 200
-    assert owner.post(url, {"word": "erase"}).status_code == 302
+def erase(owner, url, *, with_all_offered=False):
+    offers = owner.get(url).context["offers"]
+    ticked = [offer.key for offer, is_ticked in offers if is_ticked or with_all_offered]
+    assert owner.post(url, {"word": "erase", "chosen": 1, "also": ticked}).status_code == 302
     work()
 
 
@@ -53,10 +55,10 @@ def test_after_erase_the_text_is_in_no_table_index_receipt_or_file(talk, agent, 
     talk.wait(days=1)
     talk.prompt("Zorblax?")
     cell = agent.memories.get(tier="cell", text__contains="Zorblax")
-    changes.edit(cell, "Tamsin works at Zorblax for now.", by="owner")
+    changes.edit(cell, "Tamsin works at Zorblax for now.", OWNER)
     talk.wait(days=1)
     owner.force_login(owner.user)
-    assert len(tables_holding("zorblax")) == 6
+    assert len(tables_holding("zorblax")) == 5
     path = {
         "memory": cell.pk,
         "chat": f"chats/{cell.chat_id}",
@@ -88,11 +90,12 @@ def test_erasing_one_fact_of_a_transcript_keeps_the_rest_and_no_import_brings_it
     for text in ("- Owes Zorblax nine hundred euros.\n- Likes tea.\n", "- Likes tea.\n"):
         (agent.home / "MEMORY.md").write_text(text)
         tracking.workspace(agent)
-    erase(owner, f"{BASE}/{agent.memories.get(tier='cell', text__contains='Zorblax').pk}/erase/")
+    debt = agent.memories.get(tier="cell", text__contains="Zorblax")
+    erase(owner, f"{BASE}/{debt.pk}/erase/", with_all_offered=True)
     assert command("import", export)["messages"] == 0
     assert_is_nowhere(talk, "zorblax")
     assert (agent.messages.count(), agent.memories.get(tier="cell").text) == (
-        2,
+        1,
         "User keeps bees on a roof.",
     )
 
@@ -128,7 +131,7 @@ def test_a_message_can_be_forgotten_and_restored(talk, agent, owner):
     owner.post(f"{BASE}/messages/{agent.messages.get().pk}/forget/")
     talk.wait(301)
     assert talk.recalled("money") == ""
-    changes.restore(agent.memories.get(), by="owner")
+    changes.restore(agent.messages.get(), OWNER)
     assert "money" in talk.recalled("money", tiers=["chat_history"])
 
 
@@ -142,7 +145,7 @@ def test_a_bulk_action_covers_the_whole_search_and_undo_spares_later_changes(
     owner.post(f"{BASE}/bulk/", {"action": "forget", "q": "tea", "state": "any"})
     work()
     assert agent.memories.filter(state="forgotten").count() == number
-    changes.restore(kept := Memory.objects.get(pk=two), by="owner")
+    changes.restore(kept := Memory.objects.get(pk=two), OWNER)
     owner.post(f"{BASE}/bulk/{agent.jobs.latest('pk').pk}/undo/")
     work()
     assert list(agent.memories.exclude(state="active").values_list("pk", "state")) == [
@@ -165,6 +168,7 @@ def test_facts_are_listed_by_subject_and_memories_by_day(talk, agent, owner):
     page = owner.get(f"{BASE}/timeline/").text
     assert ("Friday 1 May 2026" in page, "May 2026: 2" in page) == (True, True)
     person, chat = agent.people.first(), agent.chats.first()
+    changes.mark(agent.memories.earliest("pk"), OWNER, pinned=True)
     for path in ("people/", f"people/{person.pk}/", f"chats/{chat.pk}/"):
         assert "Ghent" in owner.get(f"{BASE}/{path}").text
 
@@ -174,7 +178,7 @@ def test_forgetting_a_compiled_message_takes_it_out_of_its_cell_and_the_diary(
 ):
     talk.settle("I owe Zorblax nine hundred euros.", "Ok.", "I keep bees on the roof.")
     talk.wait(days=1)
-    changes.forget_message(agent.messages.first(), by="owner")
+    changes.forget(agent.messages.first(), OWNER)
     assert (
         "Zorblax" in talk.recalled("Zorblax euros"),
         "bees" in talk.recalled("bees", tiers=["cell"]),
@@ -192,7 +196,7 @@ def test_erasing_a_diary_entry_leaves_its_cells_and_it_is_not_written_again(talk
     url = f"{BASE}/{agent.memories.get(tier='diary').pk}/erase/"
     assert f"{BASE}/{agent.memories.get(tier='cell').pk}/erase/" in owner.get(url).text
     erase(owner, url)
-    changes.pin(agent.memories.get(), True)
+    changes.mark(agent.memories.get(), OWNER, pinned=True)
     talk.wait(days=1)
     assert (agent.memories.get().tier, agent.messages.count()) == ("cell", 1)
 
@@ -208,14 +212,15 @@ def test_erase_finds_a_short_fact_and_lists_a_richer_memory_without_taking_it(ta
         "ids"
     ]
     assert "vet in Porto" in owner.get(f"{BASE}/{sister}/erase/").text
-    for pk in (short, sister):
-        erase(owner, f"{BASE}/{pk}/erase/")
+    erase(owner, f"{BASE}/{sister}/erase/")
+    erase(owner, f"{BASE}/{short}/erase/", with_all_offered=True)
     assert_is_nowhere(talk, "diabetic")
     assert agent.memories.get().pk == rich
 
 
 def test_erasing_a_chat_takes_the_agents_echo_of_it(talk, agent, owner):
     talk.settle("I owe Zorblax nine hundred euros.", chat="a")
+    talk.prompt("What do I owe?", chat="b")
     talk.say("Remind me of my debts", "You owe Zorblax nine hundred euros.", chat="b")
     erase(owner, f"{BASE}/chats/{agent.chats.get(path='a').pk}/erase/")
     assert_is_nowhere(talk, "zorblax")
@@ -240,7 +245,7 @@ def test_erasing_one_message_takes_what_was_drawn_from_it_and_leaves_the_rest(
     erase(owner, url)
     assert command("import", export)["messages"] == 0
     assert_is_nowhere(talk, "zorblax")
-    assert (agent.messages.count(), "bees" in agent.memories.get(tier="cell").text) == (2, True)
+    assert (agent.messages.count(), "bees" in agent.memories.get(tier="cell").text) == (1, True)
 
 
 def test_a_chat_with_no_message_left_loses_its_title(talk, agent, owner):
@@ -264,11 +269,11 @@ def first_with_the_word(agent):
 @pytest.mark.parametrize(
     "meanwhile",
     [
-        lambda talk, agent: changes.forget(agent.memories.get(), by="owner"),
-        lambda talk, agent: changes.forget_message(agent.messages.get(text=BEES), by="owner"),
-        lambda talk, agent: changes.edit(agent.memories.get(), "Tamsin has hives.", by="owner"),
+        lambda talk, agent: changes.forget(agent.memories.get(), OWNER),
+        lambda talk, agent: changes.forget(agent.messages.get(text=BEES), OWNER),
+        lambda talk, agent: changes.edit(agent.memories.get(), "Tamsin has hives.", OWNER),
         lambda talk, agent: talk.settle("Actually I now work at Globex.", chat="b"),
-        lambda talk, agent: talk.settle("Where do I work?", "You work at Zorblax.", chat="b"),
+        lambda talk, agent: talk.ask("Where do I work?", "You work at Zorblax.", chat="b"),
         lambda talk, agent: agent.chats.update(title="Tamsin works at Zorblax"),
     ],
     ids=["forgotten", "neighbour forgotten", "edited", "corrected", "echoed", "in a title"],
@@ -295,7 +300,8 @@ def test_an_erased_message_takes_the_remainder_or_learning_that_it_gave(talk, ag
 def test_erasing_a_message_lists_another_that_says_the_same(talk, agent, owner):
     talk.settle(WORK)
     talk.settle("As I said, I work at Zorblax.", chat="b")
-    assert "says the same: “As I said" in owner.get(first_with_the_word(agent)).text
+    ((offer, is_ticked),) = owner.get(first_with_the_word(agent)).context["offers"]
+    assert ("As I said" in offer.text, offer.reason, is_ticked) == (True, "May say the same", False)
 
 
 def test_a_link_to_a_message_opens_its_page_of_the_chat(talk, agent, owner):

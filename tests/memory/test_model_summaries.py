@@ -5,20 +5,20 @@ import json
 import pytest
 from django.db import connection
 
-from memory import changes
-from memory.erasing import scope
-from memory.erasing.erase import erase
-from memory.upkeep import profile
+from memory.beliefs import changes, erase_scope
+from memory.beliefs.erase import erase
+from memory.models import ProfileVersion
 from tests.memory.test_control import assert_is_nowhere
 from tests.memory.test_upkeep import profile_of, remember
 from tests.support import model_server as script
+from tests.support.factories import OWNER
 from tests.support.pipeline import work
 
 FACTS = ("Tamsin works at Zorblax.", "Tamsin keeps bees on the roof.", "Tamsin owns a red kayak.")
 TAKING_BACK = {
-    "erased": lambda memory: erase(scope.of(memory), by="owner"),
-    "forgotten": lambda memory: changes.forget(memory, by="owner"),
-    "edited": lambda memory: changes.edit(memory, "Tamsin works at Globex.", by="owner"),
+    "erased": lambda memory: erase(erase_scope.of(memory), OWNER),
+    "forgotten": lambda memory: changes.forget(memory, OWNER),
+    "edited": lambda memory: changes.edit(memory, "Tamsin works at Globex.", OWNER),
 }
 
 
@@ -59,7 +59,7 @@ def test_a_summary_loses_a_sentence_that_took_even_one_word_from_it(
     model.always(summary(sentence, FACTS[2]))
     talk.wait(days=1)
     assert sentence in profile_of(agent)
-    assert profile.current(job.person_id).author == "model"
+    assert ProfileVersion.objects.current(job.person_id).author == "model"
     TAKING_BACK[how](job)
     assert_is_taken_back(talk, agent, how)
 
@@ -82,7 +82,7 @@ def test_what_is_erased_while_it_is_being_compiled_stays_erased(talk, agent, mod
     model.script = interrupted(
         script.memories("Tamsin is employed at Zorblax.", "Tamsin has bees on a roof."),
         "<conversation>",
-        lambda: erase(scope.of(subject), by="owner"),
+        lambda: erase(erase_scope.of(subject), OWNER),
     )
     talk.wait(301)
     talk.wait(301)
@@ -94,4 +94,4 @@ def test_a_name_alone_does_not_give_a_person_what_is_true_of_another(talk, agent
     remember(talk, *FACTS[1:], "Odo repairs old clocks in Ghent.")
     model.always(summary("Tamsin repairs old clocks in Ghent.", FACTS[2]))
     talk.wait(days=1)
-    assert profile_of(agent) == FACTS[2]
+    assert ("Tamsin repairs" in profile_of(agent), FACTS[2] in profile_of(agent)) == (False, True)

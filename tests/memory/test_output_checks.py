@@ -1,11 +1,8 @@
-from datetime import date
-
 import pytest
 
-from memory.distil import prompt
-from memory.distil.by_model import with_dates
-from memory.distil.checks import Evidence, Flaw
-from memory.distil.draft import Draft
+from memory.extract import prompt
+from memory.extract.by_model import with_dates
+from memory.extract.checks import Checker, Flaw
 from memory.text.transcript import Line
 from tests.support.factories import SAID_AT
 
@@ -55,7 +52,7 @@ LINES = [
     ],
 )
 def test_only_a_true_distillation_passes(text, flaw):
-    assert Evidence(LINES).flaw_in(text) is flaw
+    assert Checker(LINES).flaw_in(text) is flaw
 
 
 @pytest.mark.parametrize(
@@ -76,26 +73,25 @@ def test_only_a_true_distillation_passes(text, flaw):
     ],
 )
 def test_a_free_paraphrase_passes_in_any_language(said, memory):
-    assert Evidence([Line("User", said)]).flaw_in(memory) is None
+    assert Checker([Line("User", said)]).flaw_in(memory) is None
 
 
 def test_a_memory_keeps_only_sound_facts_and_points_at_its_line():
     facts = ["Tamsin|attends|fair", "subject|predicate|object", "Tamsin|owns|yacht"]
-    draft = Evidence(LINES).complete(Draft("Tamsin goes to a fair on 2024-02-13.", facts))
-    assert draft.facts == ["Tamsin|attends|fair"]
-    assert draft.cites == LINES[:1]
-    assert draft.upcoming_until == date(2024, 2, 13)
+    checker, text = Checker(LINES), "Tamsin goes to a fair on 2024-02-13."
+    assert [fact for fact in facts if checker.supports_fact(fact, text)] == facts[:1]
+    assert checker.lines_behind(text) == LINES[:1]
 
 
 def test_a_sentence_without_the_stop_that_the_others_have_was_cut_off():
-    evidence, text = Evidence(LINES), "Tamsin's printer needs cyan"
-    assert evidence.flaw_in(text, ["Tamsin has a kiwi allergy."]) is Flaw.CUT_OFF
-    assert evidence.flaw_in(text, ["Tamsin has a kiwi allergy"]) is None
+    evidence, text = Checker(LINES), "Tamsin's printer needs cyan"
+    assert evidence.flaw_in(text, (), ["Tamsin has a kiwi allergy."]) is Flaw.CUT_OFF
+    assert evidence.flaw_in(text, (), ["Tamsin has a kiwi allergy"]) is None
 
 
 def test_advice_belongs_to_the_person_who_got_it():
     lines = [Line("User", "How to start?"), Line("Kit", "I suggest we begin with intervals.", True)]
-    assert Evidence(lines).flaw_in("User's plan begins with intervals.") is None
+    assert Checker(lines).flaw_in("User's plan begins with intervals.") is None
 
 
 @pytest.mark.parametrize(
@@ -117,4 +113,4 @@ def test_two_people_on_one_topic_are_kept_apart(text, flaw):
             True,
         ),
     ]
-    assert Evidence(lines).flaw_in(text) is flaw
+    assert Checker(lines).flaw_in(text) is flaw

@@ -5,14 +5,14 @@ from django.db.models import F
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from memory import changes
+from memory.beliefs import changes
 from memory.models import Memory, Receipt
 from memory.recall import embedding, entries, health
 from memory.recall.search import search
 from memory.text.machinery import RECALL_CLOSING as CLOSING
 from memory.text.machinery import RECALL_OPENING as OPENING
 from soulsite.jobs.foreground import run_here
-from tests.support.factories import cell, command
+from tests.support.factories import OWNER, cell, command
 from tests.support.model_server import HANG, Reply
 
 in_threads = pytest.mark.django_db(transaction=True)
@@ -96,11 +96,11 @@ def test_an_imported_fact_is_recalled_before_and_after_a_model_is_set(
 def test_forgetting_or_correcting_withdraws_the_source_lines_until_it_is_undone(agent, api):
     debt, town = cell(agent, "I owe Odo money."), cell(agent, "I live in Ghent.")
     assert len(found(api, "money Ghent")) == 4
-    changes.forget(debt, by="owner")
-    edit = changes.edit(town, "Tamsin lives in Lille.", by="owner")
+    changes.forget(debt, OWNER)
+    edit = changes.edit(town, "Tamsin lives in Lille.", OWNER)
     assert (found(api, "money Ghent"), found(api, "Lille")) == ([], ["Tamsin lives in Lille."])
-    changes.restore(debt, by="owner")
-    changes.revert(edit, by="owner")
+    changes.restore(debt, OWNER)
+    changes.revert(edit, OWNER)
     assert len(found(api, "money Ghent")) == 4
 
 

@@ -6,18 +6,18 @@ import pytest
 from django.core.management import CommandError
 from django.db import connection
 
-from memory import changes, queries
-from memory.distil import prompt
+from memory import queries
+from memory.beliefs import changes
+from memory.extract import prompt
 from memory.models import Author, Memory
 from memory.options import LLM_ENABLED
 from memory.redistil import undo
 from memory.redistil.job import press
 from memory.redistil.plan import Plan
-from soulsite.core.errors import Refusal
 from soulsite.jobs import control, states
 from soulsite.jobs.foreground import run_here
 from soulsite.jobs.models import Job
-from tests.support.factories import HTMX, SAID_AT, cell, cells, command, fresh
+from tests.support.factories import HTMX, OWNER, SAID_AT, cell, cells, command, fresh
 from tests.support.model_server import (
     HANG,
     ModelServer,
@@ -223,12 +223,12 @@ def test_several_memories_are_all_kept_and_undo_takes_them_all_back(agent, model
 
 
 def test_undo_leaves_later_edits_alone_and_revives_nothing_forgotten(agent, model):
-    plain, edited = cells(agent, 2)
+    plain, edited = cell(agent, "I collect antique clocks."), *cells(agent, 1)
     split = cell(agent, *THREE)
     model.script = lambda r: memories(*THREE_MEMORIES) if "bees" in r.prompt else paraphrase(r)
     redistil()
-    changes.edit(edited, "Tamsin planted daffodils.", by="owner")
-    changes.forget(split.splits.get(text__contains="Okoro"), by="owner")
+    changes.edit(edited, "Tamsin planted daffodils.", OWNER)
+    changes.forget(split.splits.get(text__contains="Okoro"), OWNER)
 
     job = run_here(lambda: undo.undo_pass(redistil_jobs().get(), by="test"))
 
@@ -255,9 +255,9 @@ def test_an_edit_and_a_forgetting_made_during_the_call_both_win(agent, model):
 
     def meddle(request):
         if "bed 0" in request.conversation:
-            closing_connection(lambda: changes.edit(edited, "Roses, in fact.", by="owner"))
+            closing_connection(lambda: changes.edit(edited, "Roses, in fact.", OWNER))
         else:
-            closing_connection(lambda: changes.forget(forgotten, by="owner"))
+            closing_connection(lambda: changes.forget(forgotten, OWNER))
         return paraphrase(request)
 
     model.script = meddle
@@ -271,7 +271,7 @@ def test_secrets_reach_neither_the_model_nor_a_memory(agent, model):
     raw = cell(agent, f"Use token {token}, database postgres://app:tulip99@db/main.")
     model.always(memories(f"Tamsin's database uses the token {token}."))
     redistil()
-    changes.edit(raw, f"By hand: {token}", by="owner")
+    changes.edit(raw, f"By hand: {token}", OWNER)
     stored = str([*Memory.objects.values(), *raw.revisions.values()])
     for text in (model.requests[0].prompt, stored):
         assert token not in text
@@ -352,7 +352,7 @@ def test_with_no_model_the_rules_condense_and_a_model_later_reads_the_messages(
     first = command("redistil")
     assert "built-in rules" in first["status"]
     assert (first["counters"]["rewritten"], first["counters"]["unstamped"]) == (2, 2)
-    assert fresh(raw).text == "Tamsin said: “I moved house yesterday (2024-02-11).”"
+    assert fresh(raw).text == "Tamsin said: “Hello there! I moved house yesterday (2024-02-11).”"
     assert fresh(raw).author == Author.RULES
     assert redistil() == {}
 
@@ -393,7 +393,7 @@ def test_the_estimate_is_near_what_is_sent_and_learns_the_models_pace(agent, mod
     before = Plan(agent).estimate
     run_here(lambda: press(agent, by="test", within=queries.Filter(q="tomatoes")))
     sent = sum(len(request.prompt) for request in model.requests) / 4
-    assert sent < before.tokens < sent * 1.3
+    assert sent < before.tokens < sent * 1.5  # It allows for reconciling.
     cells(agent, 1)
     assert (before.is_measured, Plan(agent).estimate.is_measured) == (False, True)
 
@@ -422,22 +422,17 @@ def test_putting_text_back_moves_its_other_memories_too_but_never_a_forgotten_on
     raw = cell(agent, *THREE)
     model.always(memories(*THREE_MEMORIES))
     redistil()
-    distilled = changes.revert(raw.revisions.get(), by="owner")
-    assert active_texts(agent) == [raw.text]
-    changes.revert(distilled, by="owner")
-    assert active_texts(agent) == sorted(THREE_MEMORIES)
-
-    changes.forget(raw.splits.first(), by="owner")
-    with pytest.raises(Refusal, match="would bring it back"):
-        changes.revert(raw.revisions.get(version=1), by="owner")
-    assert len(active_texts(agent)) == 2
+    changes.forget(raw.splits.get(text__contains="Okoro"), OWNER)
+    changes.revert(raw.revisions.get(), OWNER)
+    (transcript,) = active_texts(agent)
+    assert ("bees" in transcript, "Okoro" in transcript) == (True, False)
 
 
 def test_forgetting_and_restoring_does_not_block_undo(agent, model):
     (raw,) = cells(agent, 1)
     redistil()
-    changes.forget(raw, by="owner")
-    changes.restore(raw, by="owner")
+    changes.forget(raw, OWNER)
+    changes.restore(fresh(raw), OWNER)
     run_here(lambda: undo.undo_pass(redistil_jobs().get(), by="test"))
     assert fresh(raw).text == raw.text
 

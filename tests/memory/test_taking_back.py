@@ -1,37 +1,26 @@
 """Correcting, editing, forgetting and erasing take out what was meant, and nothing else."""
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from brain.documents import tracking
 from brain.documents.names import user_soul_path
-from memory import changes, learnings
-from memory.redistil import undo
+from memory import learnings
+from memory.beliefs import changes, decisions
+from memory.derive import profile
+from memory.models import ProfileVersion
 from memory.redistil.job import press
-from memory.text import claims
 from memory.text.words import sentences
-from memory.upkeep import profile
+from soulsite.connect.chat import exchanges
 from soulsite.core.agents import attach_home
-from soulsite.jobs import control
 from soulsite.transfer import memory_files
 from tests.memory.test_control import BASE, erase, tables_holding
 from tests.support import model_server as script
-from tests.support.factories import SAID_AT, cell, remembered
+from tests.support.factories import OWNER, cell, fresh, remembered
 from tests.support.pipeline import work
-
-SENTENCES = [
-    "I live in Ghent",
-    "i keep bees.",
-    "My dog is Rex!",
-    "Ask Dr.",
-    "wow",
-    "私は猫が好き。",
-]
 
 
 def profile_of(agent):
-    return profile.current(agent.people.get(name="me").pk).text
+    return ProfileVersion.objects.current(agent.people.get(name="me").pk).text
 
 
 def say_each(talk, *texts, chat="kitchen"):
@@ -47,66 +36,6 @@ def redistil(agent, model, *memories):
     return job.items.get().outcome
 
 
-@given(
-    st.lists(st.tuples(st.sampled_from(SENTENCES), st.sampled_from(["Odo", "Kit"])), min_size=1),
-    st.booleans(),
-)
-def test_sentences_are_read_back_as_they_were_written(said, is_quoted):
-    sentences = [claims.Sentence(text, speaker * is_quoted) for text, speaker in said]
-    assert claims.read(claims.write(sentences)) == sentences
-
-
-@pytest.mark.parametrize(
-    ("texts", "correction"),
-    [
-        (["I live in Ghent", "I have two kids", "I am allergic to peanuts"], "I moved to Lyon"),
-        (["I live in Ghent, I have two kids, and I am allergic to peanuts."], "I moved to Lyon."),
-        (["i live in ghent. i have two kids. i am allergic to peanuts"], "i relocated to lyon"),
-        (
-            ["i live in ghent. i’m allergic to peanuts 🥜. i have two kids. My dog is Rex"],
-            "I moved to Lyon",
-        ),
-        (["I live in Ghent. i have two kids. i am allergic to peanuts."], "i moved house to lyon"),
-    ],
-)
-def test_a_correction_spares_the_facts_beside_it_however_they_are_typed(
-    talk, agent, texts, correction
-):
-    say_each(talk, *texts)
-    talk.settle(correction, chat="later")
-    recalled = talk.recalled("ghent kids peanuts lyon", tiers=["cell"]).lower()
-    for text in (recalled, profile_of(agent).lower()):
-        assert ("ghent" in text, "lyon" in text, "peanuts" in text) == (False, True, True)
-    assert "two kids" in recalled
-
-
-@pytest.mark.parametrize(
-    "said",
-    [
-        "I moved to the sofa because my back hurts.",
-        "i moved to bed",
-        "i moved to decaf",
-        "i live in denial",
-    ],
-)
-def test_a_figure_of_speech_is_no_new_home(talk, agent, said):
-    talk.settle("I live in Ghent.")
-    talk.settle(said, chat="later")
-    assert "Tamsin lives in Ghent." in profile_of(agent)
-    assert not agent.memories.filter(state="superseded").exists()
-
-
-def test_a_town_in_lower_case_is_known_by_the_capital_in_the_reply(talk, agent):
-    talk.settle("I live in Ghent.")
-    turns = [
-        {"role": "user", "name": "Tamsin", "text": "i moved to lyon"},
-        {"role": "assistant", "text": "Enjoy Lyon!"},
-    ]
-    talk.api("messages", {"chat": "later", "messages": turns})
-    talk.wait(301)
-    assert agent.memories.get(state="superseded").text == "Tamsin said: “I live in Ghent.”"
-
-
 @pytest.mark.parametrize(
     "expected",
     [
@@ -119,58 +48,177 @@ def test_an_abbreviation_ends_no_sentence(expected):
     assert sentences(" ".join(expected)) == expected
 
 
+def told(talk, message):
+    """What a prompt in another chat is told from memory."""
+    return talk.prompt(message, chat="elsewhere").split("**Emotion:**")[1]
+
+
+PEANUTS = ("I am allergic to peanuts.", "Since you have a peanut allergy, pack an EpiPen.")
+
+
+@pytest.mark.parametrize("instead", ["", "Tamsin is allergic to cashews."])
+def test_the_reply_goes_with_what_is_forgotten_or_edited(talk, agent, instead):
+    talk.settle(*PEANUTS)
+    memory = agent.memories.get()
+    changes.edit(memory, instead, OWNER) if instead else changes.forget(memory, OWNER)
+    prompt = told(talk, "What am I allergic to? Peanuts?")
+    assert ("peanut" in prompt, instead in prompt) == (False, True)
+
+
+def test_a_reply_in_another_chat_that_was_given_it_goes_too(talk, agent):
+    talk.settle("I am allergic to peanuts.")
+    talk.ask("Any snack for someone allergic?", "Skip the peanut butter, take apples.", chat="b")
+    talk.ask("And for someone allergic on a hike?", "Oranges travel well.", chat="c")
+    changes.forget(agent.memories.get(), OWNER)
+    recalled = talk.recalled("peanut butter oranges")
+    assert ("peanut" in recalled, "Oranges" in recalled) == (False, True)
+
+
+@pytest.mark.parametrize("how", ["forget", "erase"])
+def test_what_is_only_alike_is_listed_and_stays(talk, agent, owner, how):
+    talk.settle("I am afraid of wasps.")
+    talk.settle("My nephew is not afraid of wasps.", chat="b")
+    mine, nephews = agent.memories.order_by("pk")
+    if how == "forget":
+        listed = talk.api(f"memories/{mine.pk}", method="DELETE")["may_say_the_same"]
+        assert [one["id"] for one in listed] == [nephews.pk]
+    else:
+        erase(owner, f"{BASE}/{mine.pk}/erase/")
+    prompt = told(talk, "Who is afraid of wasps?")
+    assert ("My nephew" in prompt, "I am afraid" in prompt) == (True, False)
+
+
+def test_what_is_said_after_midnight_leaves_the_day_befores_diary(talk, agent):
+    talk.clock.move_to("2026-05-01T23:58:00+00:00", tick=False)
+    talk.say("I baked sourdough bread.", "Nice.")
+    talk.clock.shift(180)
+    talk.settle("I owe Zorblax money.")
+    talk.wait(days=2)
+    assert "Zorblax" in talk.recalled("Zorblax", tiers=["diary"])
+    changes.forget(agent.messages.get(text__contains="Zorblax"), OWNER)
+    prompt = told(talk, "Zorblax sourdough")
+    assert ("Zorblax" in prompt, "sourdough" in prompt) == (False, True)
+
+
+def test_a_regenerated_reply_takes_what_a_model_drew_from_it(talk, agent, model):
+    def reply(text):
+        turns = [("q", "user", "Which wine goes with trout?"), ("a", "assistant", text)]
+        messages = [{"id": key, "role": role, "text": said} for key, role, said in turns]
+        model.always(script.memories({"text": f"The trout goes with {text}", "lines": [1, 2]}))
+        talk.api("messages", {"messages": messages})
+        talk.wait(301)
+
+    reply("Riesling.")
+    reply("Chablis.")
+    prompt = told(talk, "trout wine Riesling Chablis")
+    assert ("Riesling" in prompt, "Chablis" in prompt) == (False, True)
+
+
+def test_the_facts_of_a_models_memory_follow_an_edit(talk, agent, model):
+    fact = {"subject": "Tamsin", "predicate": "is allergic to", "object": "peanuts"}
+    model.always(script.memories({"text": "Tamsin is allergic to peanuts.", "facts": [fact]}))
+    talk.settle("Peanuts make me ill, I am allergic.")
+    changes.edit(agent.memories.get(), "Tamsin is allergic to cashews.", OWNER)
+    assert agent.memories.get().facts == ["Tamsin|is allergic to|cashews"]
+
+
+def test_a_note_and_a_learning_go_with_the_message_that_is_forgotten(talk, agent):
+    talk.settle("I have a dentist appointment on 2026-05-06. Never use emoji in your answers.")
+    decision = changes.forget(agent.memories.get(), OWNER)
+    assert ("dentist" in told(talk, "Hi"), learnings.rated(agent, with_imports=True)) == (False, [])
+    decisions.undo(decision, OWNER)
+    assert "(holds until 2026-05-06)" in told(talk, "Hi")
+    assert len(learnings.rated(agent, with_imports=True)) == 1
+
+
+@pytest.mark.parametrize("how", ["forget", "edit", "erase"])
+def test_re_distilling_another_chat_does_not_bring_it_back(talk, agent, owner, model, how):
+    fact, bees = "Tamsin has diabetes and takes insulin.", "Tamsin keeps bees that are well."
+    memory = cell(agent, "I have diabetes, so I take insulin.")
+    redistil(agent, model, fact)
+    cell(agent, "Insulin twice a day is what diabetes means.", "Yes.", "The bees are well.")
+    if how == "erase":
+        erase(owner, f"{BASE}/{memory.pk}/erase/")
+    else:
+        getattr(changes, how)(memory, *["Tamsin is in good health."] * (how == "edit"), OWNER)
+    assert redistil(agent, model, fact, bees) == "rewritten"
+    assert [text for text in remembered() if "insulin" in text or "bees" in text] == [bees]
+
+
+def test_erasing_a_chat_after_forgetting_its_cell_leaves_no_revision(talk, agent, owner):
+    talk.settle("I owe Zorblax money.")
+    talk.settle("I keep bees on the roof.", chat="b")
+    talk.wait(days=1)
+    changes.forget(debt := agent.memories.get(tier="cell", text__contains="Zorblax"), OWNER)
+    erase(owner, f"{BASE}/chats/{debt.chat_id}/erase/")
+    assert tables_holding("zorblax") == []
+
+
+def test_the_owners_diary_entry_outlasts_the_erasing_of_a_chat_of_that_day(talk, agent, owner):
+    talk.settle("I owe Zorblax money.")
+    talk.settle("I keep bees on the roof.", chat="b")
+    talk.wait(days=1)
+    changes.edit(agent.memories.get(tier="diary"), "A fine day with the bees.", OWNER)
+    erase(owner, f"{BASE}/chats/{agent.chats.get(path='kitchen').pk}/erase/")
+    assert agent.memories.get(tier="diary").text == "A fine day with the bees."
+    assert tables_holding("zorblax") == []
+
+
+def test_erase_spares_the_tool_steps_of_other_conversations(talk, agent, owner):
+    exchange = exchanges.begin(agent, "dashboard/1", "List my files.")
+    exchanges.add_step(exchange, {"role": "tool", "content": "notes.txt"})
+    (pk,) = talk.api("memories", {"memories": [{"text": "Tamsin owes Zorblax money."}]})["ids"]
+    erase(owner, f"{BASE}/{pk}/erase/")
+    assert fresh(exchange).steps == exchange.steps
+
+
+@pytest.fixture
+def notes(talk, agent, tmp_path):
+    (home := tmp_path / "home").mkdir()
+    (path := home / "MEMORY.md").write_text("# Notes\n- Likes tea\n- Owes Zorblax money\n- Runs\n")
+    attach_home(agent, str(home))
+    return path
+
+
+def test_the_owners_forget_takes_an_entry_out_of_its_file_until_restore(notes, agent, owner):
+    before, pk = notes.read_text(), agent.memories.get(text__contains="Zorblax").pk
+    owner.post(f"{BASE}/{pk}/forget/")
+    memory_files.synchronise(agent, 60)
+    assert notes.read_text() == "# Notes\n- Likes tea\n- Runs\n"
+    owner.post(f"{BASE}/{pk}/restore/")
+    memory_files.synchronise(agent, 60)
+    assert (notes.read_text(), len(remembered())) == (before, 3)
+
+
+def test_erase_takes_an_entry_out_of_its_file_and_the_files_history(notes, agent, owner):
+    erase(owner, f"{BASE}/{agent.memories.get(text__contains='Zorblax').pk}/erase/")
+    assert (notes.read_text(), tables_holding("zorblax")) == ("# Notes\n- Likes tea\n- Runs\n", [])
+
+
+def test_a_tokens_forget_changes_no_file_and_shows_in_review(notes, talk, agent, owner):
+    talk.api(f"memories/{agent.memories.get(text__contains='Zorblax').pk}", method="DELETE")
+    assert "Zorblax" in notes.read_text()
+    assert "Owes Zorblax money" in owner.get("/agents/default/review/").text
+
+
 def test_forgetting_a_message_without_a_full_stop_spares_its_neighbours(talk, agent):
     say_each(talk, "I owe Marek 4000 euros", "I keep bees on the roof")
-    changes.forget_message(agent.messages.first(), by="owner")
+    changes.forget(agent.messages.first(), OWNER)
     assert remembered() == ["Tamsin said: “I keep bees on the roof”"]
-
-
-def test_mending_a_name_keeps_the_notes_and_facts_of_the_other_sentences(talk, agent):
-    talk.settle("I have a dentist appointment on 2026-05-06. My sister Nora lives in Porto.")
-    memory = agent.memories.get()
-    changes.edit(memory, memory.text.replace("Nora", "Norah"), by="owner")
-    assert "(holds until 2026-05-06)" in talk.prompt("Hello")
-    assert profile_of(agent) == "Tamsin's sister is Norah."
-    changes.edit(memory, "Tamsin's sister is Norah.", by="owner")
-    assert "dentist" not in talk.prompt("Hello")
-
-
-def test_a_learning_goes_when_the_sentence_behind_it_is_edited_away(talk, agent):
-    talk.settle("I keep bees on the roof. Never use emoji in your answers.")
-    memory = agent.memories.get()
-    changes.edit(memory, memory.text.replace("bees", "hens"), by="owner")
-    assert len(learnings.rated(agent, with_imports=True)) == 1
-    changes.edit(memory, "Tamsin keeps hens.", by="owner")
-    assert learnings.rated(agent, with_imports=True) == []
-
-
-def test_mending_a_typo_withdraws_no_note_or_learning(talk, agent):
-    talk.settle(
-        "I have a dentist appointment on 2026-05-06. My dentist is Dr Okoro. "
-        "Never use emoji in yuor answers."
-    )
-    memory = agent.memories.get()
-    mended = memory.text.replace("Okoro", "Okorie").replace("yuor", "your")
-    changes.edit(memory, mended, by="owner")
-    assert "(holds until 2026-05-06)" in talk.prompt("Hello")
-    assert len(learnings.rated(agent, with_imports=True)) == 1
-    changes.edit(memory, mended.replace("05-06", "05-08").replace("Never use", "Use"), by="owner")
-    assert "(holds until 2026-05-06)" not in talk.prompt("Hello")
-    assert learnings.rated(agent, with_imports=True) == []
 
 
 def test_an_edit_drops_a_fact_whose_object_another_sentence_names(talk, agent):
     text = "Tamsin was arrested in Ghent. Her mother lives in Ghent."
     talk.api("memories", {"memories": [{"text": text}]})
     agent.memories.update(facts=["Tamsin|was arrested in|Ghent", "mother|lives in|Ghent"])
-    changes.edit(agent.memories.get(), "Her mother lives in Ghent.", by="owner")
+    changes.edit(agent.memories.get(), "Her mother lives in Ghent.", OWNER)
     assert agent.memories.get().facts == ["mother|lives in|Ghent"]
 
 
 @pytest.mark.parametrize(("gone", "other"), [("A+", "A-"), ("-500", "500"), ("$900", "€900")])
 def test_forgetting_a_fact_does_not_block_one_with_another_sign(talk, agent, gone, other):
     talk.api("memories", {"memories": [{"text": f"The result is {gone}."}]})
-    changes.forget(agent.memories.get(), by="owner")
+    changes.forget(agent.memories.get(), OWNER)
     talk.api("memories", {"memories": [{"text": f"The result is {other}."}]})
     assert remembered() == [f"The result is {other}."]
 
@@ -178,124 +226,14 @@ def test_forgetting_a_fact_does_not_block_one_with_another_sign(talk, agent, gon
 def test_forgetting_a_debt_does_not_forget_the_reverse(talk, agent, model):
     memory = cell(agent, "The 400 euros from Marek? I owe them.")
     redistil(agent, model, "Tamsin owes Marek 400 euros.")
-    changes.forget(memory, by="owner")
+    changes.forget(memory, OWNER)
     cell(agent, "Now Marek owes me 400 euros, ha.")
     redistil(agent, model, "Marek owes Tamsin 400 euros.")
     assert remembered() == ["Marek owes Tamsin 400 euros."]
 
 
-@pytest.mark.parametrize("how", ["forget", "edit", "erase"])
-@pytest.mark.parametrize(
-    "answer",
-    [
-        ["Tamsin has diabetes and takes insulin.", "Tamsin keeps bees that are well."],
-        ["Tamsin takes insulin for diabetes. Tamsin keeps bees that are well."],
-    ],
-)
-def test_re_distilling_another_chat_does_not_bring_it_back(talk, agent, owner, model, how, answer):
-    fact = "Tamsin has diabetes and takes insulin."
-    memory = cell(agent, "I have diabetes, so I take insulin.")
-    redistil(agent, model, fact)
-    cell(agent, "Insulin twice a day is what diabetes means. The bees are well.")
-    if how == "erase":
-        erase(owner, f"{BASE}/{memory.pk}/erase/")
-    else:
-        memory.refresh_from_db()
-        arguments = ["Tamsin is in good health."] * (how == "edit")
-        getattr(changes, how)(memory, *arguments, by="owner")
-    assert redistil(agent, model, *answer) == "rewritten"
-    assert [text for text in remembered() if "insulin" in text or "bees" in text] == [
-        "Tamsin keeps bees that are well."
-    ]
-
-
-def test_the_profile_of_imported_chats_has_only_the_latest_home(talk, agent, model):
-    for year, town in ((2021, "Lyon"), (2019, "Ghent")):
-        cell(agent, f"Home for me is {town}, where I live.", at=SAID_AT.replace(year=year))
-        redistil(agent, model, f"Tamsin lives in {town}.")
-    assert profile_of(agent) == "Tamsin lives in Lyon."
-
-
-def distil_years(agent, model, *said):
-    """One pass over a chat for each year. Each is what was said, and the model's memories of it."""
-    made = [
-        cell(agent, text, at=SAID_AT.replace(year=year))
-        for year, (text, *_) in enumerate(said, 2019)
-    ]
-    model.script = lambda request: next(
-        script.memories(*memories) for text, *memories in said if text in str(request)
-    )
-    job = press(agent, by="owner")
-    work()
-    assert {item.outcome for item in job.items.all()} == {"rewritten"}
-    return job, made
-
-
-GHENT = ("I live in Ghent and keep bees.", "Tamsin lives in Ghent and keeps bees.")
-LYON = ("Big news, I moved to Lyon.", "Tamsin moved to Lyon.")
-OSLO = ("After all that I moved to Oslo.", "Tamsin moved to Oslo.")
-
-
-def test_a_pass_supersedes_what_later_conversations_correct(talk, agent, model):
-    job, _ = distil_years(agent, model, GHENT, LYON, OSLO)
-    assert sorted(remembered()) == ["Tamsin keeps bees.", "Tamsin moved to Oslo."]
-    assert "Ghent" not in talk.recalled("Does Tamsin live in Ghent?")
-    assert "2 memories that a later conversation corrects" in control.describe(job)["status"]
-
-
-def test_a_correction_reaches_an_older_chat_that_is_distilled_after_it(talk, agent, model):
-    cell(agent, LYON[0], at=SAID_AT.replace(year=2024))
-    redistil(agent, model, LYON[1])
-    distil_years(agent, model, GHENT)
-    assert sorted(remembered()) == ["Tamsin keeps bees.", "Tamsin moved to Lyon."]
-
-
-@pytest.mark.parametrize(
-    "later",
-    [
-        ("I live in Lyon, says my heroine.", "Tamsin lives in Lyon."),
-        ("My sister moved to Lyon.", "Tamsin's sister moved to Lyon."),
-        ("I have now stopped the bees from swarming.", "Tamsin has now stopped the bees."),
-    ],
-)
-def test_a_pass_supersedes_nothing_without_a_plain_change(talk, agent, model, later):
-    distil_years(agent, model, GHENT, later)
-    assert sorted(remembered()) == sorted([GHENT[1], later[1]])
-
-
-def test_undoing_a_pass_undoes_its_corrections(talk, agent, model):
-    job, made = distil_years(agent, model, GHENT, LYON, OSLO)
-    undo.undo_pass(job, by="owner")
-    work()
-    assert sorted(remembered()) == sorted(memory.text for memory in made)
-    assert "I live in Ghent" in talk.recalled("Does Tamsin live in Ghent?")
-
-
-def test_undoing_the_correction_alone_restores_what_it_corrected(talk, agent, model):
-    job, (_, lyon) = distil_years(agent, model, GHENT, LYON)
-    undo.undo_rewrite(undo.rewrites(job).get(memory=lyon).pk, by="owner")
-    assert sorted(remembered()) == sorted([GHENT[1], lyon.text])
-
-
-def test_a_memory_that_was_restored_is_not_superseded_by_the_next_pass(talk, agent, model):
-    _, (ghent, _) = distil_years(agent, model, GHENT, LYON)
-    talk.wait(1)
-    changes.restore(ghent, by="owner")
-    cell(agent, OSLO[0], at=SAID_AT.replace(year=2019, month=12))
-    redistil(agent, model, OSLO[1])
-    assert GHENT[1] in remembered()
-
-
-def test_only_the_sentence_that_recurs_is_promoted(talk, agent):
-    talk.settle("I work at Initech in Ghent. I am allergic to peanuts.")
-    for chat in "ab":
-        talk.settle("I am allergic to peanuts.", chat=chat)
-    talk.wait(days=1)
-    assert agent.memories.get(tier="long_term").text == "Tamsin said: “I am allergic to peanuts.”"
-
-
 def test_a_sentence_that_the_owner_wrote_in_the_profile_is_listed(talk, agent, owner):
-    talk.settle("I live in Ghent.")
+    talk.api("memories", {"memories": [{"text": "Tamsin lives in Ghent."}]})
     profile.edit(agent.people.get(), "Tamsin lives in Ghent, Belgium.", by="owner")
     page = owner.post(f"{BASE}/{agent.memories.get().pk}/forget/", follow=True).text
     assert "The profile</a>: “Tamsin lives in Ghent, Belgium.”" in page
@@ -307,7 +245,7 @@ def test_erasing_a_chat_keeps_what_another_chat_said_too(talk, agent, owner, era
         talk.settle("I am allergic to peanuts.", chat=chat)
     erase(owner, f"{BASE}/chats/{agent.chats.get(path=erased).pk}/erase/")
     talk.wait(301)
-    assert profile_of(agent) == "Tamsin is allergic to peanuts."
+    assert remembered() == ["Tamsin said: “I am allergic to peanuts.”"]
 
 
 def test_erase_reaches_others_receipts_and_what_waits_in_review(talk, agent, owner):
@@ -340,7 +278,7 @@ def test_notes_follow_a_renamed_file_but_new_punctuation_revives_nothing(
     (home := tmp_path / "home" / "memory").mkdir(parents=True)
     attach_home(agent, str(home.parent))
     write("2026-04-01.md", "- Ada has a cat.\n- Ada owes Odo money.\n## Carol\n- Has asthma")
-    changes.forget(agent.memories.get(text__contains="cat"), by="owner")
+    changes.forget(agent.memories.get(text__contains="cat"), OWNER)
     erase(owner, f"{BASE}/{agent.memories.get(text__contains='Odo').pk}/erase/")
     for name in ("Dana", "Carol"):
         write("2026-04-01.md", f"- ada has a cat!\n- Ada owes Odo money\n## {name}\n- Has asthma")

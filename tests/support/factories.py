@@ -5,11 +5,13 @@ from itertools import count
 
 from django.core.management import call_command
 
-from memory.conversations import Conversation, Turn
-from memory.intake import Intake, get_person
+from memory.beliefs.state import Actor
+from memory.ingest.conversations import Conversation, Turn
+from memory.ingest.intake import Intake, get_person
 from memory.models import Memory, Message
 
 SAID_AT = datetime(2024, 2, 12, 12, tzinfo=UTC)
+OWNER = Actor("owner")
 HTMX = {"HX-Request": "true"}
 _numbers = count(1)
 

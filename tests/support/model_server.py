@@ -23,7 +23,14 @@ class Request:
     @property
     def conversation(self):
         """The stretch of conversation that the model was asked to distil."""
-        return re.findall(r"<conversation>\n(.*?)\n</conversation>", self.prompt, re.DOTALL)[-1]
+        numbered = re.findall(r"<conversation>\n(.*?)\n</conversation>", self.prompt, re.DOTALL)
+        return re.sub(r"(?m)^\[\d+\] ", "", numbered[-1])
+
+    @property
+    def pairs(self):
+        """The earlier and later statements that the model was asked to reconcile."""
+        listed = self.prompt.rpartition("<pairs>")[2] if "<pairs>" in self.prompt else ""
+        return re.findall(r"Earlier: (.*)\nLater: (.*)", listed)
 
 
 @dataclass
@@ -83,7 +90,7 @@ def chats(*texts):
     waiting, numbers = list(texts), count(1)
 
     def script(request):
-        if "<conversation>" in request.prompt:
+        if "<conversation>" in request.prompt or request.pairs:
             return paraphrase(request)
         text = waiting.pop(0) if waiting else f"Reply {next(numbers)}."
         if isinstance(text, Reply):
@@ -98,12 +105,20 @@ def memories(*items):
     return says(json.dumps({"memories": items}))
 
 
+def verdicts(*said):
+    return says(
+        json.dumps({"verdicts": [{"pair": n, "verdict": v} for n, v in enumerate(said, 1)]})
+    )
+
+
 def error(status, message="", headers=None, **details):
     return Reply({"error": {"message": message, **details}}, status, headers or {})
 
 
 def paraphrase(request):
     """A distillation that is grounded and not a copy: the first line's long words, backwards."""
+    if request.pairs:
+        return verdicts(*["both"] * len(request.pairs))
     if "<conversation>" not in request.prompt:
         return says('{"ok": true}')
     line = next(row for row in request.conversation.split("\n") if not row.startswith("Date: "))
@@ -115,7 +130,7 @@ def paraphrase(request):
 def in_turn(*replies):
     """Give these replies one by one, and then paraphrase."""
     waiting = list(replies)
-    return lambda request: waiting.pop(0) if waiting else paraphrase(request)
+    return lambda request: waiting.pop(0) if waiting and not request.pairs else paraphrase(request)
 
 
 class ModelServer:

@@ -17,6 +17,10 @@ def tick():
     Tick.objects.all().delete()
     tasks.run_the_pipeline()
     work()
+    tasks.index_what_is_new()
+    work()
+    tasks.reconcile_what_is_new()
+    work()
     brain_tasks.check_evolution()
     work()
 
@@ -41,6 +45,11 @@ class Talk:
         """Say them, and let the chat go quiet and be compiled."""
         self.say(*texts, **where)
         self.wait(301)
+
+    def ask(self, question, reply, **where):
+        """As an agent does: get the prompt, and then record the exchange."""
+        self.prompt(question, **where)
+        self.settle(question, reply, **where)
 
     def wait(self, seconds=0, days=0):
         self.clock.shift(seconds + days * 86_400)

@@ -14,20 +14,22 @@ from brain.documents.revisions import Credit
 from brain.review.proposals import Review, propose
 from brain.soul.sources import active_soul
 from brain.soul.targets import OWN, SHARED, Target
-from memory import changes, facts, learnings
-from memory.conversations import Conversation, Turn
-from memory.erasing import erase, scope
-from memory.intake import Intake, get_person
+from memory import learnings
+from memory.beliefs import changes, erase, erase_scope
+from memory.beliefs.state import Actor
+from memory.derive import profile
+from memory.ingest import facts
+from memory.ingest.conversations import Conversation, Turn
+from memory.ingest.intake import Intake, get_person
 from memory.options import SPEAKER_IDENTITIES
 from memory.recall.search import search
-from memory.upkeep import profile
 from soulsite.core.agents import create_agent
 from soulsite.core.auth.tokens import create_token
 from soulsite.core.errors import Refusal
 from soulsite.dashboard.demo import load_demo
 from soulsite.llm.endpoint import BASE_URL
 from tests.support.exports import chatgpt, zipped
-from tests.support.factories import SAID_AT, cell, command, remembered
+from tests.support.factories import OWNER, SAID_AT, cell, command, remembered
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -70,10 +72,10 @@ def test_states_stamps_and_recall_survive_the_move(tmp_path, agent):
     _, archived, forgotten, _ = facts.remember(
         agent,
         [facts.Given(t, "c", "odo" if "nine" in t else "me", SAID_AT) for t in texts],
-        by="test",
+        OWNER,
     )
-    changes.move(archived, "archived", by="owner")
-    changes.forget(forgotten, by="owner")
+    changes.decide("archive", archived, OWNER)
+    changes.forget(forgotten, OWNER)
     cell(agent, "The hives are by the canal.")
     SPEAKER_IDENTITIES.set("Ada - the human", agent)
     copy, _ = moved(agent, tmp_path)
@@ -124,7 +126,7 @@ SISTER = json.dumps(chatgpt("a", f"My sister Mina keeps bees. Her key is sk-proj
 def test_an_old_export_does_not_bring_back_what_was_erased(tmp_path, agent, bring):
     bring(SISTER)
     path, _ = exported(agent, tmp_path)
-    erase.erase(scope.of(agent.chats.get()), by="owner")
+    erase.erase(erase_scope.of(agent.chats.get()), OWNER)
     command("import", path)
     assert (agent.chats.count(), agent.messages.count(), agent.memories.count()) == (0, 0, 0)
 
@@ -132,7 +134,7 @@ def test_an_old_export_does_not_bring_back_what_was_erased(tmp_path, agent, brin
 def test_an_export_and_its_source_revive_nothing_in_each_other(tmp_path, agent, bring):
     bring(SISTER)
     bring(SISTER, "--agent", other := create_agent("other"))
-    changes.forget(other.memories.get(tier="cell"), by="owner")
+    changes.forget(other.memories.get(tier="cell"), OWNER)
     command("import", exported(agent, tmp_path)[0], "--agent", other)
     copy, _ = moved(other, tmp_path)
     bring(SISTER, "--agent", copy)
@@ -149,7 +151,7 @@ def test_files_beside_an_unpacked_export_are_imported_too(tmp_path, agent, bring
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"manifest.json": '{"format": "soulsite", "version": 2}'}, "newer Soulsite"),
+        ({"manifest.json": '{"format": "soulsite", "version": 3}'}, "newer Soulsite"),
         ({"messages.jsonl": ""}, "has 0 of its 1 rows"),
     ],
 )
@@ -171,15 +173,13 @@ ACTIONS = {
         Conversation("live", [Turn("user", text, "same-id")])
     ),
     "remember": lambda agent, text: facts.remember_anew(
-        agent, facts.Given(text, "c", "me"), by="x"
+        agent, facts.Given(text, "c", "me"), Actor("x")
     ),
-    "edit": lambda agent, text: changes.edit(agent.memories.latest("pk"), text, by="owner"),
-    "forget": lambda agent, text: changes.forget(agent.memories.earliest("pk"), by="owner"),
-    "forget message": lambda agent, text: changes.forget_message(
-        agent.messages.latest("pk"), by="x"
-    ),
+    "edit": lambda agent, text: changes.edit(agent.memories.latest("pk"), text, OWNER),
+    "forget": lambda agent, text: changes.forget(agent.memories.earliest("pk"), OWNER),
+    "forget message": lambda agent, text: changes.forget(agent.messages.latest("pk"), Actor("x")),
     "erase": lambda agent, text: erase.erase(
-        scope.of(cell(agent, f"Quince {text[::-1]}")), by="owner"
+        erase_scope.of(cell(agent, f"Quince {text[::-1]}")), OWNER
     ),
     "profile": lambda agent, text: profile.edit(get_person(agent, "me"), text, by="owner"),
     "learn": lambda agent, text: learnings.report(
@@ -213,7 +213,7 @@ def test_export_import_export_gives_equal_content(tmp_path, steps):
 
 def test_the_csv_is_safe_in_a_spreadsheet_and_reads_back(owner, agent, bring):
     given = ["=HYPERLINK(1)", "-2 degrees, “cold”\nat night", "'=quoted", "@odo"]
-    facts.remember(agent, [facts.Given(text, "=chat", "me", SAID_AT) for text in given], by="test")
+    facts.remember(agent, [facts.Given(text, "=chat", "me", SAID_AT) for text in given], OWNER)
     content = owner.get("/agents/default/memories.csv").content
     rows = list(csv.reader(io.StringIO(content.decode("utf-8-sig"), newline="")))
     assert not [value for row in rows for value in row if value.startswith(tuple("=+-@"))]

@@ -10,8 +10,8 @@ from brain.commits import chain, files
 from brain.compose import compose_soul
 from brain.review.proposals import dismiss
 from brain.soul.sources import active_soul
-from memory import changes, learnings
-from memory.erasing import erase, scope
+from memory import learnings
+from memory.beliefs import changes, erase, erase_scope
 from memory.models import Memory, Message
 from memory.recall.search import search
 from soulsite.connect.proxy import modes
@@ -19,7 +19,7 @@ from soulsite.core.errors import Refusal
 from soulsite.transfer.imports import detection
 from tests.support import formats, mutations
 from tests.support.exports import chatgpt, folder_of, node, zipped
-from tests.support.factories import command, remembered, said
+from tests.support.factories import OWNER, command, remembered, said
 from tests.support.formats import CHATS, SOUL
 
 MARCH_3 = date(2025, 3, 3)
@@ -71,9 +71,9 @@ def test_a_fact_follows_its_source_unless_a_person_has_changed_it(bring):
     first = ("Ada lives in Ghent.", "Ada plays chess.", "Ada fears wasps.", "Ada owes Odo money.")
     bring(formats.mem0(*first))
     moved, edited, forgotten, erased = Memory.objects.filter(tier="cell").order_by("pk")
-    changes.edit(edited, "Ada plays go.", by="owner")
-    changes.forget(forgotten, by="owner")
-    erase.erase(scope.of(erased), by="owner")
+    changes.edit(edited, "Ada plays go.", OWNER)
+    changes.forget(forgotten, OWNER)
+    erase.erase(erase_scope.of(erased), OWNER)
     later = bring(formats.mem0("Ada lives in Lille.", *(f"{text} Truly." for text in first[1:])))
     bring(formats.mem0(*first))
     bring("\n".join(f"- {text}" for text in first[1:]), name="notes.md")
@@ -266,7 +266,7 @@ def test_a_quotation_in_a_cell_that_is_not_quoted_is_text(bring):
 def test_an_entry_that_was_taken_back_does_not_return_under_another_heading(bring, is_erased):
     bring("## Today\n- Mara sees a therapist", name="2025-03-03.md")
     memory = Memory.objects.get()
-    erase.erase(scope.of(memory), by="owner") if is_erased else changes.forget(memory, by="owner")
+    erase.erase(erase_scope.of(memory), OWNER) if is_erased else changes.forget(memory, OWNER)
     assert bring("## About Mara\n- Mara sees a therapist", name="MEMORY.md")["memories"] == 0
 
 

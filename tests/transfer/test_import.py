@@ -4,11 +4,11 @@ from datetime import UTC, datetime
 import pytest
 from django.core.management import CommandError
 
-from memory import changes
+from memory.beliefs import changes
 from memory.models import Chat, Memory, Message, Person
 from soulsite.transfer.parsing.times import parse_time
 from tests.support.exports import chatgpt, many_chats, node, openai, write_json, write_jsonl, zipped
-from tests.support.factories import command, said
+from tests.support.factories import OWNER, command, said
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -80,7 +80,7 @@ def test_without_a_current_node_the_newest_leaf_wins_and_a_loop_ends(tmp_path):
 def test_importing_again_adds_only_what_is_new_and_revives_nothing(tmp_path, make):
     ten = write_jsonl(tmp_path / "ten", [make(TWELVE[:10])])
     assert counts(command("import", ten)) == (1, 10, 0)
-    changes.forget(Memory.objects.get(tier="cell"), by="owner")
+    changes.forget(Memory.objects.get(tier="cell"), OWNER)
     assert counts(command("import", ten)) == (0, 0, 10)
     assert counts(command("import", write_jsonl(tmp_path / "more", [make(TWELVE)]))) == (0, 2, 10)
     assert counts(command("import", ten)) == (0, 0, 10)

@@ -6,15 +6,15 @@ from django.conf import settings
 from brain.commits import log
 from brain.soul.sources import active_soul
 from brain.watcher import Watcher
-from memory import changes
-from memory.models import Chat, Memory, Message, Note, Person, ProfileVersion
+from memory.beliefs import changes
+from memory.models import Chat, Memory, Message, Person, ProfileVersion, Statement
 from memory.recall.search import search
 from soulsite.core.agents import attach_home
 from soulsite.jobs.models import Job
 from soulsite.transfer import memory_files
 from tests.support import formats, synth
 from tests.support.exports import chatgpt, folder_of, many_chats, node, write_json
-from tests.support.factories import remembered, said
+from tests.support.factories import OWNER, remembered, said
 from tests.support.pipeline import work
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -57,7 +57,7 @@ def test_undo_takes_back_all_that_an_import_made(bring, owner, agent):
     assert search(agent, "pottery")
     assert "is undone" in act(owner, "undo", "import")
     assert not any(
-        t.objects.exists() for t in (Person, Chat, Message, Memory, Note, ProfileVersion)
+        t.objects.exists() for t in (Person, Chat, Message, Memory, Statement, ProfileVersion)
     )
     assert (active_soul(agent).source, log.head(agent), search(agent, "pottery")) == (
         "built-in",
@@ -73,7 +73,7 @@ def test_undo_keeps_corrections_and_puts_back_what_was_replaced(bring, owner):
     later["mapping"] |= node("again", "m0", "assistant", "Second")
     export = json.dumps([later, chatgpt("b", "I fear wasps.")])
     bring(export)
-    changes.forget(Memory.objects.get(tier="cell", text__contains="wasps"), by="owner")
+    changes.forget(Memory.objects.get(tier="cell", text__contains="wasps"), OWNER)
     act(owner, "undo", "import")
     assert (said(), remembered()) == (["Q", "First"], ["User: Q\nAssistant: First"])
     bring(export)
@@ -97,7 +97,7 @@ def test_an_attached_folders_notes_stay_in_step(bring, tmp_path, agent, monkeypa
     assert remembered() == ["Likes tea", "Fears wasps", "Lives in Ghent", "Ran"]
     assert bring(notes)["memories"] == 0
 
-    changes.forget(Memory.objects.get(text="Fears wasps"), by="owner")
+    changes.forget(Memory.objects.get(text="Fears wasps"), OWNER)
     rewrite({"MEMORY.md": "## Ada\n- Fears wasps\n- Lives in Lille"})
     assert remembered() == ["Ran", "Ada: Lives in Lille"]
     rewrite(notes)

@@ -7,11 +7,11 @@ import pytest
 from django.conf import settings
 from django.core.management import CommandError
 
-from memory import changes
-from memory.models import Memory, Message, Note, ProfileVersion
+from memory.beliefs import changes
+from memory.models import Memory, Message, ProfileVersion, Statement
 from soulsite.jobs.models import Job
 from tests.support import synth
-from tests.support.factories import command, remembered, said
+from tests.support.factories import OWNER, command, remembered, said
 
 
 def check_everything_came(api):
@@ -24,7 +24,7 @@ def check_everything_came(api):
     assert stamped.foresight == [{"text": "A recital", "until": "2025-04-10"}]
     assert (raw.text, raw.distilled_at, raw.emotion) == (synth.RAW, None, "")
     assert ProfileVersion.objects.get().text == "Plays the cello. Keeps bees."
-    assert Note.objects.get().last_day == date(2025, 3, 5)
+    assert Statement.objects.get(memory=None).last_day == date(2025, 3, 5)
     assert remembered(tier="diary") == ["We talked about music."]
     assert remembered(tier="long_term") == ["Mara is left-handed."]
     assert said() == ["I keep bees.", "How many?"]
@@ -54,7 +54,7 @@ def test_a_cell_that_synth_has_since_distilled_is_updated_unless_it_was_edited(b
     later = synth.as_dump(raw="Mara keeps bees.", stamp=synth.STAMP)
     assert (bring(later)["updated"], bring(synth.as_dump())["updated"]) == (1, 0)
     changes.edit(
-        Memory.objects.get(text="Mara keeps bees.", tier="cell"), "Mara keeps wasps.", by="owner"
+        Memory.objects.get(text="Mara keeps bees.", tier="cell"), "Mara keeps wasps.", OWNER
     )
     assert bring(synth.as_dump(raw="Mara has hives.", stamp=synth.STAMP))["updated"] == 0
 

@@ -1,21 +1,20 @@
 """Routes for messages, memories, recall and the prompt."""
 
-from collections.abc import Iterable
-from typing import Any
 from uuid import uuid4
 
-from django.db.models import F, Prefetch, prefetch_related_objects
 from django.shortcuts import get_object_or_404
 from django.utils import timezone
 from ninja import Query, Router
 
 from brain import inject
-from memory import changes, facts, notes, options, queries
-from memory.conversations import Conversation, Turn
-from memory.intake import Intake, get_person
-from memory.models import Memory, Message, Source
+from memory import options, queries, statement_json
+from memory.beliefs import changes, suggestions
+from memory.ingest import facts
+from memory.ingest.conversations import Conversation, Turn
+from memory.ingest.intake import Intake, get_person
+from memory.models import Memory, Message, ProfileVersion, Statement
+from memory.recall import person_context
 from memory.recall.search import search
-from memory.upkeep import profile
 from soulsite.connect.api import responses, schemas
 from soulsite.connect.api.auth import ApiRequest, caller_of
 from soulsite.connect.api.responses import Json
@@ -55,7 +54,7 @@ def list_messages(request: ApiRequest, agent: str, where: Query[schemas.InChatPa
     chat = caller.agent.chats.filter(
         person__name=caller.person(where.person), path=storable(where.chat)
     )
-    found = Message.objects.filter(chat__in=chat, is_current=True, withheld="").order_by("position")
+    found = Message.objects.visible().filter(chat__in=chat).order_by("position")
     return responses.page(
         found.defer("vector"),
         where,
@@ -73,9 +72,7 @@ def list_messages(request: ApiRequest, agent: str, where: Query[schemas.InChatPa
 def list_people(request: ApiRequest, agent: str, paging: Query[schemas.Paging]) -> Json:
     """Those whom the agent knows. The other lists are of one person, by `?person=`."""
     caller = caller_of(request, agent)
-    people = caller.agent.people.order_by("name")
-    if caller.only_person:
-        people = people.filter(name=caller.only_person)
+    people = caller.people.order_by("name")
     return responses.page(people, paging, lambda person: {"name": person.name})
 
 
@@ -110,18 +107,21 @@ def add_memories(request: ApiRequest, agent: str, body: schemas.Memories) -> Jso
         )
         for one in body.memories
     ]
-    return {"ids": [memory.pk for memory in facts.remember(caller.agent, given, by=caller.name)]}
-
-
-def _citations() -> "Prefetch[Any]":
-    cited = Source.objects.filter(is_cited=True).order_by("message__position")
-    return Prefetch("sources", cited.annotate(cited_id=F("message__source_id")))
+    return {"ids": facts.remember(caller.agent, given, caller.actor)}
 
 
 def _shown(memory: Memory) -> Json:
-    prefetch_related_objects([memory], _citations())  # A list has done it for all its rows.
-    cited: Iterable[Any] = memory.sources.all()
+    cited = sorted(
+        (s.message for s in memory.sources.all() if s.is_cited), key=lambda m: m.position
+    )
+    holders = memory.rests_on.all() if memory.is_derived else [memory]
+    told = [one for holder in holders for one in holder.statements.all()]
+    # Those of a memory that is out of recall are shown, as it was asked for by its id or state.
+    shown = [one for one in told if one.state == Statement.State.ACTIVE]
+    if not (shown or memory.is_derived):
+        shown = [one for one in told if one.state != Statement.State.WITHDRAWN]
     content = memory.content()
+    del content["basis"]
     return {
         "id": memory.pk,
         "at": content.pop("event_at"),
@@ -132,11 +132,19 @@ def _shown(memory: Memory) -> Json:
         "shared": memory.is_shared,
         "person": memory.person.name,
         "chat": memory.chat.path if memory.chat else None,
-        "sources": memory.source_ids or [source.cited_id for source in cited],
+        "sources": memory.source_ids or [message.source_id for message in cited],
+        "statements": [statement_json.as_json(vars(one)) for one in shown],
+        "valid_from": memory.valid_from or memory.said_at,
+        "valid_until": memory.valid_until,
         "superseded_by": memory.superseded_by_id
         if memory.state == Memory.State.SUPERSEDED
         else None,
     }
+
+
+def _after_change(memory: Memory) -> Json:
+    alike = suggestions.rows_like(memory.person, suggestions.taken_back_in(memory))
+    return _shown(memory) | {"may_say_the_same": responses.as_suggestions(alike)}
 
 
 @router.get("/agents/{agent}/memories", response=responses.Page[responses.Memory])
@@ -147,8 +155,13 @@ def list_memories(request: ApiRequest, agent: str, where: Query[schemas.MemoryFi
     found = queries.find(caller.agent, wanted).filter(person__name=caller.person(where.person))
     if where.chat:
         found = found.filter(chat__path=storable(where.chat))
-    found = found.select_related("chat", "person").prefetch_related(_citations())
-    return responses.page(found.defer("vector"), where, _shown)
+    return responses.page(
+        found.select_related("chat", "person")
+        .prefetch_related("sources__message", "statements", "rests_on__statements")
+        .defer("vector"),
+        where,
+        _shown,
+    )
 
 
 @router.get("/agents/{agent}/memories/{int:memory_id}", response=responses.Memory)
@@ -157,24 +170,29 @@ def read_memory(request: ApiRequest, agent: str, memory_id: int) -> Json:
     return _shown(find_memory(caller_of(request, agent), memory_id))
 
 
-@router.patch("/agents/{agent}/memories/{int:memory_id}", response=responses.Memory)
+@router.patch("/agents/{agent}/memories/{int:memory_id}", response=responses.ChangedMemory)
 def edit_memory(request: ApiRequest, agent: str, memory_id: int, body: schemas.MemoryEdit) -> Json:
     """Correct a memory. What rested on it is rebuilt."""
     caller = caller_of(request, agent, writes=True)
-    changes.edit(find_to_change(caller, memory_id), body.text, by=caller.name)
-    return _shown(find_memory(caller, memory_id))
+    changes.edit(find_to_change(caller, memory_id), body.text, caller.actor)
+    return _after_change(find_memory(caller, memory_id))
 
 
-@router.delete("/agents/{agent}/memories/{int:memory_id}", response=responses.Memory)
+@router.delete("/agents/{agent}/memories/{int:memory_id}", response=responses.ChangedMemory)
 def forget_memory(request: ApiRequest, agent: str, memory_id: int) -> Json:
     """Forget a memory. The owner can restore it."""
-    return _shown(forget_any(caller_of(request, agent), memory_id))
+    caller = caller_of(request, agent)
+    forget_any(caller, memory_id)
+    return _after_change(find_memory(caller, memory_id))
 
 
-@router.delete("/agents/{agent}/memories/message-{int:message_id}", response=responses.Memory)
+@router.delete("/agents/{agent}/memories/message-{int:message_id}", response=responses.Forgotten)
 def forget_message(request: ApiRequest, agent: str, message_id: int) -> Json:
-    """Forget a result from chat history. The reply is the forgotten memory that stands for it."""
-    return _shown(forget_any(caller_of(request, agent), f"message-{message_id}"))
+    """Forget a result from chat history, with the reply to it and what was drawn from it."""
+    message = forget_any(caller_of(request, agent), name := f"message-{message_id}")
+    assert isinstance(message, Message)
+    alike = responses.as_suggestions(suggestions.rows_like(message.chat.person, [], [message]))
+    return {"id": name, "text": mask(message.text), "state": "forgotten", "may_say_the_same": alike}
 
 
 @router.post("/agents/{agent}/recall", response=responses.Hits)
@@ -189,6 +207,7 @@ def recall(request: ApiRequest, agent: str, body: schemas.Recall) -> Json:
         is_group=body.group,
         limit=body.limit,
         tiers=body.tiers,
+        as_of=body.as_of,
     )
     return {"results": [hit.as_json() for hit in hits]}
 
@@ -223,8 +242,8 @@ def read_profile(request: ApiRequest, agent: str, person: str = "me") -> Json:
     caller = caller_of(request, agent)
     name = caller.person(person)
     pk = caller.agent.people.filter(name=name).values_list("pk", flat=True).first() or 0
-    version, today = profile.current(pk), timezone.localdate(timezone=user_zone())
-    active = notes.for_prompt(pk, today, options.NOTES_LIMIT.get(caller.agent))
+    version, today = ProfileVersion.objects.current(pk), timezone.localdate(timezone=user_zone())
+    active = person_context.notes_for(pk, today, options.NOTES_LIMIT.get(caller.agent))
     return {
         "person": name,
         "profile": version.text if version else "",

@@ -7,7 +7,9 @@ from typing import Any, Generic, TypeVar
 from django.db.models import QuerySet
 from pydantic import BaseModel, ConfigDict, Field
 
+from memory import models
 from soulsite.connect.api.schemas import Paging
+from soulsite.core.text.masking import mask
 
 T = TypeVar("T")
 Json = dict[str, Any]
@@ -67,7 +69,7 @@ class Stored(BaseModel):
 
 
 class Ids(BaseModel):
-    ids: list[int]
+    ids: list[int | None] = Field(description="Null for a text that the owner has erased.")
 
 
 class Id(BaseModel):
@@ -76,6 +78,81 @@ class Id(BaseModel):
 
 class Tasks(BaseModel):
     tasks: int
+
+
+class Statement(Open):
+    id: int
+    kind: str
+    text: str
+    state: str
+    subject: str | None
+    predicate: str | None
+    object: str | None
+    valid_from: datetime
+    valid_until: datetime | None
+
+
+class Evidence(BaseModel):
+    message: str
+    start: int
+    end: int | None
+    repeat: bool
+    inferred: bool
+
+
+class FullStatement(Statement):
+    memory: int | None
+    successor: int | None = Field(description="The memory that ended it, or that it repeats.")
+    author: str
+    entities: list[int]
+    evidence: list[Evidence]
+
+
+class Suggestion(BaseModel):
+    id: int | str
+    text: str
+
+
+def as_suggestions(rows: Sequence[models.Memory | models.Message]) -> list[Json]:
+    ids = (row.pk if isinstance(row, models.Memory) else f"message-{row.pk}" for row in rows)
+    return [{"id": pk, "text": mask(row.text, 0, 1000)} for pk, row in zip(ids, rows, strict=True)]
+
+
+class Suggestions(BaseModel):
+    may_say_the_same: list[Suggestion] = Field(
+        description="Alike but not linked, and so left as is."
+    )
+
+
+class ForgottenStatement(FullStatement, Suggestions):
+    pass
+
+
+class Forgotten(Suggestions):
+    id: str
+    text: str
+    state: str
+
+
+class Entity(BaseModel):
+    id: int
+    name: str
+    role: str
+    other_names: list[str]
+
+
+class Decision(BaseModel):
+    id: int
+    action: str
+    memory: int | None
+    statement: int | None
+    message: str | None
+    successor: int | None
+    actor: str
+    actor_kind: str
+    at: datetime
+    undone_at: datetime | None
+    needs_review: bool
 
 
 class Memory(Open):
@@ -92,6 +169,13 @@ class Memory(Open):
     chat: str | None
     sources: list[str]
     superseded_by: int | None
+    statements: list[Statement]
+    valid_from: datetime
+    valid_until: datetime | None
+
+
+class ChangedMemory(Memory, Suggestions):
+    pass
 
 
 class Hit(Open):
@@ -102,6 +186,9 @@ class Hit(Open):
     score: float
     sources: list[str]
     relevant: bool
+    statements: list[Statement]
+    valid_from: datetime
+    valid_until: datetime | None
 
 
 class Hits(BaseModel):

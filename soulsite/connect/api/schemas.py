@@ -88,6 +88,7 @@ class Recall(MaybeInGroup):
     query: str
     limit: int = 10
     tiers: list[str] = list(TIERS)
+    as_of: Time | None = Field(None, description="Only what was true at that time.")
 
 
 class Prompt(MaybeInGroup):
@@ -137,3 +138,20 @@ class NewLearning(InChat):
     kind: Literal["heuristic", "anti_pattern", "preference"]
     text: str
     confidence: float = Field(0.6, ge=0, le=1)
+
+
+class StatementFilter(OfPerson):
+    entity: int | None = Field(None, ge=1, le=2**62)
+    state: Literal["active", "ended", "merged", "withdrawn", "edited", "forgotten", "any"] = (
+        "active"
+    )
+
+
+class Correction(Schema):
+    text: str
+    was_wrong: bool = Field(False, description="True if it was never so, and not only has changed.")
+
+
+class NewEntity(AboutSomeone):
+    name: Name
+    other_names: list[Name] = Field([], max_length=20)

@@ -11,7 +11,7 @@ from ninja.errors import AuthenticationError, HttpError, ValidationError
 
 from soulsite import __version__
 from soulsite.connect import errors
-from soulsite.connect.api import agents, brain, memory
+from soulsite.connect.api import agents, beliefs, brain, memory
 from soulsite.connect.api.auth import Bearer
 from soulsite.connect.callers import Denied, no_token, not_found
 from soulsite.core.middleware import CONTENT_SECURITY_POLICY
@@ -26,7 +26,7 @@ api = NinjaAPI(
     openapi_url=None,
     urls_namespace="api",
 )
-for routes in (memory, brain, agents):
+for routes in (memory, beliefs, brain, agents):
     api.add_router("", routes.router)
 
 

@@ -11,11 +11,12 @@ from django.utils import timezone
 
 from brain import inject
 from brain.commits.files import FRONTAL_LOBE
-from memory.conversations import Conversation, Turn
-from memory.erasing.erase import erasing
-from memory.intake import Intake, get_person
+from memory.beliefs.erase import erasing, previewing
+from memory.beliefs.erase_scope import Scope
+from memory.beliefs.suggestions import Place
+from memory.ingest.conversations import Conversation, Turn
+from memory.ingest.intake import Intake, get_person
 from memory.models import Message
-from memory.text.claims import Claims
 from soulsite.connect.callers import Caller
 from soulsite.connect.models import Exchange
 from soulsite.connect.proxy.recording import reply_id
@@ -27,6 +28,7 @@ from soulsite.core.models import Agent
 from soulsite.core.text.encoding import storable
 from soulsite.core.text.formatting import shorten
 from soulsite.llm.failures import parse_body
+from soulsite.llm.replies import json_objects
 
 PATH_PREFIX = "dashboard/"
 MAX_MESSAGE_CHARS = 100_000
@@ -38,7 +40,8 @@ Step = dict[str, Any]
 
 def tools_of(agent: Agent) -> dict[str, Tool]:
     chosen = {
-        name: memory.TOOLS[name] for name in ("recall", "remember", "forget", "report_learning")
+        name: memory.TOOLS[name]
+        for name in ("recall", "remember", "correct", "forget", "report_learning")
     }
     tools = brain.TOOLS | chosen | files.TOOLS
     return tools | {shell.TOOL.name: shell.TOOL} if mode.grant_of(agent) else tools
@@ -69,7 +72,7 @@ def conversation(exchange: Exchange) -> list[Step]:
     message, room = exchange.message, HISTORY_CHARS
     earlier: list[Step] = []
     chat = message.chat
-    history = chat.messages.filter(position__lt=message.position, is_current=True, withheld="")
+    history = chat.messages.visible().filter(position__lt=message.position)
     for role, text in history.order_by("-position").values_list("role", "text")[:60]:
         if (room := room - len(text)) < 0:
             break
@@ -133,7 +136,7 @@ def run_next_call(exchange: Exchange, *, confirmed_by: str = "") -> bool:
         arguments |= {
             key: value for key, value in place.items() if key in tools[name].schema["properties"]
         }
-        if name == "forget":
+        if name in {"forget", "correct"}:
             caller = Caller(chat.agent, "the agent", chat.person.name)
         else:
             caller = Caller(chat.agent, confirmed_by or "the agent")
@@ -206,12 +209,45 @@ def actions(steps: list[Step]) -> list[Action]:
     return [Action(call["name"], call["arguments"], next(results, None)) for call in calls]
 
 
+def _quoting(scope: Scope) -> list[Exchange]:
+    """Those whose tools were given its words, or recalled a row that goes or is written again."""
+    going = set(scope.memories.values_list("pk", flat=True))
+    going |= set(scope.statements.exclude(memory=None).values_list("memory", flat=True))
+    going |= set(scope.rewritten.values_list("pk", flat=True))
+    derived = scope.person.memories.filter(rests_on__in=scope.memories).values_list("pk", flat=True)
+    messages = (f"message-{pk}" for pk in scope.messages.values_list("pk", flat=True))
+    ids = {*map(str, going), *map(str, derived), *messages}
+
+    def quotes_it(exchange: Exchange) -> bool:
+        for action in actions(exchange.steps):
+            recalled = parse_body((action.result or "").encode()) if action.name == "recall" else ()
+            if any(str(hit.get("id")) in ids for hit in json_objects(recalled)):
+                return True
+            texts = (action.arguments, action.result or "")
+            if any(scope.wordings.are_in(str(parse_body(t.encode()) or t)) for t in texts):
+                return True
+        return False
+
+    used = Exchange.objects.filter(message__agent=scope.person.agent).exclude(steps=[])
+    return list(filter(quotes_it, used.select_related("message__chat").order_by("pk")))
+
+
+def _shell_runs(scope: Scope) -> list[int]:
+    runs = scope.person.agent.shell_runs.values_list("pk", "command", "output")
+    return [pk for pk, *texts in runs if scope.wordings.are_in("\n".join(texts))]
+
+
+@receiver(previewing)
+def _preview(scope: Scope, **kwargs: Any) -> list[Place]:
+    chats = dict.fromkeys(str(exchange.message.chat) for exchange in _quoting(scope))
+    found = [Place("The agent's tool calls that hold it, in", title) for title in chats]
+    return found + [Place("The log of shell commands that hold it", "")] * bool(_shell_runs(scope))
+
+
 @receiver(erasing)
-def _erase(agent: Agent, claims: Claims, **kwargs: Any) -> None:
-    """A tool's result can quote any memory, and a command's output any file."""
-    Exchange.objects.filter(message__agent=agent).exclude(steps=[]).update(
-        steps=[], state=Exchange.State.DONE
+def _erase(scope: Scope, **kwargs: Any) -> None:
+    quoting = Exchange.objects.filter(pk__in=[exchange.pk for exchange in _quoting(scope)])
+    quoting.update(steps=[], state=Exchange.State.DONE)
+    scope.person.agent.shell_runs.filter(pk__in=_shell_runs(scope)).update(
+        command="[erased]", output=""
     )
-    runs = agent.shell_runs.values_list("pk", "command", "output")
-    stating = [pk for pk, *texts in runs if claims.first_in("\n".join(texts))]
-    agent.shell_runs.filter(pk__in=stating).update(command="[erased]", output="")

@@ -1,7 +1,7 @@
 """Works out which chat a request belongs to, and stores its new turn once.
 
 Clients send the whole history each time, and most send no id. Nothing in a resent history is
-stored, apart from a last reply that the person has swapped or edited.
+stored, apart from what the person has swapped or edited.
 """
 
 from dataclasses import dataclass, field
@@ -13,8 +13,8 @@ from django.utils import timezone
 from django.utils.text import slugify
 
 from memory import counter
-from memory.conversations import Conversation, Turn
-from memory.intake import Intake, get_person
+from memory.ingest.conversations import Conversation, Turn
+from memory.ingest.intake import Intake, get_person
 from memory.models import Message
 from soulsite.connect.callers import Caller
 from soulsite.connect.models import Trail
@@ -24,6 +24,7 @@ from soulsite.connect.proxy.request import ChatRequest, Said, digest
 REGENERATE_WITHIN = timedelta(hours=1)
 MAX_NEW_MESSAGES = 10
 MAX_OPENING_CHARS = 300
+MAX_GREETING_CHARS = 20
 
 
 def reply_id(source_id: str) -> str:
@@ -112,7 +113,7 @@ def _previous_turn(trails: QuerySet[Trail], said: list[Said]) -> Message | None:
         has_reply = any(_ends_with(text, answer) for text in texts) and bool(answer)
         # A short opening such as "Hi" is no sign by itself, unless its reply never arrived.
         has_context = trail.said_before == context and (
-            bool(context) or not texts or len(message.text) > 20
+            bool(context) or not texts or len(message.text) > MAX_GREETING_CHARS
         )
         if has_reply or has_context:
             scored.append(
@@ -132,13 +133,13 @@ def _after(message: Message) -> QuerySet[Message]:
 
 
 def _follow(place: Place, anchor: Message, said: list[Said], *, is_named: bool) -> None:
-    later = list(_after(anchor).values_list("source_id", flat=True)[:3])
-    if later and not is_named and anchor.position == 1:
+    later = frozenset(_after(anchor).values_list("source_id", flat=True))
+    if later and not is_named and anchor.position == 1 and len(anchor.text) <= MAX_GREETING_CHARS:
         return  # Two chats that only began alike.
     place.chat = anchor.chat.path
-    if later and len(later) <= 2:
-        place.abandoned = frozenset(later)  # The person edited their last message.
-    if said[-2].role == "assistant" and (not later or place.abandoned):
+    place.abandoned = later  # The person edited a message, and the chat goes on from there.
+    place.earlier += _edited_in_place(anchor, said)
+    if said[-2].role == "assistant":
         kept = anchor.chat.messages.filter(
             source_id=reply_id(anchor.source_id), is_current=True
         ).first()
@@ -146,6 +147,21 @@ def _follow(place: Place, anchor: Message, said: list[Said], *, is_named: bool) 
             place.earlier.append(
                 Turn("assistant", said[-2].text, reply_id(anchor.source_id), "", timezone.now())
             )
+
+
+def _edited_in_place(anchor: Message, said: list[Said]) -> list[Turn]:
+    """One earlier message that has changed, in a history that otherwise matches what is stored."""
+    own = anchor.chat.messages.filter(role="user", is_current=True, position__lte=anchor.position)
+    stored = list(own.order_by("position").values_list("source_id", "text"))
+    *resent, _ = (one for one in said if one.role == "user")
+    if len(stored) != len(resent):
+        return []
+    changed = [
+        Turn("user", one.text, source_id, one.name, timezone.now())
+        for (source_id, text), one in zip(stored, resent, strict=True)
+        if one.text and text.split() != one.text.split()
+    ]
+    return changed if len(changed) == 1 else []
 
 
 @transaction.atomic

@@ -117,7 +117,7 @@ class ProxiedTurn:
             recording.record_message(self.place, self.request)
             if self.receipt is None and not self.request.continues_a_turn:
                 self.receipt = inject.receipt_of(
-                    self.caller.agent, self._turn(self.place), self._shown(), []
+                    self.caller.agent, self._turn(self.place), self._shown()
                 )
             if self.receipt and not self.receipt.pk:
                 inject.keep(self.receipt)

@@ -8,10 +8,12 @@ from django.utils import timezone
 from pydantic import Field
 
 from brain import inject
-from memory import changes, facts, learnings
-from memory.conversations import Conversation, Turn
-from memory.intake import Intake, get_chat, get_person
-from memory.models import Chat, Memory, Person, Receipt
+from memory import learnings
+from memory.beliefs import changes
+from memory.ingest import facts
+from memory.ingest.conversations import Conversation, Turn
+from memory.ingest.intake import Intake, get_chat, get_person
+from memory.models import Chat, Memory, Message, Person, Receipt, Statement
 from memory.recall.search import search
 from soulsite.connect.callers import Caller, not_found
 from soulsite.connect.fields import Name, Path, Text
@@ -56,22 +58,54 @@ def recall(
     hits = search(
         caller.agent, query, person=caller.person(person), chat=chat, is_group=group, limit=limit
     )
-    return [{"id": hit.id, "label": hit.label, "text": hit.text} for hit in hits if hit.is_relevant]
+    return [
+        {
+            "id": hit.id,
+            "label": hit.label,
+            "text": hit.text,
+            "statements": [{"id": one["id"], "text": one["text"]} for one in hit.row.statements],
+        }
+        for hit in hits
+        if hit.is_relevant
+    ]
 
 
 def remember(
     caller: Caller, text: Text, person: Name = ME, chat: Path = ANY_CHAT
 ) -> dict[str, Any]:
-    """Store one lasting fact, as a whole sentence that names whom it is about. If it contradicts
-    an older memory, it takes that one's place.
+    """Store one lasting fact, as a whole sentence that names whom it is about. To change something
+    that you remember already, use `correct`.
     """
     given = facts.Given(text, chat, caller.person(person))
-    memory = facts.remember_anew(caller.agent, given, by=caller.name)
-    return {
-        "id": memory.pk,
-        "state": memory.state,
-        "superseded": [old.pk for old in memory.corrects.all()],
-    }
+    memory = facts.remember_anew(caller.agent, given, caller.actor)
+    return {"id": memory.pk, "state": memory.state}
+
+
+def correct(
+    caller: Caller,
+    statement_id: int,
+    text: Text,
+    was_wrong: Annotated[
+        bool, Field(description="True if it was never so. False if it was, and has changed.")
+    ] = False,
+) -> dict[str, Any]:
+    """Put a whole new sentence in the place of a statement that `recall` gave. The owner can undo
+    it, and has to agree where they wrote the statement themselves.
+    """
+    old = find_statement(caller, statement_id, to_change=True)
+    decision = facts.correct(old, text, caller.actor, was_wrong=was_wrong)
+    return {"statement_id": decision.made.get().pk, "waits_for_owner": decision.needs_review}
+
+
+def find_statement(caller: Caller, pk: int, *, to_change: bool = False) -> Statement:
+    statements = Statement.objects.filter(person__in=caller.people).select_related(
+        "memory", "person"
+    )
+    if not (0 < pk < 2**63 and (statement := statements.filter(pk=pk).first())):
+        raise not_found()
+    if to_change and statement.memory and statement.memory.is_shared:
+        caller.must_cover_everyone()
+    return statement
 
 
 def record_turn(
@@ -109,22 +143,22 @@ def find_to_change(caller: Caller, memory_id: int) -> Memory:
     return memory
 
 
-def forget_any(caller: Caller, given: int | str) -> Memory:
+def forget_any(caller: Caller, given: int | str) -> Memory | Message:
     caller.must_write()
     if not (found := re.fullmatch(r"(message-)?([0-9]{1,18})", str(given))):
         raise not_found()
-    if not found[1]:
-        changes.forget(memory := find_to_change(caller, int(found[2])), by=caller.name)
-        return find_memory(caller, memory.pk)
-    message = caller.agent.messages.filter(pk=found[2]).select_related("chat__person").first()
-    if message is None or caller.only_person not in {"", message.chat.person.name}:
+    messages = Message.objects.filter(pk=found[2], chat__person__in=caller.people)
+    if not (target := messages.first() if found[1] else find_to_change(caller, int(found[2]))):
         raise not_found()
-    return find_memory(caller, changes.forget_message(message, by=caller.name).pk)
+    changes.forget(target, caller.actor)
+    target.refresh_from_db()
+    return target
 
 
 def forget(caller: Caller, id: int | str) -> dict[str, Any]:
     """Forget a memory, by the id that `recall` gave. The owner can restore it."""
-    return {"id": id, "state": forget_any(caller, id).state}
+    forget_any(caller, id)
+    return {"id": id, "state": Memory.State.FORGOTTEN}
 
 
 def report_learning(
@@ -156,6 +190,6 @@ TOOLS = by_name(
     Tool("recall", recall),
     *(
         Tool(f.__name__, f, writes=True)
-        for f in (remember, record_turn, forget, report_learning, report_task)
+        for f in (remember, correct, record_turn, forget, report_learning, report_task)
     ),
 )

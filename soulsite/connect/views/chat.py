@@ -7,7 +7,7 @@ from django.http import HttpResponse, StreamingHttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_POST
 
-from memory.models import Chat, Message, Person
+from memory.models import Chat, Message, Person, Withheld
 from soulsite.connect.chat import exchanges, replying
 from soulsite.connect.models import Exchange
 from soulsite.connect.proxy.recording import reply_id
@@ -29,6 +29,12 @@ class Shown:
     command: str
 
 
+def _text_of(message: Message) -> str:
+    return (
+        "(Forgotten or corrected.)" if message.withheld == Withheld.ALWAYS else mask(message.text)
+    )
+
+
 def _all_shown(found: list[Exchange]) -> list[Shown]:
     keys = [(one.message.chat_id, reply_id(one.message.source_id)) for one in found]
     replies = Message.objects.filter(
@@ -47,9 +53,9 @@ def _shown(exchange: Exchange, reply: Message | None) -> Shown:
     visible = "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in command)
     return Shown(
         exchange,
-        mask(message.text),
-        mask(reply.text) if reply else "",
-        exchanges.actions(exchange.steps),
+        _text_of(message),
+        _text_of(reply) if reply else "",
+        [] if message.withheld == Withheld.ALWAYS else exchanges.actions(exchange.steps),
         visible,
     )
 

@@ -18,8 +18,8 @@ from brain.evolution.readiness import Grounds
 from brain.models import Commit, Revision
 from brain.soul.targets import Target
 from memory import learnings
-from memory.conversations import Conversation, Turn
-from memory.intake import Intake, get_person
+from memory.ingest.conversations import Conversation, Turn
+from memory.ingest.intake import Intake, get_person
 from memory.models import Task
 from memory.options import SPEAKER_IDENTITIES
 from soulsite.core.agents import create_agent

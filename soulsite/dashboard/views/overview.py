@@ -8,8 +8,8 @@ from brain.commits.timeline import timeline
 from brain.review import outside_edits
 from brain.status import agent_status
 from memory import queries
+from memory.derive import curator
 from memory.recall import health
-from memory.upkeep import curator
 from soulsite.core.http import AgentRequest
 from soulsite.core.models import Agent
 from soulsite.core.text.encoding import storable

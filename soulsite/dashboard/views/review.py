@@ -6,7 +6,8 @@ from django.shortcuts import render
 from django_htmx.http import trigger_client_event
 
 from brain.review import outside_edits
-from memory.upkeep import curator
+from memory.beliefs import decisions
+from memory.derive import curator
 from soulsite.core.http import AgentRequest
 from soulsite.dashboard import inbox
 
@@ -14,9 +15,14 @@ from soulsite.dashboard import inbox
 def review(request: AgentRequest) -> HttpResponse:
     agent = request.agent
     outside_edits.check_files(agent)
+    waiting = decisions.awaiting_review(agent)
     context = {
         "edits": outside_edits.unreviewed(agent),
         "awaiting_curation": curator.awaiting_review(agent),
+        "decisions": waiting.select_related("memory", "statement", "message", "successor").order_by(
+            "-pk"
+        )[:30],
+        "decision_count": waiting.count(),
         "put_back": outside_edits.put_back_lately(agent),
         "proposals": inbox.pending_proposals(agent),
         "decided": agent.proposals.exclude(decided_at=None).order_by("-decided_at")[:20],

@@ -2,7 +2,7 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_POST
 
-from memory.intake import check_person_name
+from memory.ingest.intake import check_person_name
 from soulsite.core.auth.tokens import create_token
 from soulsite.core.http import AgentRequest, announce, go_to
 from soulsite.core.models import ProxyMode, Token

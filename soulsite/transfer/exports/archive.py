@@ -12,7 +12,6 @@ from brain.commits import files
 from brain.commits.format import stringify
 from brain.documents import tracking
 from brain.soul.targets import Target
-from memory.models import Memory
 from soulsite import __version__
 from soulsite.core.models import Agent
 from soulsite.core.storage import database
@@ -62,7 +61,7 @@ def _for_reading(agent: Agent) -> Iterator[str]:
     for person in agent.people.order_by("name"):
         yield f"# {person}\n"
         day: date | None = None
-        active = person.memories.filter(state=Memory.State.ACTIVE).order_by("event_at", "pk")
+        active = person.memories.visible().order_by("event_at", "pk")
         for at, text in active.values_list("event_at", "text").iterator():
             if day != (day := at.astimezone(zone).date()):
                 yield f"\n## {day}\n\n"

@@ -38,6 +38,9 @@ class Packer:
             "messages": agent.messages.order_by("pk"),
             "memories": agent.memories.order_by("pk"),
             "learnings": agent.learnings.order_by("pk"),
+            "entities": self._of_people(memory.Entity),
+            "statements": self._of_people(memory.Statement),
+            "decisions": self._of_people(memory.Decision),
         }.items():
             self.ids[table] = {
                 pk: n for n, pk in enumerate(records.values_list("pk", flat=True), 1)
@@ -96,7 +99,9 @@ class Packer:
             yield _row(
                 rows.Memory,
                 one,
-                **self._refs(one, id="memories", person_id="people", chat_id="chats"),
+                **self._refs(
+                    one, id="memories", person_id="people", chat_id="chats", came_with_id="chats"
+                ),
                 origin_key=self.ids.in_text(one.origin_key),
                 sources=[
                     _row(rows.Source, source, **self._refs(source, message_id="messages"))
@@ -129,11 +134,59 @@ class Packer:
             ]
             yield _row(rows.Profile, one, lines=lines, **self._refs(one, person_id="people"))
 
+    def entities(self) -> Iterator[rows.Row]:
+        for one in self._of_people(memory.Entity):
+            yield _row(rows.Entity, one, **self._refs(one, id="entities", person_id="people"))
+
+    def statements(self) -> Iterator[rows.Row]:
+        evidence = _in_order("evidence", memory.Evidence.objects.all())
+        records = self._of_people(memory.Statement).prefetch_related(evidence, "entities")
+        for one in records.iterator(500):
+            yield _row(
+                rows.Statement,
+                one,
+                **self._refs(one, id="statements", person_id="people"),
+                **self._refs(one, memory_id="memories", successor_id="memories"),
+                entities=self._many("entities", one.entities),
+                evidence=[
+                    _row(rows.Evidence, span, **self._refs(span, message_id="messages"))
+                    for span in one.evidence.all()
+                ],
+            )
+
+    def decisions(self) -> Iterator[rows.Row]:
+        for one in self._of_people(memory.Decision).prefetch_related("made").iterator(500):
+            yield _row(
+                rows.Decision,
+                one,
+                **self._refs(one, id="decisions", person_id="people", cause_id="decisions"),
+                **self._refs(one, memory_id="memories", successor_id="memories"),
+                **self._refs(one, statement_id="statements", message_id="messages"),
+                made=self._many("statements", one.made),
+            )
+
+    def echoes(self) -> Iterator[rows.Row]:
+        for one in memory.Echo.objects.filter(reply__agent=self.agent).order_by("pk").iterator():
+            refs = self._refs(one, reply_id="messages", memory_id="memories", message_id="messages")
+            yield _row(rows.Echo, one, **refs)
+
     def notes(self) -> Iterator[rows.Row]:
-        notes = memory.Note.objects.filter(person__agent=self.agent).prefetch_related("messages")
-        for one in notes.order_by("pk").iterator(500):
-            messages = self._many("messages", one.messages)
-            yield _row(rows.Note, one, messages=messages, **self._refs(one, person_id="people"))
+        notes = self._of_people(memory.Statement).filter(memory=None).prefetch_related("evidence")
+        for one in notes.iterator(500):
+            yield _row(
+                rows.Note,
+                one,
+                messages=sorted(
+                    self.ids.of_all("messages", [e.message_id for e in one.evidence.all()])
+                ),
+                subject="",
+                state={"active": "active", "forgotten": "dismissed"}.get(one.state, "replaced"),
+                **self._refs(one, person_id="people"),
+            )
+
+    def _of_people(self, model: Any) -> QuerySet[Any]:
+        found: QuerySet[Any] = model.objects.filter(person__agent=self.agent).order_by("pk")
+        return found
 
     def learnings(self) -> Iterator[rows.Row]:
         seen = _in_order("sightings", memory.Sighting.objects.all())
@@ -143,7 +196,7 @@ class Packer:
                     rows.Sighting,
                     sighting,
                     source=self.ids.in_text(sighting.source),
-                    **self._refs(sighting, memory_id="memories"),
+                    **self._refs(sighting, memory_id="memories", message_id="messages"),
                 )
                 for sighting in one.sightings.all()
             ]

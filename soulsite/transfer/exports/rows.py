@@ -7,7 +7,7 @@ from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field
 
 from soulsite.core.text.encoding import storable
 
-FORMAT, VERSION = "soulsite", 1
+FORMAT, VERSION = "soulsite", 2
 
 
 def _plausible(moment: datetime) -> datetime:
@@ -23,6 +23,7 @@ Name = Annotated[Text, Field(max_length=200)]
 Label = Annotated[Text, Field(max_length=300)]
 Count = Annotated[int, Field(ge=0, lt=2**31)]
 Time = Annotated[AwareDatetime, AfterValidator(_plausible)]
+Digest = Annotated[str, Field(pattern="^[0-9a-f]{32}$")]
 Author = Literal["raw", "rules", "model", "person", "outside"]
 State = Literal["active", "superseded", "archived", "forgotten"]
 
@@ -87,6 +88,7 @@ class Content(Row):
     author_name: Name
     state: State
     version: Count
+    basis: Word = ""
 
 
 class MemoryRevision(Content):
@@ -122,6 +124,9 @@ class Memory(Content):
     stored_at: Time
     sources: list[Source]
     revisions: list[MemoryRevision]
+    valid_from: Time | None = None
+    valid_until: Time | None = None
+    came_with_id: int | None = None
 
 
 class Link(Row):
@@ -129,6 +134,78 @@ class Link(Row):
     superseded_by_id: int | None
     split_from_id: int | None
     rests_on: list[int]
+
+
+class Entity(Row):
+    id: int
+    person_id: int
+    name: Name
+    role: Name
+    other_names: list[Name]
+    added_by: Name
+
+
+class Evidence(Row):
+    message_id: int
+    start: Count
+    end: Count | None
+    is_repeat: bool
+    is_inferred: bool
+
+
+class Statement(Row):
+    id: int
+    person_id: int
+    memory_id: int | None
+    kind: Literal["fact", "event", "circumstance", "plan", "instruction"]
+    text: Text
+    speaker: Annotated[Text, Field(max_length=220)]
+    digest: Digest
+    facts: list[Text]
+    valid_from: Time
+    valid_until: Time | None
+    successor_id: int | None
+    first_day: date | None
+    last_day: date | None
+    priority: Annotated[int, Field(ge=-3, le=3)]
+    confidence: float
+    author: Author
+    author_name: Name
+    state: Literal["active", "ended", "merged", "withdrawn", "edited", "forgotten"]
+    weight: Annotated[int, Field(ge=0, le=4)]
+    created_at: Time
+    entities: list[int]
+    evidence: list[Evidence]
+
+
+class Decision(Row):
+    id: int
+    person_id: int
+    action: Literal[
+        "forget", "edit", "rewrite", "replace", "merge", "archive", "confirm", "conflict"
+    ]
+    memory_id: int | None
+    statement_id: int | None
+    message_id: int | None
+    cause_id: int | None
+    successor_id: int | None
+    since: Time | None
+    version: Count | None
+    digest: Digest | Literal[""]
+    made: list[int]
+    needs_review: bool
+    actor_kind: Literal["account", "token", "job", "import"]
+    actor: Name
+    at: Time
+    undone_at: Time | None
+    undone_by: Name
+
+
+class Echo(Row):
+    reply_id: int
+    memory_id: int | None
+    message_id: int | None
+    terms: list[Text]
 
 
 class ProfileLine(Row):
@@ -146,6 +223,8 @@ class Profile(Row):
 
 
 class Note(Row):
+    """From format 2 on, only a readable copy of a statement that has no memory."""
+
     person_id: int
     messages: list[int]
     text: Text
@@ -164,6 +243,7 @@ class Sighting(Row):
     weight: Annotated[float, Field(ge=0, le=1)]
     is_imported: bool
     seen_at: Time
+    message_id: int | None = None
 
 
 class Learning(Row):
@@ -233,7 +313,7 @@ class Check(Row):
 
 
 class Erasure(Row):
-    digest: Annotated[str, Field(pattern="^[0-9a-f]{32}$")]
+    digest: Digest
 
 
 BUILT_IN = "built-in"
@@ -244,6 +324,10 @@ TABLES: dict[str, type[Row]] = {
     "messages": Message,
     "memories": Memory,
     "links": Link,
+    "entities": Entity,
+    "statements": Statement,
+    "decisions": Decision,
+    "echoes": Echo,
     "profiles": Profile,
     "notes": Note,
     "learnings": Learning,

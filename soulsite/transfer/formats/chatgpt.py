@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 
-from memory.conversations import Turn
+from memory.ingest.conversations import Turn
 from memory.text.words import terms
 from soulsite.transfer.parsing.file import File
 from soulsite.transfer.parsing.json_records import Record, identifier, is_true, lowered, word
@@ -78,9 +78,10 @@ def _conversation(record: Record, file: File) -> Iterator[Found]:
         turns=turns,
         abandoned=frozenset(nodes.keys() - set(current)),
     )
-    for text, at in saved:
+    for text, at, is_new in saved:
         key, chat = f"{NAME}:{digest(text)}", f"{NAME}/saved-memories"
-        yield Fact(where=record.where, key=key, text=text, chat=chat, at=at)
+        came_with = f"{NAME}/{known_as}" * bool(known_as and is_new)
+        yield Fact(where=record.where, key=key, text=text, chat=chat, at=at, came_with=came_with)
     for role in sorted(set(map(_role, messages.values())) - _KNOWN_ROLES):
         yield Skip(record.where, f"Messages by the unknown role “{role[:40]}” are left out.")
 
@@ -118,14 +119,14 @@ def _speech(message: Fields) -> str:
 
 def _saved_memories(
     message: Fields, said_at: datetime | None, file: File
-) -> list[tuple[str, datetime | None]]:
-    """ChatGPT writes a memory by addressing “bio”, and lists them all in a hidden node."""
+) -> list[tuple[str, datetime | None, bool]]:
+    """ChatGPT writes a new memory by addressing “bio”, and lists them all in a hidden node."""
     content = lowered(message.get("content"))
     if word(message.get("recipient")) == "bio":
         text = _text(content) or identifier(content.get("text")).strip()
-        return [(text, _time_of(message, file, said_at))] if text else []
+        return [(text, _time_of(message, file, said_at), True)] if text else []
     listed = _LISTED_MEMORY.findall(identifier(content.get("model_set_context")))
-    return [(text, _time_of({"create_time": day}, file, said_at)) for day, text in listed]
+    return [(text, _time_of({"create_time": day}, file, said_at), False) for day, text in listed]
 
 
 def _text(content: Fields) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from memory.conversations import Turn
+from memory.ingest.conversations import Turn
 from memory.models import Memory
 from soulsite.transfer.parsing import note_entries
 from soulsite.transfer.parsing.file import File

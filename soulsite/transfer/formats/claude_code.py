@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from memory.conversations import Turn
+from memory.ingest.conversations import Turn
 from soulsite.transfer.parsing.file import File
 from soulsite.transfer.parsing.json_records import Record, identifier, is_true, lowered, word
 from soulsite.transfer.parsing.parsed import Found, Talk

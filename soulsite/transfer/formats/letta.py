@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from memory.conversations import Turn
+from memory.ingest.conversations import Turn
 from memory.models import Memory
 from soulsite.transfer.parsing.file import File
 from soulsite.transfer.parsing.json_records import Record, identifier, listed, lowered, word

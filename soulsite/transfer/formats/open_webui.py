@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from memory.conversations import Turn
+from memory.ingest.conversations import Turn
 from soulsite.llm.replies import without_reasoning
 from soulsite.transfer.parsing.file import File
 from soulsite.transfer.parsing.json_records import Record, identifier, listed, lowered

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from memory.conversations import Turn
+from memory.ingest.conversations import Turn
 from soulsite.transfer.parsing.file import File
 from soulsite.transfer.parsing.json_records import Record, identifier, lowered
 from soulsite.transfer.parsing.parsed import Found, Talk

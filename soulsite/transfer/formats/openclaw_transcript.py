@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from memory.conversations import Turn
+from memory.ingest.conversations import Turn
 from memory.text.machinery import without_envelope
 from soulsite.transfer.parsing.file import File
 from soulsite.transfer.parsing.json_records import Record, identifier, lowered, word

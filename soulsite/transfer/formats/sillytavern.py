@@ -7,7 +7,7 @@ from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
-from memory.conversations import Turn
+from memory.ingest.conversations import Turn
 from soulsite.transfer.parsing.file import File
 from soulsite.transfer.parsing.json_records import (
     Record,

@@ -39,7 +39,9 @@ def read(file: File) -> Iterator[Found]:
         part, count = file.beside(f"{table}.jsonl"), 0
         for record in lines(part.member) if part else ():
             count += 1
-            yield record if isinstance(record, Skip) else _checked(shape, record)
+            yield (
+                record if isinstance(record, Skip) else _checked(shape, record, manifest["version"])
+            )
         if isinstance(expected, int) and count < expected:
             raise Refusal(
                 f"The export's {table}.jsonl has {count:,} of its {expected:,} rows, so nothing "
@@ -47,9 +49,9 @@ def read(file: File) -> Iterator[Found]:
             )
 
 
-def _checked(shape: type[rows.Row], record: Record) -> Found:
+def _checked(shape: type[rows.Row], record: Record, version: int) -> Found:
     try:
-        return Exported(record.where, shape.model_validate(record.value))
+        return Exported(record.where, shape.model_validate(record.value), version)
     except ValidationError as error:
         fault = error.errors()[0]
         return Skip(record.where, f"{'.'.join(map(str, fault['loc'])) or 'It'}: {fault['msg']}.")

@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterator
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from memory.conversations import Turn
+from memory.ingest.conversations import Turn
 from memory.models import Memory
-from memory.text.claims import in_words
+from memory.text.quotes import fact_in_words
 from soulsite.transfer.parsing import pg_dump
 from soulsite.transfer.parsing.file import File
 from soulsite.transfer.parsing.json_records import (
@@ -91,7 +91,7 @@ def _cell(row: Row, where: str) -> Fact:
         for fact in map(identifier, listed(_json(row.get("atomic_facts"))))
         if fact.strip() and not fact.startswith("Conversation|summary|")
     ]
-    text = (row.get("episodic_trace") or "").strip() or " ".join(map(in_words, facts))
+    text = (row.get("episodic_trace") or "").strip() or " ".join(map(fact_in_words, facts))
     tag, stamp = lowered(_json(row.get("emotional_tag"))), parse_time(row.get("distilled_at"), UTC)
     intensity = within(tag.get("intensity"), 0, 1)
     plans = map(lowered, listed(_json(row.get("foresight_signals"))))

@@ -9,9 +9,9 @@ from django.db import transaction
 from django.utils.text import get_text_list
 
 from brain.commits import files
-from memory.intake import check_person_name
+from memory.derive import diary
+from memory.ingest.intake import check_person_name
 from memory.lines import LineReader
-from memory.upkeep import diary
 from soulsite.core.errors import Refusal
 from soulsite.core.models import Agent
 from soulsite.core.text.formatting import count

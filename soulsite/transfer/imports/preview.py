@@ -6,10 +6,10 @@ from datetime import datetime
 from typing import Any
 
 from brain.soul.targets import Target
-from memory.intake import check_person_name
+from memory.ingest.intake import check_person_name
 from memory.models import Person
 from soulsite.core.models import Agent
-from soulsite.jobs import control
+from soulsite.jobs import control, states
 from soulsite.jobs.kinds import Commit, OnePiece, register
 from soulsite.jobs.leases import Lease, Result
 from soulsite.jobs.models import Job
@@ -92,3 +92,9 @@ class Preview(OnePiece):
     def clean_up(self, job: Job) -> None:
         if not Job.objects.filter(pk=job.pk, state=Job.State.DONE).exists():
             Source.of(job).discard()
+
+
+def discard(previewed: Job) -> None:
+    states.cancel(previewed)
+    Source.of(previewed).discard()
+    previewed.delete()

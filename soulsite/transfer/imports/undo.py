@@ -1,7 +1,7 @@
 """Takes a whole import back. What a person has edited or forgotten since stays as they left it."""
 
 from collections.abc import Iterator
-from datetime import date
+from typing import Any
 
 from django.apps import apps
 from django.db import transaction
@@ -13,20 +13,36 @@ from brain.documents.revisions import Credit
 from brain.models import Commit as BrainCommit
 from brain.models import Proposal
 from brain.models import Revision as FileRevision
-from memory import changes, counter
-from memory.erasing import markers
-from memory.lines import LineReader
-from memory.models import Author, Chat, Memory, Message, Person, Revision, Withheld
-from memory.upkeep import diary, profile, rollups
+from memory import counter, markers
+from memory.beliefs import decisions, destroying, state
+from memory.beliefs.state import Actor
+from memory.models import (
+    Author,
+    Chat,
+    Decision,
+    Memory,
+    Message,
+    Person,
+    Source,
+    Statement,
+)
 from soulsite.core.errors import Refusal
 from soulsite.jobs import control
 from soulsite.jobs.kinds import Commit, OnePiece, register
 from soulsite.jobs.leases import Lease, Result
 from soulsite.jobs.models import Job
+from soulsite.transfer.models import Made
+from soulsite.transfer.storing.ledger import AGAIN
 
 BATCH = 500
 _PLAIN_TABLES = (
-    *("memory.Note", "memory.ProfileVersion", "memory.Sighting", "memory.Task"),
+    *(
+        "memory.Statement",
+        "memory.Entity",
+        "memory.ProfileVersion",
+        "memory.Sighting",
+        "memory.Task",
+    ),
     *("brain.Check", "core.StoredOption"),
 )
 
@@ -55,16 +71,19 @@ class Undo(OnePiece):
 
     def work(self, lease: Lease) -> Commit:
         imported = lease.job.agent.jobs.get(pk=lease.subject_id)
+        by = Actor(lease.job.started_by, job=lease.job)
+        with lease.transaction():
+            _hand_over(imported)
         for step in (_drop_memories, _drop_messages):
             more = True
             while more:
                 lease.check()
                 with lease.transaction():
-                    more = step(imported)
+                    more = step(imported, by)
         stays = [*_take_back_files(imported, lease.job.started_by), *_take_back_commits(imported)]
 
         def commit() -> Result:
-            _put_back(imported, lease.job)
+            _put_back(imported, by)
             _drop_the_rest(imported)
             return Result(
                 "undone", warning=f"Kept, as changed since: {', '.join(stays)}." * bool(stays)
@@ -89,63 +108,83 @@ def _corrected(imported: Job) -> QuerySet[Memory]:
     return imported.agent.memories.filter(standing, revisions__changed_at__gt=imported.created_at)
 
 
-def _drop_memories(imported: Job) -> bool:
+def _claims(imported: Job, table: str) -> QuerySet[Made]:
+    """The other imports that brought rows of a table again, and are not undone."""
+    return Made.objects.filter(job__agent=imported.agent, table=AGAIN + table).exclude(job=imported)
+
+
+def outlook(imported: Job) -> dict[str, int]:
+    messages, memories = (rows.filter(job=imported) for rows in (Message.objects, Memory.objects))
+    kept = messages.filter(pk__in=_claims(imported, "memory.Message").values("row_id"))
+    held = Q(pk__in=_claims(imported, "memory.Memory").values("row_id")) | Q(
+        sources__message__in=kept
+    )
+    staying = memories.filter(held).distinct().count()
+    return {
+        "message_count": messages.count() - kept.count(),
+        "memory_count": memories.count() - staying,
+        "shared_count": kept.count() + staying,
+    }
+
+
+def _hand_over(imported: Job) -> None:
+    """A row that two imports brought stays until both are undone."""
     agent = imported.agent
-    theirs = agent.memories.filter(Q(job=imported) | Q(split_from__job=imported))
+    for other in agent.jobs.filter(kind=imported.kind).exclude(pk=imported.pk).order_by("pk"):
+
+        def again(table: str, other: Job = other) -> QuerySet[Made, Any]:
+            return other.made.filter(table=AGAIN + table).values("row_id")
+
+        agent.messages.filter(job=imported, pk__in=again("memory.Message")).update(job=other)
+        reading = Source.objects.filter(message__job=other).values("memory")
+        held = Q(pk__in=again("memory.Memory")) | Q(pk__in=reading)
+        agent.memories.filter(held, job=imported).update(job=other)
+        for table in _PLAIN_TABLES:
+            imported.made.filter(table=table, row_id__in=again(table)).update(job=other)
+
+
+def _drop_memories(imported: Job, by: Actor) -> bool:
+    theirs = imported.agent.memories.filter(Q(job=imported) | Q(split_from__job=imported))
     # Splits go first: without their cell, nothing would tie them to the import.
     rows = theirs.exclude(pk__in=_corrected(imported).values("pk")).order_by("-pk")
-    if not (ids := list(rows.values_list("pk", flat=True)[:BATCH])):
+    if not (last := rows.select_related("person").first()):
         return False
-    counter.start_again(agent.pk)
-    resting = list(agent.memories.filter(rests_on__in=ids).exclude(pk__in=ids).distinct())
-    for memory in agent.memories.filter(pk__in=ids).exclude(author=Author.RAW):
-        profile.drop_lines_on(memory)
-    agent.memories.filter(pk__in=ids).only("pk").delete()
-    reader = LineReader.for_agent(agent)
-    for rollup in resting:
-        if not rollups.is_settled(rollup):
-            person, key = rollup.person, rollup.origin_key
-            rollup.delete()  # With its revisions, which quote the import too.
-            if key.startswith(diary.KEY_PREFIX):
-                diary.write(person, date.fromisoformat(key.removeprefix(diary.KEY_PREFIX)), reader)
-    return True
-
-
-def _drop_messages(imported: Job) -> bool:
-    rows = list(imported.agent.messages.filter(job=imported).select_related("chat__person")[:BATCH])
-    if not rows:
-        return False
-    counter.start_again(imported.agent_id)
-    ids = [message.pk for message in rows]
-    # What was taken back from a message must not return with the next import.
-    behind = Message.objects.filter(pk__in=ids, uses__memory__in=_corrected(imported))
-    withheld = set(behind.filter(withheld=Withheld.ALWAYS).values_list("pk", flat=True))
-    signs = (
-        markers.of_message(message.chat.person.name, message.source_id, message.text)
-        for message in rows
-        if message.pk in withheld
+    ids = list(rows.filter(person=last.person).values_list("pk", flat=True)[:BATCH])
+    statements, brought = (
+        Statement.objects.filter(memory__in=ids),
+        Message.objects.filter(job=imported),
     )
-    markers.leave(imported.agent_id, signs)
-    Message.objects.filter(pk__in=ids).only("pk").delete()
+    for statement in destroying.outliving(statements, brought):
+        destroying.move_to_repeat(statement, brought)
+    destroying.destroy(
+        last.person, by, Memory.objects.filter(pk__in=ids), brought.none(), statements
+    )
     return True
 
 
-def _put_back(imported: Job, undoing: Job) -> None:
+def _drop_messages(imported: Job, by: Actor) -> bool:
+    brought = imported.agent.messages.filter(job=imported).select_related("chat__person")
+    if not (first := brought.first()):
+        return False
+    person = first.chat.person
+    ids = list(brought.filter(chat__person=person).values_list("pk", flat=True)[:BATCH])
+    messages = Message.objects.filter(pk__in=ids)
+    # What was taken back must not return with the next import.
+    since = Decision.objects.taking_back().filter(message__in=ids, at__gt=imported.created_at)
+    withheld = messages.filter(pk__in=since.values("message")).values_list("source_id", "text")
+    markers.leave(person.agent_id, (markers.of_message(person.name, *one) for one in withheld))
+    destroying.destroy(person, by, Memory.objects.none(), messages, Statement.objects.none())
+    return True
+
+
+def _put_back(imported: Job, by: Actor) -> None:
     """The messages and memories that the import had replaced with later versions."""
-    change, by = counter.advance(imported.agent_id), undoing.started_by
+    counter.advance(imported.agent_id)
     for message in Message.objects.filter(pk__in=_made(imported, "memory.Message").values("pk")):
         if not message.chat.messages.filter(source_id=message.source_id, is_current=True).exists():
-            Message.objects.filter(pk=message.pk).update(is_current=True, change=change)
-            withdrawn = Memory.objects.filter(
-                sources__message=message, state=Memory.State.SUPERSEDED, superseded_by=None
-            )
-            for memory in withdrawn.filter(revisions__changed_by=changes.LATER_VERSION).distinct():
-                changes.restore(memory, by=by)
-    updates = Revision.objects.filter(job=imported, action=Revision.Action.IMPORT)
-    for revision in updates.select_related("memory").order_by("-pk"):
-        if (memory := revision.memory).version == revision.version + 1:
-            content = {**revision.content(), "state": revision.state}
-            changes.revise(memory, Revision.Action.REVERT, by=by, job=undoing, **content)
+            Message.objects.filter(pk=message.pk).update(is_current=True)
+            state.refresh(message.chat.person, by, messages=[message.pk])
+    decisions.undo_all(imported.decisions.all(), by)
 
 
 def _take_back_files(imported: Job, by: str) -> Iterator[str]:
@@ -174,7 +213,7 @@ def _drop_the_rest(imported: Job) -> None:
     agent.learnings.filter(sightings=None, is_rejected=False, hunks=None).delete()
     Chat.objects.filter(agent=agent, messages=None, memories=None).delete()
     Person.objects.filter(
-        agent=agent, chats=None, memories=None, notes=None, profiles=None
+        agent=agent, chats=None, memories=None, statements=None, profiles=None
     ).delete()
     agent.notebook.all().delete()  # The home's own notes may have come in with the import.
     imported.made.all().delete()

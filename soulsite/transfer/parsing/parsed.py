@@ -6,7 +6,7 @@ from datetime import date, datetime
 from hashlib import sha256
 from typing import Any
 
-from memory.conversations import Conversation
+from memory.ingest.conversations import Conversation
 from memory.models import Memory
 from soulsite.core.text.encoding import storable
 from soulsite.transfer.exports.rows import Row
@@ -50,6 +50,7 @@ class Fact:
     foresight: Sequence[dict[str, str]] = ()
     importance: float = 0
     uses: int = 0
+    came_with: str = ""  # The path of the chat in which the tool saved it.
 
 
 @dataclass(frozen=True)
@@ -109,6 +110,7 @@ class Exported:
 
     where: str
     row: Row
+    version: int
 
 
 Item = Talk | Fact | PersonaFile | Brain | Lesson | Profile | Situation | Blank | Exported

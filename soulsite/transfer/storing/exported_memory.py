@@ -8,15 +8,17 @@ from typing import Any
 from django.core.exceptions import ValidationError
 from django.db.models import Q, QuerySet
 
-from memory import counter, taken_back
+from memory import counter, markers
 from memory import models as stored
-from memory.erasing import markers
-from memory.intake import get_person
+from memory.extract.draft import Claim
+from memory.ingest import gate
+from memory.ingest.intake import get_person
 from soulsite.core.errors import Refusal
 from soulsite.core.models import StoredOption
 from soulsite.transfer.exports import rows
 from soulsite.transfer.exports.references import Ids, portable_options
 from soulsite.transfer.parsing.parsed import Exported
+from soulsite.transfer.storing.exported_beliefs import BeliefUnpacker
 from soulsite.transfer.storing.exported_brain import BrainUnpacker
 from soulsite.transfer.storing.knowledge import was_erased
 from soulsite.transfer.storing.ledger import Ledger
@@ -26,6 +28,7 @@ class Unpacker:
     def __init__(self, ledger: Ledger) -> None:
         self.ledger, self.agent, self.ids = ledger, ledger.agent, Ids()
         self._brain = BrainUnpacker(ledger, self.ids)
+        self._beliefs, self._version = BeliefUnpacker(ledger, self.ids), rows.VERSION
         self._owners: dict[int, str] = {}  # Of chats.
         self._had: set[int] = set()  # The messages that the agent had already.
         self._emptied: set[int] = set()  # The chats of messages that it has erased.
@@ -33,10 +36,14 @@ class Unpacker:
         self._waiting: dict[int, list[tuple[int, str]]] = defaultdict(list)
 
     def keep(self, exported: Exported) -> None:
-        self._keep(exported.row)
+        self._version = exported.version
+        if not self._beliefs.keep(exported.row):
+            self._keep(exported.row)
 
     def finish(self) -> None:
-        """A title can say as much as what was erased."""
+        if self._version == 1:
+            self._beliefs.convert_format_1()
+        # A title can say as much as what was erased.
         chats = self.agent.chats.filter(pk__in=self._emptied, messages=None)
         chats.update(title="")
         owners = list(chats.values_list("person", flat=True))
@@ -82,6 +89,7 @@ class Unpacker:
         if row.version in known:
             self.ids["messages"][row.id] = known[row.version]
             self._had.add(known[row.version])
+            self.ledger.brought_again(stored.Message, [known[row.version]])
         elif markers.among(self.agent.pk, [sign]):
             self._emptied.add(chat_id)
         else:
@@ -108,24 +116,23 @@ class Unpacker:
             found[person, stored_at].append(pk)
         return found
 
-    @cached_property
-    def _taken_back(self) -> set[str]:
-        return taken_back.wordings(self.agent.memories.exclude(job=self.ledger.job))
-
     @_keep.register
     def _memory(self, row: rows.Memory) -> None:
         person_id, key = self.ids.need("people", row.person_id), self.ids.in_text(row.origin_key)
         cited = [self.ids.of("messages", one.message_id) for one in row.sources if one.is_cited]
         known = self._counterpart(person_id, row.stored_at, key, cited)
         texts = [row.text, *(old.text for old in row.revisions)]
-        signs = map(markers.of_wording, texts)
-        is_erased = None in cited or markers.among(self.agent.pk, signs)
-        if known or is_erased or markers.of_wording(row.text) in self._taken_back:
+        verdicts = gate.screen(stored.Person(pk=person_id, agent=self.agent), [*map(Claim, texts)])
+        if known or None in cited or verdicts[0].is_barred or any(v.is_erased for v in verdicts):
+            self.ledger.brought_again(stored.Memory, [known] if known else [])
             self.ids["memories"] |= {row.id: known} if known else {}
             self.ledger.had()
             return
         memory = self.agent.memories.create(
-            **row.columns("person_id", "chat_id", "origin_key", "sources", "revisions"),
+            **row.columns(
+                "person_id", "chat_id", "came_with_id", "origin_key", "sources", "revisions"
+            ),
+            came_with_id=self.ids.of("chats", row.came_with_id),
             person_id=person_id,
             chat_id=self.ids.of("chats", row.chat_id),
             origin_key=key,
@@ -208,12 +215,8 @@ class Unpacker:
 
     @_keep.register
     def _note(self, row: rows.Note) -> None:
-        messages = self.ids.of_all("messages", row.messages)
-        if len(messages) == len(row.messages) and not was_erased(self.ledger, row.text):
-            person_id = self.ids.need("people", row.person_id)
-            key = {"person_id": person_id, "created_at": row.created_at, "text": row.text}
-            note = self._add(stored.Note, key, row.columns(*key, "messages"), "notes")
-            note.messages.add(*messages)
+        if self._version == 1:
+            self._beliefs.keep_note(row)
 
     @_keep.register
     def _learning(self, row: rows.Learning) -> None:
@@ -228,9 +231,10 @@ class Unpacker:
             key = {
                 "learning": learning,
                 "memory_id": memory_id,
+                "message_id": self.ids.of("messages", seen.message_id),
                 "source": self.ids.in_text(seen.source),
             }
-            if memory_id or not seen.memory_id:
+            if (memory_id or not seen.memory_id) and (key["message_id"] or not seen.message_id):
                 self._add(stored.Sighting, key, seen.columns(*key))
 
     @_keep.register

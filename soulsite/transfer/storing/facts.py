@@ -7,15 +7,18 @@ from typing import Any
 
 from django.utils import timezone
 
-from memory import changes, counter, taken_back
-from memory.erasing import markers
-from memory.intake import get_chat
-from memory.models import Author, Memory, Person, Revision
+from memory import counter, markers
+from memory.beliefs import decisions, statements
+from memory.beliefs.state import Actor
+from memory.extract.draft import Claim
+from memory.ingest import facts, gate
+from memory.ingest.intake import get_chat
+from memory.models import Author, Memory, Person
+from memory.revisions import clean_text
 from memory.text.usability import why_unusable
 from soulsite.core.text.encoding import storable
 from soulsite.core.text.formatting import shorten
 from soulsite.core.text.masking import mask
-from soulsite.jobs.models import Job
 from soulsite.transfer.parsing.note_entries import day_in
 from soulsite.transfer.parsing.parsed import Fact, digest
 
@@ -29,36 +32,41 @@ class Outcome(StrEnum):
 
 
 class FactKeeper:
-    def __init__(self, person: Person, by: str, job: Job | None = None) -> None:
-        self.person, self.by, self.job = person, by, job
+    def __init__(self, person: Person, by: Actor) -> None:
+        self.person, self.by = person, by
+        self.brought_again: list[int] = []  # Memories that it had already.
 
     @cached_property
-    def _taken_back(self) -> set[str]:
-        return taken_back.wordings(self.person.memories.all())
-
-    @cached_property
-    def _held(self) -> set[tuple[str, date | None]]:
+    def _held(self) -> dict[tuple[str, date | None], int]:
         held = self.person.memories.filter(rests_on=None).values_list(
-            "text", "event_at", "is_dated"
+            "pk", "text", "event_at", "is_dated"
         )
-        return {(digest(text), at.date() if is_dated else None) for text, at, is_dated in held}
+        return {
+            (digest(text), at.date() if is_dated else None): pk for pk, text, at, is_dated in held
+        }
 
     def keep(self, fact: Fact) -> Outcome:
         """In the caller's transaction."""
         person, content = self.person, self._content(fact)
         change, text = counter.advance(person.agent_id), content["text"]
-        texts = markers.wordings(text, fact.key)
-        wordings = set(map(markers.of_wording, texts))
-        signs = [*wordings, markers.of_origin(f"{person.name}/{fact.key}")]
-        if markers.among(person.agent_id, signs):
+        verdicts = gate.screen(person, [Claim(one) for one in markers.wordings(text, fact.key)])
+        origin = markers.of_origin(f"{person.name}/{fact.key}")
+        if any(one.is_erased for one in verdicts) or markers.among(person.agent_id, [origin]):
             return Outcome.KNOWN
+        came_with = person.chats.filter(path=fact.came_with).first() if fact.came_with else None
         if known := person.memories.filter(origin_key=fact.key).first():
+            if came_with and not known.came_with_id:
+                person.memories.filter(pk=known.pk).update(came_with=came_with)
+            self.brought_again.append(known.pk)
             return self._update(known, fact, content)
         day = fact.at and fact.at.astimezone(UTC).date()
-        if self._taken_back & wordings or (fact.is_loose and (digest(text), day) in self._held):
+        if any(one.is_barred for one in verdicts):
+            return Outcome.KNOWN
+        if fact.is_loose and (same := self._held.get((digest(text), day))):
+            self.brought_again.append(same)
             return Outcome.KNOWN
         chat = get_chat(person, fact.chat)[0]
-        person.memories.create(
+        memory = person.memories.create(
             agent_id=person.agent_id,
             chat=chat,
             tier=fact.tier,
@@ -70,14 +78,17 @@ class FactKeeper:
             importance=fact.importance,
             uses=fact.uses,
             change=change,
-            job=self.job,
+            job=self.by.job,
+            came_with=came_with,
             **content,
         )
+        if not fact.is_raw:
+            statements.store([(memory, facts.claim_of(memory))])
         return Outcome.NEW
 
     def _content(self, fact: Fact) -> dict[str, Any]:
         return {
-            "text": changes.clean_text(fact.text),
+            "text": clean_text(fact.text),
             "facts": [mask(storable(one)) for one in fact.facts],
             "emotion": shorten(storable(fact.emotion), 40),
             "intensity": fact.intensity,
@@ -88,33 +99,26 @@ class FactKeeper:
             ],
             "distilled_at": None if fact.is_raw else fact.distilled_at or timezone.now(),
             "author": Author.RAW if fact.is_raw else Author.OUTSIDE,
-            "author_name": "" if fact.is_raw else self.by,
+            "author_name": "" if fact.is_raw else self.by.name,
         }
 
     def _update(self, known: Memory, fact: Fact, content: dict[str, Any]) -> Outcome:
         """What a person or a model made of it here stands, and an older copy changes nothing."""
-        is_back = known.state == Memory.State.SUPERSEDED and self._was_removed(known)
+        removals = known.decisions.standing().filter(actor=REMOVED)
+        if is_back := removals.exists():
+            decisions.undo_all(removals, self.by)
+            known.refresh_from_db()
         is_stamped_since = known.author != Author.OUTSIDE and not fact.is_raw
         # An import may be of an old copy. A file that is followed is always the present one.
-        is_old_copy = self.job and known.revisions.filter(text=content["text"]).exists()
+        is_old_copy = self.by.job and known.revisions.filter(text=content["text"]).exists()
         has_news = known.text != content["text"] and not is_old_copy
         is_ours = known.author in {Author.PERSON, Author.MODEL} or (
-            known.state not in {Memory.State.ACTIVE, Memory.State.ARCHIVED} and not is_back
+            known.state not in {Memory.State.ACTIVE, Memory.State.ARCHIVED}
         )
         is_older = fact.is_raw and known.author != Author.RAW
-        if is_ours or is_older or not (has_news or is_stamped_since or is_back):
-            return Outcome.KNOWN
-        changes.revise(
-            known,
-            Revision.Action.IMPORT,
-            by=self.by,
-            job=self.job,
-            state=Memory.State.ACTIVE if is_back else known.state,
-            unusable=why_unusable(fact.chat, content["text"]),
-            **content,
+        if is_ours or is_older or not (has_news or is_stamped_since):
+            return Outcome.UPDATED if is_back else Outcome.KNOWN
+        facts.update(
+            known, content | {"unusable": why_unusable(fact.chat, content["text"])}, self.by
         )
         return Outcome.UPDATED
-
-    @staticmethod
-    def _was_removed(memory: Memory) -> bool:
-        return memory.revisions.filter(version=memory.version - 1, changed_by=REMOVED).exists()

@@ -1,10 +1,12 @@
 """Stores another tool's learnings, situational notes and profile."""
 
-from memory import learnings
-from memory.erasing import markers
-from memory.models import Author, Note, Person, Sighting
-from memory.text.words import terms, word_count
-from memory.upkeep import profile
+from memory import learnings, markers
+from memory.beliefs import changes
+from memory.derive import profile
+from memory.extract.draft import Claim
+from memory.ingest import gate, notes
+from memory.models import Author, Decision, Person, ProfileVersion, Sighting, Statement
+from memory.text.words import word_count
 from soulsite.core.errors import Refusal
 from soulsite.core.text.encoding import storable
 from soulsite.core.text.masking import mask
@@ -37,28 +39,21 @@ def keep_lesson(ledger: Ledger, lesson: Lesson) -> None:
 def keep_situation(ledger: Ledger, person: Person, situation: Situation) -> None:
     if not (text := " ".join(mask(storable(situation.text)).split())):
         raise Refusal("It has no text.")
-    known = person.notes.filter(text=text, first_day=situation.first_day)
-    if known.exists() or was_erased(ledger, text):
-        if not situation.is_active:
-            known.filter(state=Note.State.ACTIVE).update(state=Note.State.REPLACED)
+    note = person.statements.filter(memory=None, text=text, first_day=situation.first_day).first()
+    if note or gate.screen(person, [Claim(text)])[0].is_barred:
         ledger.had()
-        return
-    note = person.notes.create(
-        text=text,
-        subject=" ".join(sorted(set(terms(storable(situation.subject) or text)))),
-        first_day=situation.first_day,
-        last_day=situation.last_day,
-        priority=situation.priority,
-        confidence=situation.confidence,
-        state=Note.State.ACTIVE if situation.is_active else Note.State.REPLACED,
-    )
-    ledger.made(note, "notes")
+        ledger.brought_again(Statement, [note.pk] if note else [])
+    else:
+        more = {name: getattr(situation, name) for name in ("last_day", "priority", "confidence")}
+        note = ledger.made(notes.add(person, text, situation.first_day, **more), "notes")
+    if note and note.state == Statement.State.ACTIVE and not situation.is_active:
+        changes.decide(Decision.Action.REPLACE, note, ledger.actor)
 
 
 def keep_profile(ledger: Ledger, person: Person, found: Profile) -> Skip | None:
     """Its sentences rest on no memory here, so they outlast rebuilds as the owner's own do."""
     ever = {line["text"] for version in person.profiles.all() for line in version.lines}
-    latest = profile.current(person.pk)
+    latest = ProfileVersion.objects.current(person.pk)
     lines, struck = (latest.lines, latest.struck) if latest else ([], [])
     room, new = profile.MAX_WORDS - sum(word_count(line["text"]) for line in lines), []
     wanted = [mask(storable(sentence)) for sentence in found.sentences]

@@ -6,8 +6,8 @@ from datetime import datetime, timedelta
 
 from django.db.models import Q
 
-from memory.conversations import Turn
-from memory.erasing.markers import MIN_TELLING_CHARS
+from memory.ingest.conversations import Turn
+from memory.markers import MIN_TELLING_CHARS
 from memory.models import Message, Person
 
 # A file's times may be in another zone. Short words, such as "yes", have to agree more closely.

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
-from memory.conversations import Turn, with_ids
+from memory.ingest.conversations import Turn, with_ids
 from memory.models import Person
 from soulsite.core.text.encoding import storable
 from soulsite.core.text.formatting import shorten

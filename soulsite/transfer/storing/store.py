@@ -4,8 +4,8 @@ from dataclasses import asdict
 
 from django.db import transaction
 
-from memory.intake import Intake, Tally, get_person
-from memory.models import Message
+from memory.ingest.intake import Intake, Tally, get_person
+from memory.models import Memory, Message
 from soulsite.core.errors import Refusal
 from soulsite.transfer.models import Made
 from soulsite.transfer.parsing import parsed
@@ -49,7 +49,9 @@ class Store:
         ledger = self.ledger
         match item:
             case parsed.Fact():
-                ledger.counts[self._keeper(item.owner).keep(item)] += 1
+                (keeper := self._keeper(item.owner)).brought_again = []
+                ledger.counts[keeper.keep(item)] += 1
+                ledger.brought_again(Memory, keeper.brought_again)
             case parsed.PersonaFile():
                 personas.keep_persona(ledger, item)
             case parsed.Brain():
@@ -63,9 +65,10 @@ class Store:
 
     def _keep_talk(self, talk: parsed.Talk) -> None:
         intake = self._intake(talk.owner)
-        intake.tally, intake.retired = Tally(), []
+        intake.tally, intake.retired, intake.brought_again = Tally(), [], []
         intake.add(self.cast.applied_to(talk))
         self.ledger.counts.update(asdict(intake.tally))
+        self.ledger.brought_again(Message, intake.brought_again)
         Made.objects.bulk_create(
             Made(job=self.ledger.job, table=Message._meta.label, row_id=pk) for pk in intake.retired
         )
@@ -79,5 +82,5 @@ class Store:
     def _keeper(self, owner: str) -> FactKeeper:
         if (name := self.cast.person_for(owner)) not in self._keepers:
             person = get_person(self.ledger.agent, name)
-            self._keepers[name] = FactKeeper(person, self.ledger.by, self.ledger.job)
+            self._keepers[name] = FactKeeper(person, self.ledger.actor)
         return self._keepers[name]

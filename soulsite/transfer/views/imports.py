@@ -4,13 +4,12 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_POST
 
-from memory.intake import check_person_name
+from memory.ingest.intake import check_person_name
 from memory.models import Message
 from soulsite.core.errors import Refusal
 from soulsite.core.http import AgentRequest, account, go_to
 from soulsite.core.text.encoding import storable
 from soulsite.core.text.formatting import shorten
-from soulsite.jobs import states
 from soulsite.jobs.models import Job
 from soulsite.jobs.panel import panel
 from soulsite.transfer import agent_folders
@@ -28,7 +27,7 @@ def page(request: AgentRequest) -> HttpResponse:
     if request.method == "POST":
         source = _chosen(request)
         for earlier in jobs.filter(kind=preview.Preview.name):
-            _drop(earlier)
+            preview.discard(earlier)
         person = request.POST.get("person", "")
         preview.start(request.agent, source, person=person, by=account(request))
         return go_to(request, "transfer:import")
@@ -75,17 +74,14 @@ def confirm(request: AgentRequest, job_id: int) -> HttpResponse:
 
 @require_POST
 def discard(request: AgentRequest, job_id: int) -> HttpResponse:
-    _drop(_job(request, job_id, preview.Preview.name))
+    preview.discard(_job(request, job_id, preview.Preview.name))
     return go_to(request, "transfer:import")
 
 
-def _drop(previewed: Job) -> None:
-    states.cancel(previewed)
-    Source.of(previewed).discard()
-    previewed.delete()
-
-
-@require_POST
 def take_back(request: AgentRequest, job_id: int) -> HttpResponse:
-    undo.start(_job(request, job_id, importing.Import.name), by=account(request))
-    return go_to(request, "transfer:import")
+    """It destroys what the import stored, so it first shows what that is."""
+    job = _job(request, job_id, importing.Import.name)
+    if request.method == "POST":
+        undo.start(job, by=account(request))
+        return go_to(request, "transfer:import")
+    return render(request, "transfer/undo.html", {"job": job, **undo.outlook(job)})

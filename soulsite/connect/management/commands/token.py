@@ -2,7 +2,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from memory.intake import check_person_name
+from memory.ingest.intake import check_person_name
 from soulsite.core.agents import get_agent
 from soulsite.core.auth.tokens import create_token
 from soulsite.core.commands import ReportingCommand

@@ -1,0 +1,1 @@
+"""Statements and the decisions about them: forget, edit, replace, erase and undo."""

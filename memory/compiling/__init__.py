@@ -1,1 +1,0 @@
-"""Turning live conversations into cells, notes and learnings, once they have gone quiet."""

@@ -1,1 +1,0 @@
-"""Turning a stretch of conversation into memories, by a model or by rules."""

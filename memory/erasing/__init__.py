@@ -1,1 +1,0 @@
-"""Erase: the one action that destroys."""

@@ -1,0 +1,1 @@
+"""Drawing statements from lines of conversation, by a model or by rules. Nothing here writes."""

@@ -1,0 +1,1 @@
+"""What comes in: messages, raw cells, finished facts, compiling, and the gate before them."""

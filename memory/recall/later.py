@@ -1,0 +1,49 @@
+"""What a person has said since about the subject of an old statement."""
+
+from collections.abc import Sequence
+from statistics import median
+
+from memory.recall import neighbours
+from memory.recall.entries import Key, Mark
+from memory.recall.index import Index
+from memory.recall.neighbours import Neighbour, Probe
+
+# A later row stands out from this score, and by this much above the other near ones.
+MIN_SCORE, MIN_LEAD = 0.42, 0.15
+MAX_BAR = 0.7  # Many tellings of one subject raise the rest, and must not hide each other.
+RARE_ROWS = 6  # It also stands out by sharing a term that only this many rows hold.
+MIN_WORD_SHARE = 0.25  # Where there are no vectors.
+# It is as good as the closest if its score is this share of the closest's.
+STRONG_SHARE = 0.8
+
+
+def standing_out(index: Index, person_id: int, probes: Sequence[Probe]) -> list[list[Neighbour]]:
+    """For each probe, the person's later words that stand out from the rest, the closest first."""
+    among = neighbours.of_person(index, person_id, Mark.OWN_WORDS) & (index["until"] > 1e18)
+    return list(map(_clear_of_the_rest, neighbours.find(index, probes, among, only_later=True)))
+
+
+def _clear_of_the_rest(near: list[Neighbour]) -> list[Neighbour]:
+    rest = [one.score for one in near[neighbours.CANDIDATES // 2 :] if one.meaning is not None]
+    bar = min(max(MIN_SCORE, median(rest or [0]) + MIN_LEAD), MAX_BAR)
+
+    def least(one: Neighbour) -> float:
+        return MIN_WORD_SHARE if one.meaning is None else MIN_SCORE if _is_rare(one) else bar
+
+    return [one for one in near if one.score >= least(one)]
+
+
+def _is_rare(one: Neighbour) -> bool:
+    return one.spread <= RARE_ROWS
+
+
+def newest_and_closest(found: Sequence[Neighbour]) -> list[Key]:
+    """In time order. The newest of all may be mere talk, so the newest strong one comes too."""
+    strong = [one for one in found if one.score >= found[0].score * STRONG_SHARE]
+    by_word = sorted(filter(_is_rare, found), key=lambda one: one.spread)
+    newest = (max(some, key=_order) for some in (found, strong) if some)
+    return [one.key for one in sorted({*found[:1], *by_word[:1], *newest}, key=_order)]
+
+
+def _order(one: Neighbour) -> tuple[float, int]:
+    return one.order

@@ -1,0 +1,97 @@
+"""What a prompt says about a person whatever the message: their profile, notes and plans."""
+
+from dataclasses import dataclass
+from datetime import date, timedelta
+
+import numpy as np
+from django.db.models import Max
+from django.utils import timezone
+
+from memory import options
+from memory.extract.circumstances import subject_of
+from memory.models import Memory, ProfileVersion, Statement
+from memory.recall import cache, neighbours
+from memory.recall.entries import Key, Mark
+from memory.text import dates
+from soulsite.core.models import Agent
+from soulsite.core.options import Snapshot
+from soulsite.core.text.formatting import shorten
+from soulsite.core.time_zone import zone_in
+
+PROFILE, NOTES, FORESIGHT = "Profile", "Notes", "Foresight"
+MAX_PLANS = 3
+MAX_NOTES_READ = 200
+HORIZON = timedelta(days=30)
+
+
+@dataclass(frozen=True)
+class Line:
+    section: str
+    text: str
+    behind: tuple[Key, ...]  # The owner's own lines have nothing behind them.
+
+
+def lines_about(agent: Agent, person_id: int, chosen: Snapshot) -> list[Line]:
+    today, version = (
+        timezone.localdate(timezone=zone_in(chosen)),
+        ProfileVersion.objects.current(person_id),
+    )
+    profile = [
+        Line(PROFILE, line["text"], tuple((False, pk) for pk in line["memories"]))
+        for line in (version.lines if version else ())
+    ]
+    notes = [
+        Line(NOTES, f"{note.text} (holds until {note.last_day})", ((True, last),) if last else ())
+        for note in notes_for(person_id, today, chosen[options.NOTES_LIMIT])
+        for last in [note.__dict__["last_message"]]
+    ]
+    return [*profile, *notes, *_plans(agent, person_id, chosen, today)]
+
+
+def notes_for(person_id: int, today: date, limit: int) -> list[Statement]:
+    """No two on one subject. Of those, the latest word is shown."""
+    holding = Statement.objects.filter(
+        person=person_id,
+        memory=None,
+        state=Statement.State.ACTIVE,
+        first_day__lte=today,
+        last_day__gte=today,
+    ).annotate(last_message=Max("evidence__message"))
+    chosen: dict[Statement, set[str]] = {}
+    for note in holding.order_by("-valid_from", "-pk")[:MAX_NOTES_READ]:
+        subject = _subject(note.text)
+        if not any(_is_same(subject, other) for other in chosen.values()):
+            chosen[note] = subject
+    return sorted(chosen, key=lambda note: (-note.priority, -note.confidence))[:limit]
+
+
+def _subject(text: str) -> set[str]:
+    return subject_of(text.partition(": “")[2] or text)
+
+
+def _is_same(one: set[str], other: set[str]) -> bool:
+    fewer, more = sorted([one, other], key=len)
+    return bool(fewer) and len(fewer & more) > len(fewer) * 0.66
+
+
+def _plans(agent: Agent, person_id: int, chosen: Snapshot, today: date) -> list[Line]:
+    with cache.current(agent, chosen) as index:
+        is_coming = (index["ahead"] >= today.toordinal()) & (index["until"] == np.inf)
+        if options.active_endpoint(chosen):
+            is_coming &= index["marks"] & int(Mark.UNSTAMPED) == 0
+        rows = np.flatnonzero(is_coming & neighbours.of_person(index, person_id))
+        ids = [index.keys[row][1] for row in rows[np.argsort(index["ahead"][rows])][:50]]
+    if not ids:
+        return []
+    # A note on the same subject has the last word, whether it is shown or dismissed.
+    noted = Statement.objects.filter(person=person_id, memory=None, last_day__gte=today)
+    subjects = list(map(_subject, noted.values_list("text", flat=True)))
+    coming = sorted(
+        (plan["until"], dates.without_relative_words(plan["text"]), pk)
+        for pk, foresight in Memory.objects.filter(pk__in=ids).values_list("pk", "foresight")
+        for plan in foresight
+        if str(today) <= plan["until"] <= str(today + HORIZON)
+        and not any(_is_same(subject, _subject(plan["text"])) for subject in subjects)
+    )
+    plans = {f"{shorten(text, 300)} (until {day})": pk for day, text, pk in coming}
+    return [Line(FORESIGHT, text, ((False, pk),)) for text, pk in plans.items()][:MAX_PLANS]

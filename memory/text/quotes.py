@@ -1,0 +1,44 @@
+"""Statements as a memory's text, where a quote is led by its speaker."""
+
+from collections.abc import Iterable
+from itertools import groupby
+from typing import Protocol
+
+from memory.text.words import sentences
+
+MAX_QUOTE_CHARS = 500
+_QUESTION_MARKS = ("?", "？", "؟")
+
+
+class Said(Protocol):
+    @property
+    def speaker(self) -> str: ...
+
+    @property
+    def text(self) -> str: ...
+
+
+def render(said: Iterable[Said]) -> str:
+    parts = []
+    for speaker, run in groupby(said, lambda one: one.speaker):
+        texts = [one.text for one in run]
+        parts += [f"{speaker} said: “{'” “'.join(texts)}”"] if speaker else texts
+    return " ".join(parts)
+
+
+def quote(text: str, size: int = MAX_QUOTE_CHARS) -> str:
+    """A message whole, or else its two ends, where "Suppose…" and "Just kidding" stand."""
+    if len(line := " ".join(text.split())) <= size:
+        return line
+    head, tail = line[: size * 3 // 4], line[-size // 4 :]
+    return f"{head.rsplit(' ', 1)[0]} … {tail.split(' ', 1)[-1]}"
+
+
+def only_asks(text: str) -> bool:
+    return text.endswith(_QUESTION_MARKS) and all(
+        sentence.endswith(_QUESTION_MARKS) for sentence in sentences(text)
+    )
+
+
+def fact_in_words(fact: str) -> str:
+    return f"{fact.replace('|', ' ')}."

@@ -1,1 +1,0 @@
-"""What is built on the cells, and kept in order each night: diary, long-term memory, profile."""
