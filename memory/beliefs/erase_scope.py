@@ -12,6 +12,7 @@ from memory.beliefs import links, suggestions
 from memory.beliefs.destroying import outliving
 from memory.beliefs.suggestions import Place
 from memory.models import Author, Chat, Evidence, Memory, Message, Person, Statement
+from memory.models.beliefs import StatementQuerySet
 from memory.text.wordings import Wordings
 from memory.text.words import terms
 
@@ -63,7 +64,7 @@ class Scope:
         return Q(**{whole: self.subject}) if whole else Q(pk__in=[])
 
     @property
-    def statements(self) -> QuerySet[Statement]:
+    def statements(self) -> StatementQuerySet:
         """With those that outlive the messages, as they were also said elsewhere."""
         going = Q(memory__in=self.memories) | Q(pk__in=[one.pk for one in self.named])
         if isinstance(self.subject, Chat | Person):

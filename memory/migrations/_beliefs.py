@@ -212,7 +212,7 @@ def _weight(memory: Any, statement: Any, sources: list[Any]) -> int:
     if memory.state not in {"active", "archived"} or (memory.unusable and not memory.overruled):
         return 0
     if memory.pinned or statement.kind != "fact":
-        return 4 * memory.pinned
+        return 4 if memory.pinned else 0
     if memory.author == "person":
         return 3
     return 2 if len({span.message__chat for span in sources}) > 1 else int(memory.author != "rules")
