@@ -25,8 +25,12 @@ def of_message(person: str, source_id: str, text: str) -> str:
 
 def of_wording(text: str) -> str:
     """For a text that comes again under another id, or with other capitals and punctuation."""
+    return _digest("wording", bare_wording(text) or text.strip())
+
+
+def bare_wording(text: str) -> str:
     bare = (word.strip(_PUNCTUATION) for word in fold(text).replace("’", "'").split())
-    return _digest("wording", " ".join(filter(None, bare)) or text.strip())
+    return " ".join(filter(None, bare))
 
 
 def wordings(text: str, origin_key: str) -> list[str]:

@@ -28,7 +28,7 @@ from memory.models import (
 from memory.revisions import clean_text, locked, revise
 from memory.text import dates
 from memory.text.usability import why_unusable
-from memory.text.words import terms, words
+from memory.text.words import terms
 from soulsite.core.errors import Refusal
 
 Action = Decision.Action
@@ -87,8 +87,7 @@ def take_back(
     same = {statement, *links.equal_to(statement).believed(), *links.merged_with(statement)}
     retold = {o for one in same for o in links.retellings(one, told - set(terms(instead)))}
     for other in sorted((same | retold) - {statement}, key=lambda one: one.pk):
-        if other.state in Statement.BELIEVED:
-            decide(other, decision)
+        decide(other, decision)  # Whatever its state, which an Undo may change.
     said = links.messages_behind(same)
     carriers = {one.memory_id for one in same if one.memory_id}
     _withhold(decision, said, links.echoes(carriers, said, told), by)
@@ -109,7 +108,8 @@ def _take_back_content(decision: Decision, memory: Memory, by: Actor, instead: s
         read = memory.sources.filter(restates=False).values_list("message", flat=True)
         _withhold(decision, (), links.echoes([memory.pk], list(read)), by)
         decisions.withhold(decision, read)
-    for statement in memory.statements.believed().order_by("pk"):
+    own = memory.statements.order_by("pk")
+    for statement in own.believed() if instead else own.exclude(state=Statement.State.WITHDRAWN):
         if instead and statement.is_quote and _is_within(statement.text, instead):
             decisions.record(Action.REPLACE, statement, by, decision)  # The new text has it.
         else:
@@ -117,14 +117,14 @@ def _take_back_content(decision: Decision, memory: Memory, by: Actor, instead: s
 
 
 def _is_within(text: str, other: str) -> bool:
-    return f" {' '.join(words(text))} " in f" {' '.join(words(other))} "
+    return f" {markers.bare_wording(text)} " in f" {markers.bare_wording(other)} "
 
 
 def _take_back_message(decision: Decision, message: Message, by: Actor) -> None:
     exchange, told = links.with_replies([message.pk]), set(terms(message.text))
     _withhold(decision, [message.pk], links.echoes([], exchange, told), by)
     repeated = Statement.objects.filter(evidence__message=message).exclude(author=Author.PERSON)
-    for statement in {*links.resting_on(exchange).believed(), *repeated.believed()}:
+    for statement in {*links.resting_on(exchange), *repeated}:
         if statement.is_quote:
             take_back(Action.FORGET, statement, by, decision)
         else:  # Its other messages were not asked for.
@@ -145,7 +145,10 @@ def edit(memory: Memory, text: str, by: Actor, version: int | None = None) -> De
         raise StaleEdit("This memory changed while you were editing it.")
     before = list(memory.statements.believed())
     digest = _digest(memory) * (not memory.is_derived)
-    decision = decisions.record(Action.EDIT, memory, by, version=memory.version, digest=digest)
+    overrides = by.kind == Decision.By.TOKEN and any(map(decisions.is_owners_word, before))
+    decision = decisions.record(
+        Action.EDIT, memory, by, version=memory.version, digest=digest, needs_review=overrides
+    )
     _take_back_content(decision, memory, by, text)
     now, facts = timezone.now(), _facts_after_edit(memory.facts, memory.text, text)
     last_day = max((d for d in dates.mentioned(text) if d >= now.date()), default=None)
@@ -209,7 +212,7 @@ def restore(target: Memory | Statement | Message, by: Actor) -> None:
             about |= Q(message__uses__memory=target)
         else:
             written_over = Q(cause__memory=target, cause__version__isnull=False)
-            last = target.statements.order_by("pk").last()
+            last = target.statements.filter(made_by__undone_at=None).order_by("pk").last()
             current = Q(statement__memory=target, statement__made_by=last and last.made_by_id)
             about |= current & ~written_over
     hiding = Decision.objects.standing().filter(about).exclude(action=Action.CONFIRM)

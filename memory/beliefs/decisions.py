@@ -120,8 +120,17 @@ def undo_all(decisions: QuerySet[Decision], by: Actor) -> None:
             continue
 
 
+def is_owners_word(statement: Statement) -> bool:
+    """They wrote it, confirmed it or brought it back."""
+    confirmed = Q(action=Action.CONFIRM, undone_at=None)
+    restored = Q(action__in=(Action.REPLACE, Action.CONFLICT), undone_at__isnull=False, cause=None)
+    is_typed = statement.author == Author.PERSON
+    by_token = statement.made_by and statement.made_by.actor_kind == Decision.By.TOKEN
+    return (is_typed and not by_token) or statement.decisions.filter(confirmed | restored).exists()
+
+
 def awaiting_review(agent: Agent) -> QuerySet[Decision]:
-    """A token's forgetting, conflicts with the owner's word, and the old rules' replacements."""
+    """What a token took back, conflicts with the owner's word, and the old rules' replacements."""
     waiting = Decision.objects.standing().filter(person__agent=agent, needs_review=True)
     is_open = Q(statement__state=Statement.State.ACTIVE, successor__state=Memory.State.ACTIVE)
     return waiting.filter(is_open | ~Q(action=Action.CONFLICT))

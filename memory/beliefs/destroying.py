@@ -1,6 +1,6 @@
 """Deleting rows for good, for Erase and for undoing an import. In the caller's transaction."""
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
 from memory import counter
 from memory.beliefs import entities, state
@@ -27,7 +27,9 @@ VERBATIM = (Author.RAW, Author.RULES)
 def outliving(statements: QuerySet[Statement], messages: QuerySet[Message]) -> QuerySet[Statement]:
     """Those that were said again in other messages than these."""
     repeats = Evidence.objects.filter(statement=OuterRef("pk"), is_repeat=True, is_inferred=False)
-    return statements.filter(Exists(repeats.exclude(message__in=messages)))
+    return statements.filter(
+        Exists(repeats.exclude(message__in=messages)), state__in=Statement.BELIEVED
+    )
 
 
 def move_to_repeat(statement: Statement, messages: QuerySet[Message]) -> None:
@@ -39,7 +41,16 @@ def move_to_repeat(statement: Statement, messages: QuerySet[Message]) -> None:
     Evidence.objects.filter(pk=first.pk).update(is_repeat=False)
     statement.valid_from = min(message.said_at or message.stored_at, message.stored_at)
     if old:
-        kept = ("agent_id", "person_id", "tier", "state", "pinned", "is_shared")
+        kept = (
+            "agent_id",
+            "person_id",
+            "tier",
+            "state",
+            "valid_until",
+            "superseded_by_id",
+            "pinned",
+            "is_shared",
+        )
         statement.memory = Memory.objects.create(
             **{name: getattr(old, name) for name in kept},
             **content_of([statement]),
@@ -55,6 +66,7 @@ def move_to_repeat(statement: Statement, messages: QuerySet[Message]) -> None:
             memory=statement.memory, message=message, start=first.start, end=first.end
         )
         Decision.objects.filter(successor=old).update(successor=statement.memory)
+        old.decisions.filter(action=Decision.Action.ARCHIVE).update(memory=statement.memory)
     statement.made_by = None
     statement.save()
 
@@ -75,12 +87,17 @@ def destroy(
     touched = (losing | set(reading)) - gone
     derived = rewriting.derived_from(person, gone | touched)
     ended = Decision.objects.filter(successor__in=gone | losing).values_list("statement", flat=True)
-    revived = [pk for pk in ended if pk]
+    affected = [pk for pk in ended if pk]
     named = Entity.objects.filter(Q(statements__in=statements) | Q(statements__memory__in=gone))
     entity_ids = list(named.values_list("pk", flat=True).distinct())
     for pk, memory in doomed:
         if memory in losing:  # An edit has kept the text that it replaced.
             _drop_earlier_texts(Statement.objects.get(pk=pk))
+
+    repeats = Evidence.objects.filter(message__in=messages, is_repeat=True)
+    for pk, memory in repeats.values_list("statement", "statement__memory"):
+        affected.append(pk)
+        Memory.objects.filter(pk=memory, repeats__gt=0).update(repeats=F("repeats") - 1)
 
     message_ids = list(messages.values_list("pk", flat=True))
     for model, ids in (
@@ -95,7 +112,7 @@ def destroy(
     Memory.objects.filter(pk__in=emptied).only("pk").delete()
 
     left = touched - emptied
-    state.refresh(person, by, statements=revived, rewritten=left)
+    state.refresh(person, by, statements=affected, rewritten=left)
     Revision.objects.filter(memory__in=left, author__in=VERBATIM).delete()
     _write_again(person, [memory.pk for memory in derived])
     _drop_stale_vectors(Memory.objects.filter(pk__in=[*left, *(memory.pk for memory in derived)]))

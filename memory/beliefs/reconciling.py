@@ -6,13 +6,13 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Annotated
 
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 from pydantic import Field
 
 from memory import counter, options
 from memory.beliefs import decisions, entities
 from memory.beliefs.state import Actor
-from memory.models import Author, Decision, Statement
+from memory.models import Decision, Statement
 from memory.recall import cache, embedding, neighbours
 from memory.recall.entries import CHAT_HISTORY, TIERS, Mark
 from soulsite.core.models import Agent
@@ -47,9 +47,6 @@ OWNER_WAIT_SECONDS = 600
 TOKENS_PER_CALL = 900  # For a pass's estimate.
 SAME, REPLACES, BOTH = "same", "replaces", "both"
 # The owner has confirmed it, or brought it back.
-_OWNERS_WORD = Q(action=Action.CONFIRM, undone_at=None) | Q(
-    undone_at__isnull=False, successor__isnull=False
-)
 
 INSTRUCTIONS = """\
 You compare pairs of statements from an assistant's memory of one person. For each pair, say:
@@ -222,7 +219,7 @@ def _decide(old: Statement, new: Statement, verdict: str, by: Actor) -> None:
     target, successor = (new, old) if verdict == SAME else (old, new)
     if target.decisions.filter(successor=successor.memory_id).exists():
         return  # It stands already, or the owner has undone it.
-    is_owners = target.author == Author.PERSON or target.decisions.filter(_OWNERS_WORD).exists()
+    is_owners = decisions.is_owners_word(target)
     if verdict == SAME and (is_owners or _would_lose_its_marks(new, old)):
         return
     action = Action.MERGE if verdict == SAME else Action.CONFLICT if is_owners else Action.REPLACE

@@ -1,6 +1,6 @@
 """What is visible. It follows from the decisions that stand, and only this module writes it."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -117,7 +117,17 @@ def _depending_on(memory: Memory) -> set[int]:
         Q(successor=memory) | Q(statement__in=memory.statements.all(), action=Action.MERGE)
     )
     pairs = decisions.values_list("statement__memory", "successor")
-    return {pk for pair in pairs for pk in pair if pk} - {memory.pk}
+    ended = _chain(memory.pk, "successor", "statement__memory")
+    return {*ended, *(pk for pair in pairs for pk in pair if pk)} - {memory.pk}
+
+
+def _chain(memory_id: int, near: str, far: str) -> Iterator[int]:
+    """The memory, and those to which standing replacements lead from it, in one direction."""
+    replacements = Decision.objects.standing().filter(action=Action.REPLACE).order_by("since")
+    for pk in (found := [memory_id]):
+        yield pk
+        beyond = replacements.filter(**{near: pk}).values_list(far, flat=True)
+        found += [one for one in dict.fromkeys(beyond) if one and one not in found]
 
 
 def _refresh_statement(statement: Statement, memory: Memory | None) -> bool:
@@ -144,19 +154,20 @@ def _verdict(statement: Statement, standing: list[Decision]) -> dict[str, Any]:
         until = by.since if by and state == State.ENDED else None
         return {"state": state, "valid_until": until, "successor_id": by and by.successor_id}
 
+    replacements = [one for one in standing if one.action == Action.REPLACE]
+    if any(one.successor_id is None for one in replacements):
+        return verdict(State.WITHDRAWN)
     actions = {one.action for one in standing}
     if Action.FORGET in actions:
         return verdict(State.FORGOTTEN)
     if Action.EDIT in actions:
         return verdict(State.EDITED)
-    replacements = [one for one in standing if one.action == Action.REPLACE]
-    if any(one.successor_id is None for one in replacements):
-        return verdict(State.WITHDRAWN)
-    # A successor that was itself taken back ends nothing.
+    # A successor that was itself taken back ends nothing, but what replaced that one still does.
     believed = Statement.objects.believed()
     for one in replacements:
-        if believed.filter(memory=one.successor_id).exists():
-            return verdict(State.ENDED, one)
+        for pk in _chain(one.successor_id or 0, "statement__memory", "successor"):
+            if believed.filter(memory=pk).exists():
+                return verdict(State.ENDED, one) | {"successor_id": pk}
     # What is said again after its first telling has ended is true anew.
     holding = believed.exclude(valid_until__lt=statement.valid_from)
     for one in standing:

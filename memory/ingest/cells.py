@@ -1,6 +1,6 @@
 """Stores what an extractor drafted: the first memory in a cell, and any others beside it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -12,7 +12,7 @@ from memory.beliefs import decisions, statements
 from memory.beliefs.state import Actor
 from memory.extract.draft import Draft
 from memory.extract.lessons import Lesson
-from memory.models import Author, Decision, Memory, Revision, Source
+from memory.models import Author, Decision, Evidence, Memory, Revision, Source, Statement
 from memory.revisions import revise
 from soulsite.jobs.models import Job
 
@@ -34,7 +34,8 @@ def rewrite(cell: Memory, drafts: Sequence[Draft], model: str, job: Job) -> list
     """Rewrite a locked cell. The result has a memory for each draft."""
     by, quoted = Actor(model or "rules", Decision.By.JOB, job), cell.author == Author.RULES
     decision = decisions.record(Decision.Action.REWRITE, cell, by, version=cell.version)
-    for quote in cell.statements.believed() if quoted else ():
+    quotes = list(cell.statements.believed()) if quoted else []
+    for quote in quotes:
         decisions.record(Decision.Action.REPLACE, quote, by, decision)
     content = content_of(drafts[0], model, cell.event_at, timezone.now())
     revise(cell, Revision.Action.DISTIL, by=by.name, job=job, **content)
@@ -42,8 +43,24 @@ def rewrite(cell: Memory, drafts: Sequence[Draft], model: str, job: Job) -> list
         cell.sources.update(is_cited=Q(message__in=cited))
     memories = store_with(cell, drafts, job, made_by=decision)
     if quoted:  # A raw cell has no statements to withdraw, and so spares a pass this work.
-        decisions.apply([decision], by)
+        decisions.apply([decision, *_handed_down(quotes, decision)], by)
     return memories
+
+
+def _handed_down(quotes: Sequence[Statement], rewrite: Decision) -> Iterator[Decision]:
+    """What is drawn from a quoted message gets the quote's repeats, and what was decided of it."""
+    for quote in quotes:
+        own = quote.evidence.filter(is_repeat=False).values("message")
+        lasting = quote.decisions.standing().exclude(action=Decision.Action.REPLACE, successor=None)
+        repeats = list(quote.evidence.filter(is_repeat=True).values("message_id", "start", "end"))
+        for heir in rewrite.made.filter(evidence__message__in=own).distinct():
+            Evidence.objects.bulk_create(
+                Evidence(statement=heir, is_repeat=True, **row) for row in repeats
+            )
+            for one in lasting.all():
+                one.cause_id, one.pk, one.statement = one.pk, None, heir
+                one.save()
+                yield one
 
 
 def store_with(

@@ -140,12 +140,15 @@ def correct(old: Statement, text: str, by: Actor, *, was_wrong: bool) -> Decisio
     path = memory.chat.path if memory and memory.chat else Chat.DEFAULT_PATH
     given = Given(text, path, person.name, is_shared=bool(memory and memory.is_shared))
     (pk,) = remember(person.agent, [given], by)
-    if not (new := Statement.objects.visible().filter(memory=pk or 0).first()) or not new.memory:
-        raise Refusal("The owner has forgotten or erased that, so it is not stored again.")
+    stored = Statement.objects.visible().filter(
+        memory=pk or 0, digest=Claim(clean_text(text)).digest
+    )
+    if not (new := stored.first()) or not new.memory:
+        raise Refusal("That was forgotten, corrected or erased before, so it is not stored again.")
     if new.digest == old.digest:
         raise Refusal("That is what it says already.")
     more: dict[str, Any] = {"successor": new.memory, "since": new.valid_from}
-    if old.author == Author.PERSON and by.kind != Decision.By.ACCOUNT:
+    if by.kind != Decision.By.ACCOUNT and decisions.is_owners_word(old):
         decision = decisions.record(Decision.Action.CONFLICT, old, by, needs_review=True, **more)
     elif was_wrong:
         decision = changes.take_back(Decision.Action.EDIT, old, by, instead=text)

@@ -28,8 +28,10 @@ def link_echoes(chat: Chat, replies: Sequence[Message]) -> None:
     recent = list(
         receipts.order_by("-created_at").values_list("given", "created_at")[:RECEIPTS_READ]
     )
+    latest = chat.messages.order_by("-position").values_list("speaker", flat=True)
     for reply in replies if recent else ():
-        said, shared = set(terms(reply.text)), dict[tuple[bool, int], set[str]]()
+        names = terms(" ".join(latest[:RECEIPTS_READ]))  # Any reply may use those.
+        said, shared = set(terms(reply.text)).difference(names), dict[tuple[bool, int], set[str]]()
         for is_message, pk, telling in (one for given, _ in recent for one in given):
             if common := said.intersection(telling):
                 shared.setdefault((is_message, pk), set()).update(common)
@@ -84,7 +86,9 @@ def link_earlier_facts(chat: Chat, new: Sequence[Message]) -> None:
 def withdraw_what_rested_on(chat: Chat, retired: Sequence[int], by: Actor) -> None:
     """For messages that were regenerated or edited away."""
     current = Evidence.objects.filter(message__is_current=True)
-    resting = links.resting_on(retired).believed().exclude(author=Author.OUTSIDE)
+    cited = Evidence.objects.filter(message__in=retired).values("statement")
+    gone = Message.objects.filter(evidence__statement__in=cited, is_current=False)
+    resting = links.resting_on(gone).believed().filter(pk__in=cited).exclude(author=Author.OUTSIDE)
     orphans = list(resting.exclude(pk__in=current.filter(is_repeat=True).values("statement")))
     # Their other lines have to be read again.
     others = current.filter(statement__in=orphans, message__job=None).values("message")

@@ -7,11 +7,13 @@ from brain.documents.names import user_soul_path
 from memory import learnings
 from memory.beliefs import changes, decisions
 from memory.derive import profile
-from memory.models import ProfileVersion
+from memory.ingest import facts
+from memory.models import Decision, ProfileVersion, Statement
 from memory.redistil.job import press
 from memory.text.words import sentences
 from soulsite.connect.chat import exchanges
 from soulsite.core.agents import attach_home
+from soulsite.core.errors import Refusal
 from soulsite.transfer import memory_files
 from tests.memory.test_control import BASE, erase, tables_holding
 from tests.support import model_server as script
@@ -327,3 +329,150 @@ def test_erase_lists_the_user_soul_and_clears_its_history(talk, agent, owner):
     soul.write_text("I am Kit.\n")
     erase(owner, f"{BASE}/{pk}/erase/")
     assert tables_holding("zorblax") == []
+
+
+OWES = "I owe Zorblax money."
+
+
+def correct(talk, words, text, was_wrong=False):
+    (pk,) = Statement.objects.visible().filter(text__contains=words).values_list("pk", flat=True)
+    talk.wait(100)
+    return talk.api(f"statements/{pk}", {"text": text, "was_wrong": was_wrong}, method="PATCH")
+
+
+def erase_chat(owner, agent, path):
+    erase(owner, f"{BASE}/chats/{agent.chats.get(path=path).pk}/erase/")
+
+
+def said_in_two_chats(talk, *texts):
+    for chat in "ab":
+        talk.settle(*texts, chat=chat)
+
+
+def test_erasing_one_telling_does_not_bring_back_what_was_edited(talk, agent, owner):
+    said_in_two_chats(talk, OWES)
+    changes.edit(agent.memories.get(), "Tamsin has no debts.", OWNER)
+    erase_chat(owner, agent, "a")
+    assert "Zorblax" not in told(talk, "Do I owe money?")
+
+
+def test_an_archived_statement_that_outlives_its_chat_can_be_restored(talk, agent, owner):
+    said_in_two_chats(talk, OWES)
+    changes.decide(Decision.Action.ARCHIVE, agent.memories.get(), OWNER)
+    erase_chat(owner, agent, "a")
+    assert agent.memories.get().state == "archived"
+    changes.restore(agent.memories.get(), OWNER)
+    assert agent.memories.get().state == "active"
+
+
+def test_an_erased_repeat_no_longer_counts(talk, agent, owner):
+    said_in_two_chats(talk, OWES)
+    assert "Zorblax" in profile_of(agent)
+    erase_chat(owner, agent, "b")
+    assert (profile_of(agent), agent.memories.get().repeats) == ("", 0)
+
+
+@pytest.mark.parametrize("erases", [False, True])
+def test_both_tellings_go_after_a_pass(talk, agent, owner, request, erases):
+    said_in_two_chats(talk, OWES, "Pay Zorblax soon.")
+    rewritten = {"text": "Tamsin has a debt of money with Zorblax.", "lines": [1]}
+    redistil(agent, request.getfixturevalue("model"), rewritten)
+    if erases:
+        erase(owner, f"{BASE}/{agent.memories.get().pk}/erase/")
+        assert not tables_holding("zorblax")
+    else:
+        changes.forget(agent.memories.get(), OWNER)
+    assert "Zorblax" not in told(talk, "Do I owe money?")
+
+
+def test_a_correction_and_a_confirmation_outlast_a_pass(talk, agent, request):
+    say_each(talk, "I drive a Civic.", "I keep bees on the roof.")
+    changes.decide(Decision.Action.CONFIRM, Statement.objects.get(text__contains="bees"), OWNER)
+    correct(talk, "Civic", "Tamsin owns a Niro.")
+    texts = ("Tamsin drives a Civic.", "Tamsin keeps bees on the roof.")
+    drawn = [{"text": text, "lines": [line]} for line, text in enumerate(texts, 1)]
+    redistil(agent, request.getfixturevalue("model"), *drawn)
+    civic, bees = (Statement.objects.get(text=text) for text in texts)
+    assert (civic.state, bees.weight) == ("ended", Statement.Weight.CONFIRMED)
+
+
+def test_restore_does_not_bring_back_an_edit_that_was_undone(talk, agent):
+    talk.settle(PEANUTS[0])
+    memory = agent.memories.get()
+    decisions.undo(changes.edit(memory, "Tamsin is allergic to cashews.", OWNER), OWNER)
+    changes.forget(fresh(memory), OWNER)
+    changes.restore(fresh(memory), OWNER)
+    assert fresh(memory).text == memory.text
+
+
+@pytest.mark.parametrize(("old", "new"), [("A+", "A-"), ("300", "300,000")])
+def test_editing_only_a_sign_or_a_number_withholds_the_exchange(talk, agent, old, new):
+    talk.settle(f"My card shows {old}", f"Noted, your card shows {old}.")
+    memory = agent.memories.get()
+    changes.edit(memory, memory.text.replace(old, new), OWNER)
+    assert "Noted" not in told(talk, "What does my card show?")
+
+
+def test_correcting_back_to_what_was_wrong_is_refused_and_changes_nothing(talk, agent):
+    say_each(talk, PEANUTS[0], "I keep bees on the roof.")
+    correct(talk, "peanuts", "I am allergic to cashews.", was_wrong=True)
+    with pytest.raises(Refusal, match="not stored again"):
+        facts.correct(
+            Statement.objects.get(text__contains="cashews"), PEANUTS[0], OWNER, was_wrong=True
+        )
+    assert Statement.objects.visible().count() == 2
+
+
+def test_a_forget_holds_when_an_earlier_edit_is_undone(talk, agent):
+    talk.settle(OWES)
+    edit = changes.edit(agent.memories.get(), "Tamsin has debts.", OWNER)
+    changes.forget(agent.messages.get(), OWNER)
+    decisions.undo(edit, OWNER)
+    assert "Zorblax" not in told(talk, "Do I owe money?")
+
+
+def test_a_forget_holds_when_an_earlier_one_is_undone(talk, agent):
+    talk.settle(OWES, "Pay Zorblax soon.")
+    first = changes.forget(agent.messages.get(role="user"), OWNER)
+    changes.forget(agent.memories.get(), OWNER)
+    decisions.undo(first, OWNER)
+    assert "Zorblax" not in told(talk, "Do I owe money?")
+
+
+def test_a_token_that_goes_against_the_owners_word_shows_in_review(talk, agent, owner):
+    talk.settle(PEANUTS[0])
+    changes.decide(Decision.Action.CONFIRM, Statement.objects.get(), OWNER)
+    correct(talk, "peanuts", "Tamsin has no allergies.", was_wrong=True)
+    assert "peanuts" in told(talk, "What am I allergic to?")
+    memory = agent.memories.earliest("pk")
+    talk.api(f"memories/{memory.pk}", {"text": "Tamsin eats anything."}, method="PATCH")
+    assert "wrote this over your own words" in owner.get("/agents/default/review/").text
+
+
+def test_forgetting_the_middle_of_a_chain_leaves_its_start_ended(talk, agent):
+    talk.api("memories", {"memories": [{"text": "Tamsin lives in Leeds."}]})
+    york = correct(talk, "Leeds", "Tamsin lives in York.")
+    bath = correct(talk, "York", "Tamsin lives in Bath.")
+    changes.forget(agent.memories.get(pk=york["memory"]), OWNER)
+    assert profile_of(agent) == "Tamsin lives in Bath."
+    last = changes.forget(agent.memories.get(pk=bath["memory"]), OWNER)
+    assert profile_of(agent) == "Tamsin lives in Leeds."
+    decisions.undo(last, OWNER)
+    assert profile_of(agent) == "Tamsin lives in Bath."
+
+
+def test_a_reply_that_only_uses_the_persons_name_is_no_echo(talk, agent):
+    talk.api("memories", {"memories": [{"text": "Tamsin is allergic to peanuts."}]})
+    talk.ask("I am allergic, so how do I reset my router?", "Sure Tamsin, hold its button.")
+    changes.forget(agent.memories.earliest("pk"), OWNER)
+    assert agent.messages.visible().count() == 2
+
+
+def test_a_statement_goes_when_its_last_telling_is_edited_away(talk):
+    for text in (OWES, "I keep bees on the roof."):
+        for chat in "ab":
+            talk.api(
+                "messages", {"chat": chat, "messages": [{"id": "q", "role": "user", "text": text}]}
+            )
+            talk.wait(301)
+    assert "Zorblax" not in told(talk, "Do I owe money?")
