@@ -11,7 +11,7 @@ from django.utils import timezone
 from memory import counter
 from memory.beliefs import state
 from memory.beliefs.state import Actor
-from memory.models import Author, Decision, Memory, Person, Revision, Statement
+from memory.models import Author, Decision, Memory, Person, Revision, Statement, Withheld
 from memory.revisions import revise
 from memory.text.usability import why_unusable
 from soulsite.core.errors import Refusal
@@ -101,6 +101,10 @@ def _put_text_back(decision: Decision, by: Actor) -> int:
         raise Refusal("The memory has been changed again since. Undo that first.")
     if not (earlier := memory.revisions.filter(version=decision.version or 0).first()):
         raise Refusal("The earlier text has been erased.")
+    # The earlier text would leave out such a message whole, and with it what else it said.
+    beside = decision.made.believed().filter(evidence__message__withheld=Withheld.ALWAYS)
+    if decision.action == Action.REWRITE and beside.exists():
+        raise Refusal("A part of it has been forgotten or edited since. Undo that first.")
     content = earlier.content() | {"valid_from": None}
     if decision.action == Action.EDIT:  # Which judged the new text alone.
         raw = memory.revisions.filter(author=Author.RAW).first() or earlier

@@ -22,7 +22,7 @@ Row = Memory | Message
 INFERRED = "It was probably drawn from this"
 ECHO = "A reply that was given it, and repeats a part"
 MERGED = "Taken for a repeat of it"
-OWNERS = "You wrote this yourself"
+OWNERS = "You wrote or edited this, so it stays unless you tick it"
 ALIKE = "May say the same"
 
 
@@ -211,6 +211,11 @@ def of(subject: Subject, ticked: Collection[str] | None = None) -> Scope:
 
 
 def _suggest(scope: Scope) -> None:
+    # An entry that the owner has edited is theirs, whatever it was once written from.
+    edited = scope.person.memories.filter(author=Author.PERSON).exclude(tier=Memory.Tier.CELL)
+    scope.offer(
+        (one for one in edited.defer("vector") if scope.wordings.resembling(one.text)), OWNERS
+    )
     latest = list(scope.statements.order_by("-pk")[: suggestions.MAX_PROBES])
     told = scope.messages.filter(role=Message.Role.USER, evidence=None).order_by("-pk")
     alike = suggestions.rows_like(scope.person, latest, list(told[: suggestions.MAX_PROBES]))
@@ -222,11 +227,6 @@ def _suggest(scope: Scope) -> None:
             if isinstance(r, Message) or r.pk not in drawn or r.author == Author.PERSON
         ),
         ALIKE,
-    )
-    # An entry that the owner has edited is theirs, whatever it was once written from.
-    edited = scope.person.memories.filter(author=Author.PERSON).exclude(tier=Memory.Tier.CELL)
-    scope.offer(
-        (one for one in edited.defer("vector") if scope.wordings.resembling(one.text)), OWNERS
     )
 
 

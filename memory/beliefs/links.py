@@ -1,14 +1,17 @@
 """What is linked to what. Forget, Edit and Erase reach this far, and no further."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable
 
 from django.db.models import Q, QuerySet
 
-from memory.models import Author, Echo, Evidence, Memory, Message, Statement
+from memory.models import Author, Chat, Echo, Evidence, Memory, Message, Statement
 from memory.models.beliefs import StatementQuerySet
 from memory.text.words import terms
 
 MAX_TURNS_TO_REPLY = 50
+HISTORY = 100  # The messages that a client is taken to send along with a new one.
+SAMPLE, USUAL_FROM = 300, 6  # A word is usual in more than so many of the latest messages.
 
 
 def with_replies(message_ids: Iterable[int]) -> set[int]:
@@ -89,7 +92,37 @@ def echoes(
     if told is None:  # Then all that a wider text gave would count.
         return set(Echo.objects.filter(direct).values_list("reply", flat=True))
     linked = Echo.objects.filter(direct | Q(memory__in=carriers) | Q(memory__in=derived))
-    return {reply for reply, shared in linked.values_list("reply", "terms") if told & set(shared)}
+    found = {reply for reply, shared in linked.values_list("reply", "terms") if told & set(shared)}
+    return found | later_replies(messages, told)
+
+
+def later_replies(messages: Collection[int] | QuerySet[Message], told: set[str]) -> set[int]:
+    """Those that had one of the messages in their chat's history, and repeat a telling word of it.
+
+    A word tells if the person used it nowhere else in that stretch, and other chats seldom do.
+    """
+    said, found = Message.objects.filter(pk__in=messages, role=Message.Role.USER), set[int]()
+    for message in said.select_related("chat").defer("vector")[:MAX_TURNS_TO_REPLY]:
+        later = message.chat.messages.filter(position__gt=message.position).exclude(pk__in=messages)
+        telling = told.intersection(terms(message.text)).difference(terms(message.speaker))
+        shared: dict[int, set[str]] = {}
+        for pk, role, text in later.order_by("position").values_list("pk", "role", "text")[
+            :HISTORY
+        ]:
+            if role == Message.Role.USER:
+                telling.difference_update(terms(text))
+            elif common := telling.intersection(terms(text)):
+                shared[pk] = common
+        usual = _usual_terms(message.chat) if shared else set()
+        found.update(pk for pk, common in shared.items() if common - usual)
+    return found
+
+
+def _usual_terms(chat: Chat) -> set[str]:
+    others = Message.objects.filter(chat__person=chat.person_id).exclude(chat=chat).order_by("-pk")
+    texts = others.values_list("text", flat=True)[:SAMPLE]
+    uses = Counter(term for text in texts for term in set(terms(text[:2000])))
+    return {term for term, count in uses.items() if count > USUAL_FROM}
 
 
 def _transcripts_of(messages: Collection[int] | QuerySet[Message]) -> QuerySet[Memory]:

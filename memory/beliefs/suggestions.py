@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import cast
 
+from django.db.models import prefetch_related_objects
 from django.dispatch import Signal
 from django.urls import reverse
 
@@ -36,11 +37,12 @@ def rows_like(
 ) -> list[Memory | Message]:
     """The visible memories and messages that are near one of them. Outside any transaction."""
     probes = [Probe((True, message.pk), message.text[:2000]) for message in said]
-    for statement in statements[:MAX_PROBES]:
+    prefetch_related_objects(statements := statements[:MAX_PROBES], "evidence")
+    for statement in statements:
         # The memory of an edited statement has other words now, and so another vector.
-        first = statement.evidence.values_list("message", flat=True).first()
+        first = min((one.message_id for one in statement.evidence.all()), default=0)
         is_own_row = not statement.is_quote and statement.state != Statement.State.EDITED
-        key = (False, statement.memory_id or 0) if is_own_row else (True, first or 0)
+        key = (False, statement.memory_id or 0) if is_own_row else (True, first)
         probes.append(Probe(key, statement.text))
     with cache.current(person.agent, Snapshot(person.agent)) as index:
         near = neighbours.find(index, probes, neighbours.of_person(index, person.pk))

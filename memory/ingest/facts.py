@@ -18,6 +18,7 @@ from memory.ingest.intake import get_chat, get_person
 from memory.models import Author, Chat, Decision, Evidence, Memory, Revision, Source, Statement
 from memory.revisions import clean_text, revise
 from memory.text.usability import why_unusable
+from memory.text.words import sentences
 from soulsite.core.errors import Refusal
 from soulsite.core.models import Agent
 from soulsite.core.text.encoding import storable
@@ -148,10 +149,14 @@ def correct(old: Statement, text: str, by: Actor, *, was_wrong: bool) -> Decisio
     if new.digest == old.digest:
         raise Refusal("That is what it says already.")
     more: dict[str, Any] = {"successor": new.memory, "since": new.valid_from}
-    if by.kind != Decision.By.ACCOUNT and decisions.is_owners_word(old):
+    is_token = by.kind != Decision.By.ACCOUNT
+    # A quote of several sentences may hold other facts, which only the owner may give up.
+    if is_token and (decisions.is_owners_word(old) or (old.is_quote and sentences(old.text)[1:])):
         decision = decisions.record(Decision.Action.CONFLICT, old, by, needs_review=True, **more)
     elif was_wrong:
-        decision = changes.take_back(Decision.Action.EDIT, old, by, instead=text)
+        decision = changes.take_back(
+            Decision.Action.EDIT, old, by, instead=text, needs_review=is_token
+        )
     else:
         decision = decisions.record(Decision.Action.REPLACE, old, by, **more)
     decision.made.add(new)

@@ -172,10 +172,8 @@ class Intake:
             earlier = versions[turn.source_id]
             # An older export must not bring back the version that a newer one replaced. And our
             # own export has blanked out any keys.
-            if any(
-                known.text == turn.text or known.text == blank_out(turn.text)
-                for known in (earlier[-1:] if self.is_live else earlier)
-            ):
+            held = [one for one in earlier[-1:] if one.is_current] if self.is_live else earlier
+            if any(known.text in {turn.text, blank_out(turn.text)} for known in held):
                 self.brought_again += (known.pk for known in earlier if known.job_id)
                 continue
             position += 1

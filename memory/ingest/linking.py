@@ -55,12 +55,16 @@ def link_echoes(chat: Chat, replies: Sequence[Message]) -> None:
 
 
 def inherit_decisions(chat: Chat, new: Sequence[Message]) -> None:
-    """A new version of what was taken back stays out of recall, and so does a late reply to it."""
-    standing = Decision.objects.taking_back().filter(message__chat=chat)
-    near = standing.filter(message__position__gte=min(one.position for one in new) - 5)
-    for decision in near:
-        exchange = links.with_replies([decision.message_id or 0])
-        for message in (one for one in new if one.pk in exchange):
+    """What was taken back stays out in a new version, a late reply, or a reply that repeats it."""
+    standing = Decision.objects.taking_back().filter(message__chat=chat).select_related("message")
+    first = min(one.position for one in new)
+    for decision in standing.filter(message__position__gte=first - links.HISTORY):
+        ids, told = (
+            [decision.message_id or 0],
+            terms(decision.message.text if decision.message else ""),
+        )
+        linked = links.with_replies(ids) | links.later_replies(ids, set(told))
+        for message in (one for one in new if one.pk in linked):
             _withhold(decision, message)
 
 

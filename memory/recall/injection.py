@@ -150,7 +150,7 @@ def _look_up(
 ) -> dict[Key, list[Hit]]:
     """For each row that the prompt would show or rest on, what was said later."""
     hits = [hit for one in selection.shown for hit in (one.hit, *one.copies[:2])]
-    texts = {line.behind[-1]: line.text for line in selection.lines if line.behind}
+    texts = {line.behind[-1]: _bare(line.text) for line in selection.lines if line.behind}
     # A message finds what came later better than a cell that quotes it among others.
     quoted = [_said(hit) for hit in hits if hit.tier == CHAT_HISTORY]
     texts |= {
@@ -261,10 +261,15 @@ def _given(
     speakers = set(terms(f"user assistant {person}"))
     most = max(RARE_ROWS, len(index) * RARE_SHARE)
     for key, text in texts:
-        said = re.sub(r"^[^:“]{0,220}: |\(holds until.*", "", _DATE_NOTE.sub("", text))
+        said = _bare(text)
         rare = (term for term in terms(said) if len(index.postings.get(term, [()])[0]) <= most)
         named = map(stem, words(" ".join(NAME_OR_NUMBER.findall(said))))
         yield *key, sorted({*rare, *named} - speakers)
+
+
+def _bare(line: str) -> str:
+    """Without its speaker, and the dates that were added to it."""
+    return re.sub(r"^[^:“]{0,220}: |\(holds until.*", "", _DATE_NOTE.sub("", line))
 
 
 def _wording(text: str) -> str:

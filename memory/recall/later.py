@@ -28,7 +28,9 @@ def _clear_of_the_rest(near: list[Neighbour]) -> list[Neighbour]:
     bar = min(max(MIN_SCORE, median(rest or [0]) + MIN_LEAD), MAX_BAR)
 
     def least(one: Neighbour) -> float:
-        return MIN_WORD_SHARE if one.meaning is None else MIN_SCORE if _is_rare(one) else bar
+        if one.meaning is None:
+            return MIN_WORD_SHARE / 2 if _is_rare(one) else MIN_WORD_SHARE
+        return MIN_SCORE if _is_rare(one) else bar
 
     return [one for one in near if one.score >= least(one)]
 

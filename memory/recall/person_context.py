@@ -49,7 +49,7 @@ def lines_about(agent: Agent, person_id: int, chosen: Snapshot) -> list[Line]:
 
 
 def notes_for(person_id: int, today: date, limit: int) -> list[Statement]:
-    """No two on one subject. Of those, the latest word is shown."""
+    """Of those that give one subject the same last day, only the latest."""
     holding = Statement.objects.filter(
         person=person_id,
         memory=None,
@@ -60,7 +60,8 @@ def notes_for(person_id: int, today: date, limit: int) -> list[Statement]:
     chosen: dict[Statement, set[str]] = {}
     for note in holding.order_by("-valid_from", "-pk")[:MAX_NOTES_READ]:
         subject = _subject(note.text)
-        if not any(_is_same(subject, other) for other in chosen.values()):
+        rivals = (other for one, other in chosen.items() if one.last_day == note.last_day)
+        if not any(_is_same(subject, other) for other in rivals):
             chosen[note] = subject
     return sorted(chosen, key=lambda note: (-note.priority, -note.confidence))[:limit]
 

@@ -7,13 +7,14 @@ from django.core.management import CommandError
 from django.db import connection
 
 from memory import queries
-from memory.beliefs import changes
+from memory.beliefs import changes, decisions
 from memory.extract import prompt
 from memory.models import Author, Memory
 from memory.options import LLM_ENABLED
 from memory.redistil import undo
 from memory.redistil.job import press
 from memory.redistil.plan import Plan
+from soulsite.core.errors import Refusal
 from soulsite.jobs import control, states
 from soulsite.jobs.foreground import run_here
 from soulsite.jobs.models import Job
@@ -418,14 +419,20 @@ def test_a_cell_is_not_stamped_for_the_smaller_part_of_an_answer(agent, model):
     assert redistil() == {"skipped": 1}
 
 
-def test_putting_text_back_moves_its_other_memories_too_but_never_a_forgotten_one(agent, model):
+def test_text_is_not_put_back_if_that_would_lose_what_was_said_beside_a_forgotten_fact(
+    agent, model
+):
     raw = cell(agent, *THREE)
     model.always(memories(*THREE_MEMORIES))
     redistil()
-    changes.forget(raw.splits.get(text__contains="Okoro"), OWNER)
+    forgotten = changes.forget(raw.splits.get(text__contains="Okoro"), OWNER)
+    with pytest.raises(Refusal, match="Undo that first"):
+        changes.revert(raw.revisions.get(), OWNER)
+    assert len(active_texts(agent)) == 2
+    decisions.undo(forgotten, OWNER)
     changes.revert(raw.revisions.get(), OWNER)
     (transcript,) = active_texts(agent)
-    assert ("bees" in transcript, "Okoro" in transcript) == (True, False)
+    assert THREE[0] in transcript
 
 
 def test_forgetting_and_restoring_does_not_block_undo(agent, model):

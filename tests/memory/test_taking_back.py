@@ -446,7 +446,7 @@ def test_a_token_that_goes_against_the_owners_word_shows_in_review(talk, agent, 
     assert "peanuts" in told(talk, "What am I allergic to?")
     memory = agent.memories.earliest("pk")
     talk.api(f"memories/{memory.pk}", {"text": "Tamsin eats anything."}, method="PATCH")
-    assert "wrote this over your own words" in owner.get("/agents/default/review/").text
+    assert "Corrected by token" in owner.get("/agents/default/review/").text
 
 
 def test_forgetting_the_middle_of_a_chain_leaves_its_start_ended(talk, agent):
@@ -476,3 +476,19 @@ def test_a_statement_goes_when_its_last_telling_is_edited_away(talk):
             )
             talk.wait(301)
     assert "Zorblax" not in told(talk, "Do I owe money?")
+
+
+def test_a_later_reply_in_the_same_chat_goes_with_what_it_repeats(talk, agent):
+    talk.settle("I have gout.", "Sorry.", "What should I drink?", "With gout, avoid beer.")
+    talk.settle("And to eat?", "Cherries are good.")
+    changes.forget(Statement.objects.get(text__contains="gout"), OWNER)
+    talk.settle("Any sport?", "Swimming is kind to gout.")
+    left = " ".join(agent.messages.visible().values_list("text", flat=True))
+    assert left == "What should I drink? And to eat? Cherries are good. Any sport?"
+
+
+def test_a_token_cannot_take_a_second_fact_away_with_the_one_that_it_corrects(talk, agent):
+    talk.settle("I live in Ghent. My son Theo has a nut allergy.")
+    correct(talk, "Ghent", "Tamsin lives in Antwerp.", was_wrong=True)
+    assert "nut allergy" in told(talk, "Has Theo an allergy?")
+    assert decisions.awaiting_review(agent).count() == 1

@@ -90,7 +90,7 @@ def test_p28_the_forgotten_leave_recall_profile_notes_and_summaries_at_once(talk
 
 def test_an_edit_reaches_the_diary_the_profile_and_the_agents_echo(talk, agent):
     (memory,) = remember(talk, "Tamsin lives in Ghent.")
-    talk.prompt("Hello there", chat="kitchen")
+    talk.prompt("Where do I live?", chat="kitchen")
     talk.say("Hello there", "You live in Ghent, as I recall.", "My sister lives in Ghent.")
     talk.wait(days=1)
     changes.edit(memory, "Tamsin lives in Bruges.", OWNER)

@@ -36,8 +36,10 @@ def test_an_agent_remembers_corrects_forgets_and_proposes(connected):
         async with over_http(connected) as client:
             old = await call(client, "remember", text="Odo lives in Ghent.")
             assert await call(client, "remember", text="Odo lives in Ghent.") == old
-            new = await call(client, "remember", text="Odo moved to Lille.")
-            assert new["superseded"] == [old["id"]]
+            ((told,),) = (hit["statements"] for hit in await call(client, "recall", query="Ghent"))
+            await call(client, "correct", statement_id=told["id"], text="Odo moved to Lille.")
+            new, ended = await call(client, "recall", query="Ghent")
+            assert (new["text"], ", until 2" in ended["label"]) == ("Odo moved to Lille.", True)
             await call(
                 client, "record_turn", user="My dentist is Dr Okoro.", assistant="Noted.", chat="a"
             )

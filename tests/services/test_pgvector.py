@@ -60,5 +60,6 @@ def test_recall_is_the_same_in_process_and_once_pgvector_is_installed(
         assert best(api) == [ODOS[0], "Ada plays the cello."]
 
         ((cello,),) = site.query("SELECT id FROM memory_memory WHERE text LIKE '%cello%'")
+        site.query(f"DELETE FROM memory_statement WHERE memory_id = {cello}")
         site.query(f"DELETE FROM memory_memory WHERE id = {cello}")
         assert site.query(VECTORS) == [(len(CROWD) + 3,)]

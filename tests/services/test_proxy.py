@@ -341,3 +341,25 @@ def test_a_group_cannot_take_over_the_default_chat(connected):
     connected.api("memories", {"memories": [{"text": "Tamsin keeps bees."}]})
     say(connected, "U Hello all", **{"X-Soulsite-Chat": "default", "X-Soulsite-Group": "1"})
     assert connected.api("recall", {"query": "bees"})["results"]
+
+
+def test_an_edit_after_compiling_takes_the_old_words_out_and_going_back_returns_them(connected):
+    def told():
+        with connected.site.signed_in_client() as pages:
+            pages.post(f"/agents/{connected.name}/memory/upkeep/compile/")
+        wait_for(lambda: not connected.api("status")["uncompiled"])
+        prompt = connected.api("prompt", {"message": "What illness has my cat Miso?"})["prompt"]
+        return "diabetes" in prompt, "asthma" in prompt
+
+    opening = ("Good morning to you, how are things?", "Reply 1.")
+    connected.model.script = script.chats(*(f"Reply {n}." for n in range(1, 5)))
+    ask(connected, opening[0])
+    ask(connected, *opening, "My cat Miso has diabetes.")
+    assert told() == (True, False)
+    ask(connected, *opening, "My cat Miso has asthma.")
+    assert told() == (False, True)
+    ask(connected, *opening, "My cat Miso has diabetes.", "Reply 2.", "Which food?")
+    assert told() == (True, False)
+    assert connected.stored() == [
+        [*opening, "My cat Miso has diabetes.", "Reply 2.", "Which food?", "Reply 4."]
+    ]

@@ -133,7 +133,8 @@ class Site:
 
     def signed_in_client(self):
         client = httpx2.Client(base_url=self.url, trust_env=False, timeout=60)
-        form = self.setup_link if "/setup/" in self.log else "/sign-in/"
+        has_owner = self.query("SELECT id FROM auth_user")
+        form = "/sign-in/" if has_owner else self.setup_link
         client.get(form)
         fields = dict.fromkeys(("password", "password1", "password2"), PASSWORD)
         fields |= {"username": USERNAME, "csrfmiddlewaretoken": client.cookies["soulsite_csrf"]}

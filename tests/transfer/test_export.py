@@ -74,8 +74,8 @@ def test_states_stamps_and_recall_survive_the_move(tmp_path, agent):
         [facts.Given(t, "c", "odo" if "nine" in t else "me", SAID_AT) for t in texts],
         OWNER,
     )
-    changes.decide("archive", archived, OWNER)
-    changes.forget(forgotten, OWNER)
+    changes.decide("archive", agent.memories.get(pk=archived), OWNER)
+    changes.forget(agent.memories.get(pk=forgotten), OWNER)
     cell(agent, "The hives are by the canal.")
     SPEAKER_IDENTITIES.set("Ada - the human", agent)
     copy, _ = moved(agent, tmp_path)

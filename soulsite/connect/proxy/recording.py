@@ -6,6 +6,7 @@ stored, apart from what the person has swapped or edited.
 
 from dataclasses import dataclass, field
 from datetime import timedelta
+from itertools import pairwise
 
 from django.db import transaction
 from django.db.models import QuerySet
@@ -138,7 +139,10 @@ def _follow(place: Place, anchor: Message, said: list[Said], *, is_named: bool) 
         return  # Two chats that only began alike.
     place.chat = anchor.chat.path
     place.abandoned = later  # The person edited a message, and the chat goes on from there.
-    place.earlier += _edited_in_place(anchor, said)
+    if anchor.is_current:
+        place.earlier += _edited_in_place(anchor, said)
+    else:
+        _return_to_branch(place, anchor, said)
     if said[-2].role == "assistant":
         kept = anchor.chat.messages.filter(
             source_id=reply_id(anchor.source_id), is_current=True
@@ -147,6 +151,24 @@ def _follow(place: Place, anchor: Message, said: list[Said], *, is_named: bool) 
             place.earlier.append(
                 Turn("assistant", said[-2].text, reply_id(anchor.source_id), "", timezone.now())
             )
+
+
+def _return_to_branch(place: Place, anchor: Message, said: list[Said]) -> None:
+    """The person has gone back to messages that they had edited away."""
+    trails = Trail.objects.filter(message__chat=anchor.chat, history__in=[s.history for s in said])
+    ids = dict(trails.values_list("history", "message__source_id"))
+    messages = anchor.chat.messages.filter(is_current=True)
+    shared = messages.filter(source_id__in=ids.values()).order_by("position")
+    held, now = {one.source_id for one in shared}, timezone.now()
+    left = _after(fork) if (fork := shared.last()) else _after(anchor)
+    place.abandoned = frozenset(left.values_list("source_id", flat=True))
+    for one, following in pairwise(said):
+        if (source_id := ids.get(one.history)) and source_id not in held:
+            place.earlier.append(Turn("user", one.text, source_id, one.name, now))
+            if following.role == "assistant" and source_id != anchor.source_id:
+                place.earlier.append(
+                    Turn("assistant", following.text, reply_id(source_id), "", now)
+                )
 
 
 def _edited_in_place(anchor: Message, said: list[Said]) -> list[Turn]:

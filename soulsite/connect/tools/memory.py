@@ -90,7 +90,7 @@ def correct(
     ] = False,
 ) -> dict[str, Any]:
     """Put a whole new sentence in the place of a statement that `recall` gave. The owner can undo
-    it, and has to agree where they wrote the statement themselves.
+    it, and has to agree where they wrote the statement themselves, or it says several things.
     """
     old = find_statement(caller, statement_id, to_change=True)
     decision = facts.correct(old, text, caller.actor, was_wrong=was_wrong)
