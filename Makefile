@@ -5,7 +5,7 @@ BIN := .venv/bin
 unexport PYTHONDONTWRITEBYTECODE
 PYTEST := $(BIN)/pytest -n auto --dist loadgroup --no-loadscope-reorder
 
-.PHONY: run quick test lint format docs
+.PHONY: run quick test test-clients lint format docs
 
 run: .venv/.installed
 	@exec $(BIN)/soulsite start $(ARGS)
@@ -15,6 +15,10 @@ quick: .venv/.installed-dev
 
 test: .venv/.installed-dev .venv/.browser
 	$(PYTEST) $(ARGS)
+
+test-clients: .venv/.installed-dev
+	$(BIN)/python -m tests.clients.install
+	$(BIN)/pytest tests/clients $(ARGS)
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

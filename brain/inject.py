@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from brain import prompt
 from brain.prompt import Part
+from memory.ingest.conversations import fitted
 from memory.ingest.intake import check_person_name
 from memory.models import Chat, Person, Receipt
 from memory.options import PLUGIN_ENABLED
@@ -29,6 +30,7 @@ class Turn:
     is_group: bool = False
     held: str = ""  # What else the model is being sent, which need not be recalled.
     key: str = ""  # The same for each try at one turn.
+    project: str = ""
 
 
 def static_inject(agent: Agent, turn: Turn) -> Receipt:
@@ -40,7 +42,7 @@ def static_inject(agent: Agent, turn: Turn) -> Receipt:
 @transaction.atomic
 def keep(receipt: Receipt, *, counts_as_use: bool = True) -> None:
     """Storing a receipt is what makes its memories step aside in this chat for a while."""
-    receipt.save()
+    receipt.store()
     if counts_as_use:
         injection.count_uses(receipt.shown)
 
@@ -68,6 +70,7 @@ def preview(agent: Agent, turn: Turn, stable: Sequence[Part] | None = None) -> R
         person=turn.person,
         chat=turn.chat,
         is_group=turn.is_group,
+        project=fitted(turn.project, 500),
         request=f"{prompt.as_text(stable)}\n{turn.held}\n{turn.message}",
         turn=turn.key,
     )
@@ -83,13 +86,12 @@ def receipt_of(
     agent: Agent, turn: Turn, parts: Sequence[Part], selection: injection.Selection | None = None
 ) -> Receipt:
     selection = selection or injection.Selection()
-    return Receipt(
+    receipt = Receipt(
         agent=agent,
         person=turn.person,
         chat=turn.chat,
         turn=turn.key,
         message=shorten(mask(storable(turn.message), 0, 2000), 500),
-        prompt=prompt.as_text(parts),
         parts=[
             {
                 "name": part.name,
@@ -103,3 +105,5 @@ def receipt_of(
         shown=[one.hit.id for one in selection.shown],
         given=selection.given,
     )
+    receipt.as_sent = prompt.as_text(parts)
+    return receipt

@@ -11,5 +11,6 @@ class MemoryConfig(AppConfig):
         for module in (
             *("recall.embedding", "redistil.job", "redistil.undo", "redistil.catch_up", "nightly"),
             *("ingest.compiling", "beliefs.bulk", "beliefs.erase", "beliefs.reconciling"),
+            "stored_secrets",
         ):
             import_module(f"memory.{module}")

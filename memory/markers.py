@@ -6,7 +6,6 @@ from hashlib import sha256
 
 from memory.models import Erasure
 from memory.text.words import fold
-from soulsite.core.text.masking import blank_out
 
 # Shorter texts, such as "Thanks!", are said too often to stand for one message.
 MIN_TELLING_CHARS = 25
@@ -19,8 +18,7 @@ def _digest(*parts: str) -> str:
 
 
 def of_message(person: str, source_id: str, text: str) -> str:
-    """With any keys blanked out, as they are in an export."""
-    return _digest("message", person, source_id, blank_out(text))
+    return _digest("message", person, source_id, text)
 
 
 def of_wording(text: str) -> str:

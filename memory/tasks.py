@@ -5,10 +5,10 @@ from threading import Lock
 
 from django.utils import timezone
 
-from memory import nightly, options
+from memory import nightly, options, stored_secrets
 from memory.beliefs import reconciling
 from memory.ingest import compiling
-from memory.models import Receipt
+from memory.models import Receipt, SystemText, Upkeep
 from memory.recall import embedding
 from memory.redistil import catch_up
 from soulsite.jobs.broker import WITH_FILES, app, every, has_separate_workers
@@ -48,8 +48,16 @@ def reconcile_what_is_new() -> None:
     reconciling.start_where_due()
 
 
+@every(seconds=10)
+@app.task
+def count_stored_secrets() -> None:
+    if Upkeep.objects.filter(stored_secrets=None).exists() and take_turn("secrets", 600):
+        stored_secrets.count_where_needed()
+
+
 @every(seconds=600)
 @app.task
 def drop_old_receipts() -> None:
     kept = timedelta(days=options.RECEIPT_DAYS.get())
     Receipt.objects.filter(created_at__lt=timezone.now() - kept).delete()
+    SystemText.objects.filter(receipts=None).delete()

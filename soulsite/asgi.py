@@ -8,6 +8,7 @@ from django.conf import settings
 from django.core.asgi import get_asgi_application
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
+from starlette.middleware.cors import CORSMiddleware
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
@@ -47,9 +48,17 @@ static_files = StaticFiles(
     directory=settings.ASSETS_DIR / "static",
     packages=[("django_htmx", "static"), ("ninja", "static")],
 )
+# Any page may call the proxy, as it takes no cookie and needs a token.
+proxy = CORSMiddleware(
+    BodyLimit(Proxy(), BODY_LIMIT),
+    allow_origins=["*"],
+    allow_methods=["GET", "POST"],
+    allow_headers=["*"],
+    expose_headers=["*"],
+)
 routes = [
     Mount("/static", static_files),
-    Route("/agents/{agent}/v1/{route:path}", BodyLimit(Proxy(), BODY_LIMIT)),
+    Route("/agents/{agent}/v1/{route:path}", proxy),
     Route("/agents/{agent}/mcp", BodyLimit(mcp, BODY_LIMIT)),
     Mount(
         "", BodyLimit(django_application, BODY_LIMIT, {r"/agents/[^/]+/import/": MAX_FILE_BYTES})

@@ -11,7 +11,7 @@ from soulsite import __version__
 from soulsite.core.errors import Refusal
 
 # In the order in which a new user meets them.
-_FIRST = ("start", "doctor", "status", "agent", "import", "redistil", "recall", "prompt", "token")
+_FIRST = ("start", "connect", "doctor", "status", "agent", "import", "redistil", "recall", "prompt")
 
 
 def main() -> None:
@@ -24,6 +24,8 @@ def main() -> None:
     arguments = sys.argv[1:]
     if arguments[:1] in (["import"], ["export"], ["backup"]) and hasattr(os, "nice"):
         os.nice(10)  # A server beside it has people waiting.
+    if arguments[:1] == ["connect"] and any(one.startswith("--token") for one in arguments):
+        os.environ["SOUL_REPOSITORY_BACKEND"] = "memory"  # The data is on another machine.
     try:
         if arguments == ["--version"]:
             print(__version__)

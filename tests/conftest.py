@@ -12,7 +12,7 @@ from hypothesis import is_hypothesis_test
 from hypothesis import settings as hypothesis_settings
 
 from memory.recall import cache
-from soulsite.connect import callers
+from soulsite.connect import contacts
 from soulsite.core.auth.tokens import create_token
 from soulsite.core.errors import Refusal
 from soulsite.core.models import Agent
@@ -81,7 +81,7 @@ def _own_folders(settings, tmp_path, monkeypatch):
     settings.DATA_DIR = tmp_path / "data"
     settings.DATA_DIR.mkdir()
     cache.clear()  # Each test's database starts again from nothing.
-    callers._noted.clear()
+    contacts._noted.clear()
     monkeypatch.setenv("SOUL_USER_SOUL_PATH", str(tmp_path / "user" / "SOUL.md"))
 
 

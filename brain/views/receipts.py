@@ -30,7 +30,7 @@ def playground(request: AgentRequest) -> HttpResponse:
 
 
 def receipts(request: AgentRequest) -> HttpResponse:
-    listed = request.agent.receipts.defer("prompt", "memories").order_by("-created_at")
+    listed = request.agent.receipts.defer("rest", "memories").order_by("-created_at")
     return render(request, "brain/receipts.html", {"page": page_of(request, listed)})
 
 

@@ -12,7 +12,7 @@ from django.utils import timezone
 from memory import counter, markers
 from memory.beliefs import decisions, links, state, statements
 from memory.beliefs.state import Actor
-from memory.derive import profile
+from memory.derive import rewriting
 from memory.extract.draft import Claim
 from memory.models import (
     Author,
@@ -238,9 +238,9 @@ def decide(action: Action, target: Memory | Statement, by: Actor) -> Decision:
 def mark(memory: Memory, by: Actor, **marks: bool) -> None:
     """Set marks, such as `pinned`, which unlike text and state are not kept as revisions."""
     Memory.objects.filter(pk=memory.pk).update(change=counter.advance(memory.agent_id), **marks)
-    if "pinned" in marks:
+    if marks.keys() & {"pinned", "is_general"}:
         state.refresh(memory.person, by, memories=[memory.pk])
-        profile.refresh(memory.person)
+        rewriting.follow(memory.person, [memory.pk])
 
 
 def overrule(memory: Memory, overruled: bool) -> None:

@@ -109,6 +109,8 @@ def _put_text_back(decision: Decision, by: Actor) -> int:
     if decision.action == Action.EDIT:  # Which judged the new text alone.
         raw = memory.revisions.filter(author=Author.RAW).first() or earlier
         content["unusable"] = why_unusable(memory.chat.path if memory.chat else "", raw.text)
+    elif memory.author == Author.MODEL:  # Which judged only its own sentence.
+        content["is_general"] = False
     if not earlier.distilled_at:
         memory.sources.filter(restates=False).update(is_cited=True)
     revise(memory, Revision.Action.UNDO, by=by.name, job=by.job, **content)

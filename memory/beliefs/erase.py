@@ -16,6 +16,7 @@ from memory.models import Author, Chat, Learning, Memory, Person, Receipt, Revis
 from memory.text.wordings import Wordings
 from soulsite.core.models import Token
 from soulsite.core.storage import backups, database
+from soulsite.core.text.masking import blank_out
 from soulsite.jobs import control
 from soulsite.jobs.kinds import Commit, OnePiece, Wait, register
 from soulsite.jobs.leases import Lease, Result
@@ -63,7 +64,7 @@ def erase(scope: Scope, by: Actor) -> Job:
 def _leave_markers(scope: Scope) -> None:
     person, digests = scope.person, list(scope.statements.values_list("digest", flat=True))
     for source_id, text in scope.messages.values_list("source_id", "text").iterator():
-        digests.append(markers.of_message(person.name, source_id, text))
+        digests.append(markers.of_message(person.name, source_id, blank_out(text)))
         if len(text) >= markers.MIN_TELLING_CHARS:
             digests.append(markers.of_wording(text))
     for rows in (scope.memories, Revision.objects.filter(memory__in=scope.memories)):
@@ -87,10 +88,13 @@ def _erase_receipts(scope: Scope) -> None:
     (receipts if was_shared else receipts.filter(person=scope.person.name)).delete()
     # Everyone's prompts hold the workspace files and the brain, and mostly the same lines.
     holds_it = cache(scope.wordings.are_in)
-    prompts = receipts.values_list("pk", "prompt").iterator(200) if scope.wordings else ()
-    doomed = [pk for pk, prompt in prompts if any(map(holds_it, prompt.split("\n")))]
-    for start in range(0, len(doomed), 5000):
-        receipts.filter(pk__in=doomed[start : start + 5000]).delete()
+    system_texts = scope.person.agent.system_texts.all()
+    for rows, field in ((system_texts, "text"), (receipts, "rest")):
+        texts = rows.values_list("pk", field).iterator(200) if scope.wordings else ()
+        doomed = [pk for pk, text in texts if any(map(holds_it, text.split("\n")))]
+        for start in range(0, len(doomed), 5000):
+            rows.filter(pk__in=doomed[start : start + 5000]).delete()
+    system_texts.filter(receipts=None).delete()
 
 
 def learnings_of(scope: Scope) -> QuerySet[Learning]:

@@ -101,9 +101,10 @@ def later_replies(messages: Collection[int] | QuerySet[Message], told: set[str])
 
     A word tells if the person used it nowhere else in that stretch, and other chats seldom do.
     """
-    said, found = Message.objects.filter(pk__in=messages, role=Message.Role.USER), set[int]()
+    given, found = Q(pk__in=messages), set[int]()
+    said = Message.objects.filter(given, role=Message.Role.USER)
     for message in said.select_related("chat").defer("vector")[:MAX_TURNS_TO_REPLY]:
-        later = message.chat.messages.filter(position__gt=message.position).exclude(pk__in=messages)
+        later = message.chat.messages.filter(position__gt=message.position).exclude(given)
         telling = told.intersection(terms(message.text)).difference(terms(message.speaker))
         shared: dict[int, set[str]] = {}
         for pk, role, text in later.order_by("position").values_list("pk", "role", "text")[

@@ -190,13 +190,21 @@ def _pairs(agent: Agent, new: Sequence[Statement]) -> list[Pair]:
             is_memory = index["tier"] != TIERS.index(CHAT_HISTORY)
             (found,) = neighbours.find(index, [probe], among & is_memory)
         ids = [one.key[1] for one in found if _is_near(one)]
-        stored = Statement.objects.believed().filter(memory__in=ids).select_related("memory")
+        stored = Statement.objects.believed().filter(memory__in=ids).select_related("memory__chat")
         by_memory = {one.memory_id: one for one in stored}
-        others = (by_memory[pk] for pk in ids if pk in by_memory)
+        others = (
+            by_memory[pk]
+            for pk in ids
+            if pk in by_memory and _project(by_memory[pk]) == _project(statement)
+        )
         for other in [one for one in others if not _are_told_together(statement, one)][:NEAREST]:
             old, newer = sorted([statement, other], key=lambda one: (one.valid_from, one.pk))
             pairs[old, newer] = None
     return list(pairs)
+
+
+def _project(statement: Statement) -> str:
+    return statement.memory.project if statement.memory else ""
 
 
 def _is_near(one: neighbours.Neighbour) -> bool:

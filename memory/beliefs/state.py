@@ -102,7 +102,7 @@ def weight_of(
         return Weight.CONFIRMED
     if statement.kind not in {Statement.Kind.FACT, Statement.Kind.INSTRUCTION}:
         return Weight.NONE
-    if memory.tier == Memory.Tier.DIARY:
+    if memory.tier == Memory.Tier.DIARY or memory.project:
         return Weight.NONE
     if statement.author == Author.PERSON:
         return Weight.CONFIRMED

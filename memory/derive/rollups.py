@@ -15,9 +15,10 @@ WITHDRAWN = "Nothing is left of what this rested on."
 
 
 def usable_cells(person: Person) -> QuerySet[Memory]:
-    """Archived cells count: a roll-up is what remains of them. Stories never do."""
+    """Archived cells count: a roll-up is what remains of them. Stories and projects never do."""
     states = [Memory.State.ACTIVE, Memory.State.ARCHIVED]
     cells = person.memories.filter(tier=Memory.Tier.CELL, state__in=states)
+    cells = cells.filter(Q(chat=None) | Q(chat__project="") | Q(is_general=True))
     return cells.filter(Q(unusable="") | Q(overruled=True)).defer("vector", "search_text")
 
 

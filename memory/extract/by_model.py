@@ -80,7 +80,8 @@ def _draft(memory: prompt.Extracted, text: str, cited: list[Line], checker: Chec
         true_from=true_from,
         last_day=last_day,
     )
-    return Draft([claim], memory.emotion.lower() * (memory.emotion.lower() in INTENSITY))
+    emotion = memory.emotion.lower() * (memory.emotion.lower() in INTENSITY)
+    return Draft([claim], emotion, memory.general)
 
 
 def with_dates(line: Line) -> Line:

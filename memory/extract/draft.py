@@ -59,6 +59,7 @@ class Draft:
 
     claims: Sequence[Claim]
     emotion: str = ""
+    is_general: bool = False
 
     @property
     def text(self) -> str:

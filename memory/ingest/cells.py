@@ -24,6 +24,7 @@ def content_of(draft: Draft, model: str, otherwise_at: datetime, now: datetime) 
         **draft.content(),
         "event_at": said_at or otherwise_at,
         "valid_from": draft.claims[0].true_from,
+        **({"is_general": True} if draft.is_general else {}),
         "distilled_at": now if model else None,
         "author": Author.MODEL if model else Author.RULES,
         "author_name": model,

@@ -28,6 +28,7 @@ class Conversation:
     # False if the source has no id for it. `path` is then only a prefix, and its turns identify it.
     has_id: bool = True
     is_group: bool = False
+    project: str = ""
     # The ids of turns that were regenerated or edited away.
     abandoned: frozenset[str] = field(default_factory=frozenset)
     # True if the source brings the memories that it made of these turns.
@@ -63,3 +64,7 @@ def fitted(identifier: str, length: int) -> str:
     if len(identifier) <= length:
         return identifier
     return identifier[: length - 16] + sha256(identifier.encode()).hexdigest()[:16]
+
+
+def reply_id(source_id: str) -> str:
+    return f"{source_id}-reply"

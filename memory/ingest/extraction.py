@@ -78,7 +78,9 @@ def store(result: Extraction, job: Job) -> bool:
         _new_cell(result, result.run, text=text, event_at=said_at, author=Author.RAW)
         return True
     by = Actor(result.model or "rules", Decision.By.JOB, job)
-    drafts = gate.sift(chat.person, result.drafts, by, joins_repeats=not result.unusable)
+    drafts = gate.sift(
+        chat.person, result.drafts, by, joins_repeats=not result.unusable, project=chat.project
+    )
     memories = []
     if drafts:
         content = cells.content_of(drafts[0], result.model, now, now)

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
+from django.db.models import Q
+
 from memory import markers
 from memory.beliefs import decisions, links, statements
 from memory.beliefs.state import Actor
@@ -43,7 +45,9 @@ def _was_said_by(claim: Claim, moment: datetime | None) -> bool:
     return moment is not None and (claim.said_at is None or claim.said_at <= moment)
 
 
-def sift(person: Person, drafts: Sequence[Draft], by: Actor, *, joins_repeats: bool) -> list[Draft]:
+def sift(
+    person: Person, drafts: Sequence[Draft], by: Actor, *, joins_repeats: bool, project: str = ""
+) -> list[Draft]:
     """The drafts with only the claims to store. In the caller's transaction.
 
     The messages of a claim that was taken back join that decision. Those of a repeat become
@@ -51,6 +55,7 @@ def sift(person: Person, drafts: Sequence[Draft], by: Actor, *, joins_repeats: b
     """
     claims = [claim for draft in drafts for claim in draft.claims]
     known = person.statements.visible().filter(digest__in={claim.digest for claim in claims})
+    known = known.filter(Q(memory__chat__project=project) | Q(memory__is_general=True))
     # With a model in use a quote is not recalled, so it cannot stand in for a model's statement.
     same = {(s.digest, s.speaker): s for s in known.exclude(memory=None) if joins_repeats}
     admitted = []

@@ -57,8 +57,9 @@ def get_person(agent: Agent, name: str) -> Person:
     return Person.objects.get_or_create(agent=agent, name=check_person_name(name))[0]
 
 
-def get_chat(person: Person, path: str, title: str = "") -> tuple[Chat, bool]:
-    defaults = {"agent_id": person.agent_id, "title": shorten(mask(storable(title)), 300)}
+def get_chat(person: Person, path: str, title: str = "", project: str = "") -> tuple[Chat, bool]:
+    title = shorten(mask(storable(title)), 300)
+    defaults = {"agent_id": person.agent_id, "title": title, "project": fitted(project, 500)}
     return Chat.objects.get_or_create(person=person, path=fitted(path, 300), defaults=defaults)
 
 
@@ -98,7 +99,7 @@ class Intake:
             path = self._path_for(conversation, turns, left_out)
         turns = [turn for turn in turns if turn not in left_out]
         self.change = counter.advance(self.person.agent_id)
-        chat, is_new = get_chat(self.person, path, conversation.title)
+        chat, is_new = get_chat(self.person, path, conversation.title, conversation.project)
         if conversation.is_group and not chat.is_group:
             Chat.objects.filter(pk=chat.pk).update(is_group=True)
         chat.person = self.person
@@ -126,10 +127,12 @@ class Intake:
 
     def _erased(self, turns: Sequence[Turn]) -> set[Turn]:
         def signs(turn: Turn) -> Iterator[str]:
-            yield markers.of_message(self.person.name, turn.source_id, turn.text)
-            # A person may say a thing again. An import only tells of the time that was erased.
-            if not self.is_live and len(turn.text) >= markers.MIN_TELLING_CHARS:
-                yield markers.of_wording(turn.text)
+            # What was erased may have been stored before secrets were masked, or after.
+            for text in {turn.text, blank_out(turn.text), mask(turn.text)}:
+                yield markers.of_message(self.person.name, turn.source_id, text)
+                # A person may say a thing again. An import only tells of the time that was erased.
+                if not self.is_live and len(text) >= markers.MIN_TELLING_CHARS:
+                    yield markers.of_wording(text)
 
         left = markers.among(self.person.agent_id, chain.from_iterable(map(signs, turns)))
         return {turn for turn in turns if left.keys() & signs(turn)} if left else set()
@@ -170,10 +173,10 @@ class Intake:
                 answers_machine = is_machine
             is_machine |= answers_machine
             earlier = versions[turn.source_id]
-            # An older export must not bring back the version that a newer one replaced. And our
-            # own export has blanked out any keys.
+            # An older export must not bring back the version that a newer one replaced.
             held = [one for one in earlier[-1:] if one.is_current] if self.is_live else earlier
-            if any(known.text in {turn.text, blank_out(turn.text)} for known in held):
+            text = mask(turn.text)
+            if any(known.text == text or mask(known.text) == text for known in held):
                 self.brought_again += (known.pk for known in earlier if known.job_id)
                 continue
             position += 1
@@ -186,7 +189,7 @@ class Intake:
                 position=earlier[0].position if earlier else position,
                 role=turn.role,
                 speaker=turn.speaker,
-                text=turn.text,
+                text=text,
                 said_at=turn.said_at,
                 is_machine=is_machine,
                 uncompiled_from=0 if self.is_live and not is_machine else None,

@@ -4,7 +4,7 @@ from memory.models.indexing import IndexState
 from memory.models.learnings import Learning, Sighting, Task
 from memory.models.memories import Author, Memory, Revision, Source, Unusable
 from memory.models.people import ProfileVersion
-from memory.models.receipts import Receipt
+from memory.models.receipts import Receipt, SystemText
 from memory.models.upkeep import Erasure, Upkeep
 
 __all__ = [
@@ -26,6 +26,7 @@ __all__ = [
     "Sighting",
     "Source",
     "Statement",
+    "SystemText",
     "Task",
     "Unusable",
     "Upkeep",

@@ -34,6 +34,8 @@ class Chat(models.Model):
     overruled = models.BooleanField(default=False)
     # Others read along, so only shared memories are recalled into it.
     is_group = models.BooleanField(default=False)
+    # Where a coding agent was at work. What is said here stays out of other projects.
+    project = models.CharField(max_length=500, blank=True, db_default="")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["person", "path"], name="one_chat_a_path")]

@@ -73,6 +73,8 @@ class Memory(Content, Indexed):
     pinned = models.BooleanField(default=False)
     # Recalled for every person, and in group chats.
     is_shared = models.BooleanField(default=False)
+    # Recalled in every project, although its chat belongs to one.
+    is_general = models.BooleanField(default=False, db_default=False)
     # Message ids as a client gave them, whether or not those messages are stored.
     source_ids = models.JSONField(default=list)
     # False if the source gave no time. `event_at` is then the time of storing, and anchors nothing.
@@ -150,6 +152,10 @@ class Memory(Content, Indexed):
         if self.author == Author.PERSON and self.distilled_at:
             return self.distilled_at
         return min(self.event_at, self.stored_at)
+
+    @property
+    def project(self) -> str:
+        return self.chat.project if self.chat and not self.is_general else ""
 
     @property
     def is_story(self) -> bool:

@@ -1,11 +1,28 @@
+from functools import cached_property
 from typing import Any
 
 from django.db import models
 from django.utils import timezone
+from django.utils.crypto import salted_hmac
 
 from soulsite.core.models import Agent
+from soulsite.core.text.masking import blank_out
 
 _STABLE = {"Identity", "Brain", "Task"}
+
+
+class SystemText(models.Model):
+    """The part of a prompt that stays the same from turn to turn, stored once."""
+
+    agent = models.ForeignKey(Agent, models.CASCADE, related_name="system_texts", db_index=False)
+    digest = models.CharField(max_length=64)
+    text = models.TextField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["agent", "digest"], name="one_system_text")]
+
+    def __str__(self) -> str:
+        return f"system text {self.pk}"
 
 
 class Receipt(models.Model):
@@ -22,13 +39,30 @@ class Receipt(models.Model):
     message = models.TextField(blank=True)
     parts = models.JSONField(default=list)
     memories = models.JSONField(default=list)
-    prompt = models.TextField()
+    system = models.ForeignKey(SystemText, models.CASCADE, null=True, related_name="receipts")
+    rest = models.TextField()  # The prompt, after its system text.
+
+    # Only while the turn lasts. What is stored has its secrets blanked out.
+    as_sent = ""
 
     class Meta:
         indexes = [models.Index(fields=["agent", "created_at"], name="receipt_timeline")]
 
     def __str__(self) -> str:
         return f"receipt {self.pk}"
+
+    @cached_property
+    def prompt(self) -> str:
+        return self.as_sent or (self.system.text if self.system else "") + blank_out(self.rest)
+
+    def store(self) -> None:
+        if stable := self.stable_text:
+            digest = salted_hmac("system text", stable, algorithm="sha256").hexdigest()
+            text: dict[str, Any] = {"text": lambda: blank_out(stable)}
+            known = self.agent.system_texts.only("pk")
+            self.system, _ = known.get_or_create(agent=self.agent, digest=digest, defaults=text)
+        self.rest = blank_out(self.prompt[len(stable) :])
+        self.save()
 
     @property
     def tokens(self) -> int:

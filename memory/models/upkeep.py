@@ -14,6 +14,8 @@ class Upkeep(models.Model):
     # How many cells the curator would archive, if that is enough to need a person's word.
     awaiting_curation = models.PositiveIntegerField(default=0)
     curator_rests_until = models.DateField(null=True)
+    # How many rows hold a secret from before those were masked on the way in. Null until counted.
+    stored_secrets = models.PositiveIntegerField(null=True, default=0)
 
     def __str__(self) -> str:
         return f"upkeep of agent {self.agent_id}"

@@ -41,6 +41,7 @@ class Entry:
     said_at: datetime
     valid_from: datetime | None = None
     valid_until: datetime | None = None
+    project: str = ""
     salience: float = 0
     looks_ahead_to: date | None = None
 
@@ -59,7 +60,7 @@ def changed_since(
         *("pk", "tier", "text", "facts", "person", "chat", "event_at", "is_dated", "state"),
         *("distilled_at", "unusable", "overruled", "is_shared", "pinned", "intensity"),
         *("foresight", "repeats", "values", "embedded_with"),
-        *("author", "stored_at", "valid_from", "valid_until"),
+        *("author", "stored_at", "valid_from", "valid_until", "chat__project", "is_general"),
         named=True,
     ).iterator(2000):
         unusable = "" if row.overruled else row.unusable
@@ -85,6 +86,7 @@ def changed_since(
                 is_out, bool(unusable), is_unstamped, row.is_shared, is_owners or is_finished
             ),
             vector=row.values if row.embedded_with == model_key else None,
+            project="" if row.is_general else row.chat__project or "",
             salience=1 if row.pinned else row.intensity / 2 + min(row.repeats, 5) / 10,
             looks_ahead_to=max(ahead, default=None),
         )
@@ -95,7 +97,7 @@ def changed_since(
     )
     for line in messages.values_list(
         *("pk", "text", "speaker", "chat__person", "chat", "said_at", "is_current", "withheld"),
-        *("role", "stored_at", "is_machine", "values", "embedded_with"),
+        *("role", "stored_at", "is_machine", "values", "embedded_with", "chat__project"),
         named=True,
     ).iterator(2000):
         is_out = not line.is_current or line.is_machine or line.withheld == Withheld.ALWAYS
@@ -107,6 +109,7 @@ def changed_since(
             speaker=line.speaker,
             person=line.chat__person,
             chat=line.chat,
+            project=line.chat__project,
             at=line.said_at,
             said_at=min(line.said_at or line.stored_at, line.stored_at),
             marks=_marks(is_out, line.withheld == Withheld.AS_STORY, False, False, is_told),

@@ -11,14 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memory.recall.entries import TIERS, Entry, Key, Mark
-from memory.recall.vectors import InProcess, Vectors, grown
+from memory.recall.vectors import InProcess, Mask, Vectors, grown
 from memory.text import dates
 from memory.text.words import STOP_WORDS, terms, words
 
 NO_ROW = -1
 BYTES_PER_ROW = 500  # Of a short text, without its vector.
 _COLUMNS: dict[str, Any] = {
-    **dict.fromkeys(("person", "chat", "text_hash"), np.int64),
+    **dict.fromkeys(("person", "chat", "project", "text_hash"), np.int64),
     **dict.fromkeys(("occasion", "speaker", "month", "previous", "next", "ahead"), np.int32),
     **dict.fromkeys(("length", "log_length", "salience"), np.float32),
     **dict.fromkeys(("said", "since", "until"), np.float64),
@@ -70,6 +70,12 @@ class Index:
     def is_mostly_replaced(self) -> bool:
         return len(self) > 2 * len(self.rows) + 1000
 
+    def open_to(self, project: str) -> Mask:
+        """In a project, the rows of other projects are left out."""
+        projects = self["project"]
+        found: Mask = (projects == hash(project)) | (projects == hash("")) | (not project)
+        return found
+
     def rarity(self, term: str) -> float:
         holding = len(self.postings[term][0]) if term in self.postings else 0
         return log(1 + (len(self) + 0.5) / (holding + 0.5))
@@ -84,6 +90,7 @@ class Index:
             row = self._append(entry)
             columns["text_hash"][row] = text_hash
         columns["marks"][row] = entry.marks
+        columns["project"][row] = hash(entry.project)
         columns["said"][row] = entry.said_at.timestamp()
         columns["since"][row] = (entry.valid_from or entry.said_at).timestamp()
         columns["until"][row] = entry.valid_until.timestamp() if entry.valid_until else np.inf

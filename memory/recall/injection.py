@@ -102,19 +102,17 @@ class Selection:
         return found
 
 
-def choose(
-    agent: Agent, message: str, *, person: str, chat: str, is_group: bool, request: str, turn: str
-) -> Selection:
-    """`request` is all the text that the model is getting anyway."""
-    chosen, audience = Snapshot(agent), Audience.find(agent, person, chat, is_group)
+def choose(agent: Agent, message: str, *, request: str, turn: str, **where: Any) -> Selection:
+    """`request` is all the text that the model is getting anyway. `where` is as for Audience."""
+    chosen, audience = Snapshot(agent), Audience.find(agent, **where)
+    person, chat = where["person"], where["chat"]
     places, held = chosen[options.RECALL_LIMIT], _wording(request)
-    where: dict[str, Any] = {"person": person, "chat": chat, "is_group": is_group}
     hits = search(agent, message, limit=places * CANDIDATES_PER_PLACE, **where)
     cooling = _shown_lately(agent, person, chat, turn, chosen[options.RECALL_COOLDOWN])
     selection = Selection(candidates=[Candidate(hit) for hit in hits])
     _fill_places(selection.candidates, places, chosen[options.RECALL_TOKENS], held, cooling)
     if audience.asker:  # All of this is private to one person, so a group gets none of it.
-        selection.lines = person_context.lines_about(agent, audience.asker, chosen)
+        selection.lines = person_context.lines_about(agent, audience, chosen)
     labeller = Labeller(message, LineReader.following(chosen), person, audience)
     _add_later_words(selection, _look_up(agent, chosen, labeller, selection, held), chosen)
     with cache.current(agent, chosen) as index:
@@ -160,7 +158,7 @@ def _look_up(
     }
     with cache.current(agent, chosen) as index:
         probes = [Probe(key, text) for key, text in texts.items()]
-        near = later.standing_out(index, labeller.audience.asker, probes)
+        near = later.standing_out(index, labeller.audience, probes)
     stored, found = rows.load({*texts, *(one.key for some in near for one in some)}), {}
     for probe, some in zip(probes, near, strict=True):
         since = {n.key: labeller.hit(n.key, stored[n.key], {}) for n in some if n.key in stored}
@@ -322,8 +320,8 @@ def _names(person: str, hits: Sequence[Hit], labeller: Labeller) -> str:
 
 def later_than_profile(person: Person) -> list[tuple[str, list[Hit]]]:
     """The lines of the profile that may be out of date, each with what was said since."""
-    chosen, audience = Snapshot(person.agent), Audience(person.pk, 0)
-    lines = person_context.lines_about(person.agent, person.pk, chosen)
+    chosen, audience = Snapshot(person.agent), Audience(person.pk)
+    lines = person_context.lines_about(person.agent, audience, chosen)
     lines = [line for line in lines if line.section == person_context.PROFILE and line.behind]
     labeller = Labeller("", LineReader.following(chosen), person.name, audience)
     found = _look_up(person.agent, chosen, labeller, Selection(lines), "")

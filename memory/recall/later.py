@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from statistics import median
 
 from memory.recall import neighbours
+from memory.recall.audience import Audience
 from memory.recall.entries import Key, Mark
 from memory.recall.index import Index
 from memory.recall.neighbours import Neighbour, Probe
@@ -17,9 +18,12 @@ MIN_WORD_SHARE = 0.25  # Where there are no vectors.
 STRONG_SHARE = 0.8
 
 
-def standing_out(index: Index, person_id: int, probes: Sequence[Probe]) -> list[list[Neighbour]]:
+def standing_out(
+    index: Index, audience: Audience, probes: Sequence[Probe]
+) -> list[list[Neighbour]]:
     """For each probe, the person's later words that stand out from the rest, the closest first."""
-    among = neighbours.of_person(index, person_id, Mark.OWN_WORDS) & (index["until"] > 1e18)
+    among = neighbours.of_person(index, audience.asker, Mark.OWN_WORDS) & (index["until"] > 1e18)
+    among &= index.open_to(audience.project)
     return list(map(_clear_of_the_rest, neighbours.find(index, probes, among, only_later=True)))
 
 

@@ -9,13 +9,15 @@ from django.utils import timezone
 
 from memory import options
 from memory.extract.circumstances import subject_of
-from memory.models import Memory, ProfileVersion, Statement
+from memory.models import Chat, Memory, ProfileVersion, Statement
 from memory.recall import cache, neighbours
+from memory.recall.audience import Audience
 from memory.recall.entries import Key, Mark
 from memory.text import dates
 from soulsite.core.models import Agent
 from soulsite.core.options import Snapshot
 from soulsite.core.text.formatting import shorten
+from soulsite.core.text.masking import mask
 from soulsite.core.time_zone import zone_in
 
 PROFILE, NOTES, FORESIGHT = "Profile", "Notes", "Foresight"
@@ -31,24 +33,24 @@ class Line:
     behind: tuple[Key, ...]  # The owner's own lines have nothing behind them.
 
 
-def lines_about(agent: Agent, person_id: int, chosen: Snapshot) -> list[Line]:
+def lines_about(agent: Agent, audience: Audience, chosen: Snapshot) -> list[Line]:
     today, version = (
         timezone.localdate(timezone=zone_in(chosen)),
-        ProfileVersion.objects.current(person_id),
+        ProfileVersion.objects.current(audience.asker),
     )
     profile = [
-        Line(PROFILE, line["text"], tuple((False, pk) for pk in line["memories"]))
+        Line(PROFILE, mask(line["text"]), tuple((False, pk) for pk in line["memories"]))
         for line in (version.lines if version else ())
     ]
     notes = [
         Line(NOTES, f"{note.text} (holds until {note.last_day})", ((True, last),) if last else ())
-        for note in notes_for(person_id, today, chosen[options.NOTES_LIMIT])
+        for note in notes_for(audience.asker, today, chosen[options.NOTES_LIMIT], audience.project)
         for last in [note.__dict__["last_message"]]
     ]
-    return [*profile, *notes, *_plans(agent, person_id, chosen, today)]
+    return [*profile, *notes, *_plans(agent, audience, chosen, today)]
 
 
-def notes_for(person_id: int, today: date, limit: int) -> list[Statement]:
+def notes_for(person_id: int, today: date, limit: int, project: str = "") -> list[Statement]:
     """Of those that give one subject the same last day, only the latest."""
     holding = Statement.objects.filter(
         person=person_id,
@@ -57,6 +59,9 @@ def notes_for(person_id: int, today: date, limit: int) -> list[Statement]:
         first_day__lte=today,
         last_day__gte=today,
     ).annotate(last_message=Max("evidence__message"))
+    if project:
+        elsewhere = Chat.objects.filter(person=person_id).exclude(project__in=["", project])
+        holding = holding.exclude(evidence__message__chat__in=elsewhere)
     chosen: dict[Statement, set[str]] = {}
     for note in holding.order_by("-valid_from", "-pk")[:MAX_NOTES_READ]:
         subject = _subject(note.text)
@@ -75,17 +80,18 @@ def _is_same(one: set[str], other: set[str]) -> bool:
     return bool(fewer) and len(fewer & more) > len(fewer) * 0.66
 
 
-def _plans(agent: Agent, person_id: int, chosen: Snapshot, today: date) -> list[Line]:
+def _plans(agent: Agent, audience: Audience, chosen: Snapshot, today: date) -> list[Line]:
     with cache.current(agent, chosen) as index:
         is_coming = (index["ahead"] >= today.toordinal()) & (index["until"] == np.inf)
         if options.active_endpoint(chosen):
             is_coming &= index["marks"] & int(Mark.UNSTAMPED) == 0
-        rows = np.flatnonzero(is_coming & neighbours.of_person(index, person_id))
+        is_coming &= index.open_to(audience.project)
+        rows = np.flatnonzero(is_coming & neighbours.of_person(index, audience.asker))
         ids = [index.keys[row][1] for row in rows[np.argsort(index["ahead"][rows])][:50]]
     if not ids:
         return []
     # A note on the same subject has the last word, whether it is shown or dismissed.
-    noted = Statement.objects.filter(person=person_id, memory=None, last_day__gte=today)
+    noted = Statement.objects.filter(person=audience.asker, memory=None, last_day__gte=today)
     subjects = list(map(_subject, noted.values_list("text", flat=True)))
     coming = sorted(
         (plan["until"], dates.without_relative_words(plan["text"]), pk)

@@ -94,7 +94,7 @@ class Labeller:
             text = f"{speaker}: {best_part(mask(row.text), self.query, MAX_TEXT_CHARS)}"
             place = f"{row.chat_path}, chat history"
         else:
-            text, place = best_part(row.text, self.query, MAX_TEXT_CHARS), self._place(row)
+            text, place = best_part(mask(row.text), self.query, MAX_TEXT_CHARS), self._place(row)
         place += ", story" * row.is_story
         if row.person_id != self.audience.asker:
             # The text is shared. Where its owner said it is not.
@@ -120,6 +120,7 @@ def search(
     limit: int = 10,
     tiers: Collection[str] = TIERS,
     as_of: datetime | None = None,
+    project: str = "",
 ) -> list[Hit]:
     """A plain search: it starts no cooldown, and obeys none."""
     if not 1 <= limit <= MAX_LIMIT:
@@ -132,7 +133,7 @@ def search(
         return []
     chosen = Snapshot(agent)
     zone, embedder = zone_in(chosen), active_embedder(chosen)
-    audience = Audience.find(agent, person, chat, is_group)
+    audience = Audience.find(agent, person, chat, is_group, project)
     with cache.current(agent, chosen) as index:
         topic = topic_of(index, text)
     # The index is not held meanwhile, as an embedding server can be slow.
@@ -144,7 +145,7 @@ def search(
         today=timezone.localdate(timezone=zone),
     )
     with cache.current(agent, chosen) as index:
-        eligible = _eligible(index, chosen, audience.asker, tiers)
+        eligible = _eligible(index, chosen, audience.asker, tiers) & index.open_to(audience.project)
         if as_of:
             eligible &= (index["since"] <= as_of.timestamp()) & (as_of.timestamp() < index["until"])
         ranked = {index.keys[found.row]: found for found in rank(index, eligible, query, limit)}

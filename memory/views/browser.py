@@ -197,6 +197,14 @@ def share(request: AgentRequest, memory_id: int) -> HttpResponse:
 
 
 @require_POST
+def generalise(request: AgentRequest, memory_id: int) -> HttpResponse:
+    is_general = "on" in request.POST
+    changes.mark(_memory(request, memory_id), owner(request), is_general=is_general)
+    announce(request, "Every project gets it now." if is_general else "It stays in its project.")
+    return go_back(request)
+
+
+@require_POST
 def overrule(request: AgentRequest, memory_id: int) -> HttpResponse:
     memory, choice = _memory(request, memory_id), request.POST.get("choice")
     overruled = choice in {"cell", "chat"}

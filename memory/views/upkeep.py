@@ -6,7 +6,7 @@ from django.shortcuts import render
 from django.utils import timezone
 from django.views.decorators.http import require_POST
 
-from memory import nightly, options
+from memory import nightly, options, stored_secrets
 from memory.derive import curator
 from memory.ingest import backlog
 from memory.ingest.compiling import Compile, compile_now
@@ -14,7 +14,7 @@ from memory.models import Memory
 from memory.options import active_endpoint
 from memory.redistil import catch_up
 from soulsite.core.errors import Refusal
-from soulsite.core.http import AgentRequest, account, announce, go, go_to, page_of
+from soulsite.core.http import AgentRequest, account, announce, go, go_back, go_to, page_of
 from soulsite.core.options import Snapshot
 from soulsite.jobs import control
 from soulsite.jobs.models import Job
@@ -75,3 +75,12 @@ def dismiss_curation(request: AgentRequest) -> HttpResponse:
     curator.dismiss(request.agent, timezone.localdate())
     announce(request, f"Nothing was archived, and the curator rests for {curator.REST.days} days.")
     return go_to(request, "dashboard:review")
+
+
+@require_POST
+def settle_secrets(request: AgentRequest) -> HttpResponse:
+    if "remove" in request.POST:
+        job = stored_secrets.remove(request.agent, by=account(request))
+        return go(request, job.get_absolute_url())
+    stored_secrets.keep(request.agent)
+    return go_back(request)

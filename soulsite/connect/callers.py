@@ -1,28 +1,25 @@
 """Who is calling an agent, and what they may reach. The API, the proxy and MCP share this."""
 
-import time
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 from urllib.parse import unquote
 
 from django.db.models import QuerySet
-from django.utils import timezone
 
 from memory.beliefs.state import Actor
-from memory.ingest.intake import check_person_name
+from memory.ingest.conversations import Conversation
+from memory.ingest.intake import Intake, Tally, check_person_name, get_person
 from memory.models import Decision, Person
+from soulsite.clients.open_webui import TEMPORARY_CHATS
+from soulsite.connect import contacts
 from soulsite.connect.models import Contact
 from soulsite.core.auth.tokens import find_token
 from soulsite.core.errors import Refusal
 from soulsite.core.models import Agent, Token
 from soulsite.core.text.encoding import storable
 
-# Noting every call would make every read a write.
-CONTACT_STEP_SECONDS = 5
 PERSON_HEADER = "x-soulsite-person"
-
-_noted: dict[tuple[object, ...], float] = {}
 
 
 class Denied(Refusal):
@@ -50,6 +47,11 @@ def _secret_in(authorization: str) -> str:
     return secret.strip() if scheme.lower() == "bearer" else ""
 
 
+def is_yes(value: str) -> bool:
+    """Of a header. Open WebUI leaves a placeholder in one that it has nothing to fill with."""
+    return value.strip().lower() not in {"", "0", "false", "no", "none", "{{task}}"}
+
+
 def header_text(value: str) -> str:
     """Headers are Latin-1 on the wire, so other scripts come percent-encoded or as UTF-8."""
     return storable(unquote(value.strip().encode("latin-1").decode(errors="replace")))
@@ -63,6 +65,12 @@ class Caller:
     read_only: bool = False
     token: Token | None = None
     usual_person: str = Person.DEFAULT_NAME
+    client: str = ""  # The program's name, if it is a known one.
+    is_temporary: bool = False  # It has asked that nothing be stored.
+
+    @property
+    def records(self) -> bool:
+        return not (self.read_only or self.is_temporary)
 
     @property
     def actor(self) -> Actor:
@@ -92,7 +100,12 @@ class Caller:
         """With the person who is meant wherever the request's body names none."""
         in_header = header_text(headers.get(PERSON_HEADER, ""))
         name = query.get("person") or query.get("user_id") or in_header
-        return replace(self, usual_person=check_person_name(name))
+        return replace(
+            self,
+            usual_person=check_person_name(name),
+            client=contacts.client_named_in(headers),
+            is_temporary=is_yes(headers.get("x-soulsite-temporary", "")),
+        )
 
     def person(self, asked: str = "") -> str:
         """A token's person overrides the request's."""
@@ -105,20 +118,26 @@ class Caller:
         if self.read_only:
             raise Denied(403, "This token is read-only.")
 
+    def must_store(self) -> None:
+        self.must_write()
+        if self.is_temporary:
+            raise Denied(403, "Nothing is stored from a temporary chat.")
+
+    def record(self, person: str, conversation: Conversation) -> Tally:
+        """Store what has just been said, unless the chat is a temporary one."""
+        if not self.records or conversation.path.startswith(TEMPORARY_CHATS):
+            return Tally()
+        (intake := Intake(get_person(self.agent, self.person(person)), is_live=True)).add(
+            conversation
+        )
+        return intake.tally
+
     def must_cover_everyone(self) -> None:
         if self.only_person:
             raise Denied(403, "This token is for one person, and this concerns everyone.")
 
     def note_contact(self, channel: Contact.Channel) -> None:
-        key, now = (self.agent.pk, self.agent.created_at, channel, self.name), time.monotonic()
-        if now - _noted.get(key, -CONTACT_STEP_SECONDS) >= CONTACT_STEP_SECONDS:
-            _noted[key] = now
-            _update(self, channel, at=timezone.now())
+        contacts.note_call(self.agent, channel, self.client, self.name)
 
     def note_fault(self, channel: Contact.Channel, fault: str) -> None:
-        _update(self, channel, fault=fault, fault_at=timezone.now())
-
-
-def _update(caller: Caller, channel: str, **values: object) -> None:
-    defaults = {"caller": caller.name, **values}
-    Contact.objects.update_or_create(agent=caller.agent, channel=channel, defaults=defaults)
+        contacts.note_fault(self.agent, channel, self.client, fault)

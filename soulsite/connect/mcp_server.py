@@ -14,6 +14,7 @@ from starlette.types import Receive, Scope, Send
 from brain import prompt
 from brain.soul.sources import active_soul
 from soulsite import __version__
+from soulsite.connect import contacts
 from soulsite.connect.callers import Caller
 from soulsite.connect.errors import explain, json_error
 from soulsite.connect.models import Contact
@@ -130,6 +131,8 @@ class OverHttp:
         try:
             caller = await in_thread(_admit, Request(scope))
         except Exception as error:
+            agent, headers = scope["path_params"]["agent"], Request(scope).headers
+            await in_thread(contacts.note_refusal, agent, Contact.Channel.MCP, headers, error)
             await json_error(*explain(error))(scope, receive, send)
         else:
             await self.sessions.handle_request({**scope, "caller": caller}, receive, send)
@@ -138,5 +141,5 @@ class OverHttp:
 def _admit(request: Request) -> Caller:
     agent, headers = request.path_params["agent"], request.headers
     caller = Caller.from_header(headers.get("authorization", ""), agent)
-    caller.note_contact(Contact.Channel.MCP)
-    return caller.speaking_for(request.query_params, headers)
+    (caller := caller.speaking_for(request.query_params, headers)).note_contact(Contact.Channel.MCP)
+    return caller

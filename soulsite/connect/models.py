@@ -2,29 +2,69 @@ from django.db import models
 from django.utils import timezone
 
 from memory.models import Message, Receipt
+from soulsite.clients import CLIENTS
 from soulsite.core.models import Agent, Token
+from soulsite.jobs.models import Job
 
 
 class Contact(models.Model):
-    """The latest call to an agent by one way in, and the latest fault there."""
+    """The latest call to an agent from one client by one way in, and the latest fault there."""
 
     class Channel(models.TextChoices):
         PROXY = "proxy"
         MCP = "mcp", "MCP"
         API = "api", "HTTP API"
+        HOOK = "hook"
 
     agent = models.ForeignKey(Agent, models.CASCADE, related_name="contacts", db_index=False)
     channel = models.CharField(max_length=5, choices=Channel)
-    at = models.DateTimeField(default=timezone.now)
+    client = models.CharField(max_length=20, blank=True)
+    at = models.DateTimeField(null=True)
     caller = models.CharField(max_length=200)
     fault = models.TextField(blank=True)
     fault_at = models.DateTimeField(null=True)
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["agent", "channel"], name="one_contact")]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["agent", "channel", "client"], name="one_contact_a_client"
+            )
+        ]
 
     def __str__(self) -> str:
         return f"{self.channel} of agent {self.agent_id}"
+
+    @property
+    def title(self) -> str:
+        way = self.get_channel_display()
+        return (
+            f"{CLIENTS[self.client].title} ({way if way.isupper() else way.lower()})"
+            if self.client in CLIENTS
+            else way
+        )
+
+    @property
+    def has_failed(self) -> bool:
+        """In its last call. A fault is noted just after the call that it belongs to."""
+        return bool(self.fault_at and (not self.at or self.at <= self.fault_at))
+
+
+class SideCall(models.Model):
+    """A kind of request that the owner has marked as not conversation."""
+
+    class Where(models.TextChoices):
+        MESSAGE = "message", "message"
+        TASK = "task", "system text"
+
+    agent = models.ForeignKey(Agent, models.CASCADE, related_name="side_calls")
+    where = models.CharField(max_length=7, choices=Where)
+    opening = models.CharField(max_length=200)
+    job = models.ForeignKey(
+        Job, models.SET_NULL, null=True, related_name="+"
+    )  # That withdrew them.
+
+    def __str__(self) -> str:
+        return f"Requests whose {self.get_where_display()} begins “{self.opening}”"
 
 
 class Trail(models.Model):
@@ -35,6 +75,8 @@ class Trail(models.Model):
     history = models.CharField(max_length=32, db_index=True)  # All up to and including it.
     said = models.CharField(max_length=32, db_index=True)
     said_before = models.CharField(max_length=32, blank=True)  # The person's previous message.
+    task = models.CharField(max_length=200, blank=True)  # How the system text began.
+    response = models.CharField(max_length=200, blank=True, db_index=True)  # The reply's id.
 
     def __str__(self) -> str:
         return f"trail of message {self.message_id}"

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from soulsite.connect.views import chat, setup
+from soulsite.connect.views import chat, setup, side_calls
 
 app_name = "connect"
 urlpatterns = [
@@ -11,6 +11,8 @@ urlpatterns = [
     path("chat/<int:exchange_id>/act/", chat.act, name="act"),
     path("connect/", setup.connect, name="connect"),
     path("connect/faults/", setup.clear_faults, name="clear-faults"),
+    path("connect/side-calls/like/<int:message_id>/", side_calls.mark, name="mark-side-call"),
+    path("connect/side-calls/<int:side_call_id>/undo/", side_calls.unmark, name="unmark-side-call"),
     path("settings/access/", setup.settings_page, name="settings"),
     path("settings/access/evolution-mode/", setup.set_evolution_mode, name="evolution-mode"),
 ]

@@ -12,7 +12,7 @@ from django.conf import settings
 from filelock import Timeout
 
 from soulsite.core.errors import Refusal, cause
-from soulsite.core.storage.database import server_lock
+from soulsite.core.storage.database import ADDRESS_FILE, server_lock
 from soulsite.jobs.broker import has_separate_workers
 from soulsite.jobs.lease_renewal import stopping
 
@@ -27,7 +27,7 @@ def listening(host: str, port: int) -> Iterator[tuple[socket.socket, str]]:
     """
     lock = server_lock()
     may_share = has_separate_workers() and settings.REPOSITORY_BACKEND == "postgres"
-    address_file = settings.DATA_DIR / "server.address"
+    address_file = settings.DATA_DIR / ADDRESS_FILE
     try:
         if not may_share:
             lock.acquire()

@@ -22,8 +22,11 @@ _clients: dict[bool, httpx2.AsyncClient] = {}
 
 
 @asynccontextmanager
-async def post(
-    endpoint: Endpoint, body: bytes, headers: Mapping[str, str] | None = None
+async def call(
+    endpoint: Endpoint,
+    route: str,
+    body: bytes | None = None,
+    headers: Mapping[str, str] | None = None,
 ) -> AsyncIterator[httpx2.Response]:
     """Only for the web server's event loop, whose connections it keeps. Leaving closes the call."""
     if endpoint.is_local not in _clients:
@@ -31,13 +34,16 @@ async def post(
         _clients[endpoint.is_local] = transport.http_client(
             endpoint, SILENCE_SECONDS, limits=limits
         )
-    url, sent = (
-        f"{endpoint.base_url}/chat/completions",
-        {**(headers or {}), **transport.headers_for(endpoint)},
-    )
+    sent = httpx2.Headers(transport.headers_for(endpoint))
+    sent.update(headers or {})
+    if "anthropic-version" in sent and endpoint.api_key:
+        sent["x-api-key"] = endpoint.api_key
     try:
         async with _clients[endpoint.is_local].stream(
-            "POST", url, content=body, headers=sent
+            "GET" if body is None else "POST",
+            f"{endpoint.base_url}/{route}",
+            content=body,
+            headers=sent,
         ) as response:
             yield response
     except (httpx2.HTTPError, httpx2.InvalidURL) as error:
@@ -52,7 +58,7 @@ class Answer:
     """
 
     def __init__(self) -> None:
-        self.content = ""
+        self.content = self.id = ""
         self.calls: list[dict[str, Any]] = []
         self.usage: Any = None
         self.error: Any = None
@@ -90,7 +96,7 @@ class Answer:
     def read_whole(self, body: bytes) -> None:
         payload = parse_body(body)
         self._take(payload, "message")
-        self.has_ended = isinstance(payload, dict) and bool(payload.get("choices"))
+        self.has_ended |= isinstance(payload, dict) and bool(payload.get("choices"))
 
     def _take(self, payload: Any, key: str) -> None:
         if not isinstance(payload, dict):

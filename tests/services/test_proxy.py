@@ -254,7 +254,8 @@ def test_the_door_refuses_strangers_and_bad_bodies_by_name(connected):
             )
     for content, status, words in (
         (b"{", 400, "not valid JSON"),
-        (b"[]", 400, "messages:"),
+        (b"[]", 400, "a JSON object"),
+        (b"{}", 400, "messages:"),
         (b'{"messages": [{"role": "user", "content": 4}]}', 400, "messages.0.content"),
         (
             b'{"user": "%s", "messages": [{"role": "user", "content": "x"}]}' % (b"x" * 201),

@@ -9,6 +9,8 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import count
 
+from tests.support import protocols
+
 
 @dataclass
 class Request:
@@ -18,7 +20,11 @@ class Request:
 
     @property
     def prompt(self):
-        return "\n".join(str(turn.get("content")) for turn in self.body["messages"])
+        turns = self.body.get("messages") or [{"content": self.body.get("input")}]
+        system = [
+            {"content": self.body[key]} for key in ("system", "instructions") if key in self.body
+        ]
+        return "\n".join(str(turn.get("content")) for turn in (*system, *turns))
 
     @property
     def conversation(self):
@@ -85,6 +91,26 @@ def streams(*pieces, end=True, calls=(), manner=""):
     return Reply(Events(body), headers={"Content-Type": "text/event-stream"}, manner=manner)
 
 
+def answers(request, text="", call=None):
+    """In the request's protocol, streamed if it asks for that. `call` is a name and arguments."""
+    route, is_streamed = request.path.partition("?")[0], request.body.get("stream")
+    if route.endswith("/completions"):
+        if is_streamed:
+            return streams(text[:3], text[3:], calls=[call] * bool(call))
+        if not call:
+            return says(text)
+        function = {"name": call[0], "arguments": json.dumps(call[1])}
+        return says(
+            text, "tool_calls", tool_calls=[{"id": "c0", "type": "function", "function": function}]
+        )
+    whole, events = (protocols.message if route.endswith("/messages") else protocols.response)(
+        text, call
+    )
+    if not is_streamed:
+        return Reply(whole)
+    return Reply(Events(f"event: {e['type']}\ndata: {json.dumps(e)}\n\n".encode() for e in events))
+
+
 def chats(*texts):
     """Answer chat requests with these in turn, and then with numbered replies."""
     waiting, numbers = list(texts), count(1)
@@ -95,7 +121,7 @@ def chats(*texts):
         text = waiting.pop(0) if waiting else f"Reply {next(numbers)}."
         if isinstance(text, Reply):
             return text
-        return streams(text[:3], text[3:]) if request.body.get("stream") else says(text)
+        return answers(request, text)
 
     return script
 

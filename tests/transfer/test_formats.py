@@ -14,7 +14,7 @@ from memory import learnings
 from memory.beliefs import changes, erase, erase_scope
 from memory.models import Memory, Message
 from memory.recall.search import search
-from soulsite.connect.proxy import modes
+from soulsite.connect import modes
 from soulsite.core.errors import Refusal
 from soulsite.transfer.imports import detection
 from tests.support import formats, mutations

@@ -22,5 +22,5 @@ def caller_of(request: ApiRequest, agent: str, *, writes: bool = False) -> Calle
     caller = Caller.holding(request.auth, agent).speaking_for(request.GET, request.headers)
     caller.note_contact(Contact.Channel.API)
     if writes:
-        caller.must_write()
+        caller.must_store()
     return caller

@@ -11,7 +11,6 @@ from memory import options, queries, statement_json
 from memory.beliefs import changes, suggestions
 from memory.ingest import facts
 from memory.ingest.conversations import Conversation, Turn
-from memory.ingest.intake import Intake, get_person
 from memory.models import Memory, Message, ProfileVersion, Statement
 from memory.recall import person_context
 from memory.recall.search import search
@@ -29,7 +28,8 @@ router = Router(tags=["Memory"])
 @router.post("/agents/{agent}/messages", response=responses.Stored)
 def add_messages(request: ApiRequest, agent: str, body: schemas.Messages) -> Json:
     """Store messages. They are compiled into memories once the chat goes quiet."""
-    caller, now = caller_of(request, agent, writes=True), timezone.now()
+    caller, now = caller_of(request, agent), timezone.now()
+    caller.must_write()
     turns = [
         Turn(
             given.role,
@@ -42,9 +42,8 @@ def add_messages(request: ApiRequest, agent: str, body: schemas.Messages) -> Jso
         for given in body.messages
         if given.text.strip()
     ]
-    intake = Intake(get_person(caller.agent, caller.person(body.person)), is_live=True)
-    intake.add(Conversation(body.chat, turns, is_group=body.group))
-    return {"messages": intake.tally.messages, "duplicates": intake.tally.duplicates}
+    tally = caller.record(body.person, Conversation(body.chat, turns, is_group=body.group))
+    return {"messages": tally.messages, "duplicates": tally.duplicates}
 
 
 @router.get("/agents/{agent}/messages", response=responses.Page[responses.Message])

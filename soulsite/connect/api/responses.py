@@ -265,3 +265,12 @@ class Commit(Open):
     hash: str
     type: str
     message: str
+
+
+class BeforeTurn(Open):
+    soul: str
+    memory: str
+
+
+class AfterTurns(Open):
+    messages: int

@@ -97,6 +97,27 @@ class Prompt(MaybeInGroup):
     subtask: bool = False
 
 
+class TurnBase(MaybeInGroup):
+    user: Text = Field("", description="What the person typed.")
+    project: str = Field("", max_length=4096, description="A coding agent's git root or folder.")
+    at: Time | None = None
+
+
+class BeforeTurn(TurnBase):
+    id: str = Field("", max_length=150)
+    soul: bool = True
+    instructions: Text = Field("", description="The client's own persona, which is not repeated.")
+
+
+class AfterTurn(TurnBase):
+    id: str = Field(min_length=1, max_length=150)
+    assistant: Text = ""
+
+
+class AfterTurns(Schema):
+    turns: list[AfterTurn] = Field(max_length=MAX_BATCH)
+
+
 class Paging(Schema):
     limit: int = Field(50, ge=1, le=200)
     offset: int = Field(0, ge=0, le=10**9)

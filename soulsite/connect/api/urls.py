@@ -10,10 +10,11 @@ from ninja import NinjaAPI, Swagger
 from ninja.errors import AuthenticationError, HttpError, ValidationError
 
 from soulsite import __version__
-from soulsite.connect import errors
-from soulsite.connect.api import agents, beliefs, brain, memory
+from soulsite.connect import contacts, errors
+from soulsite.connect.api import agents, beliefs, brain, hooks, memory
 from soulsite.connect.api.auth import Bearer
 from soulsite.connect.callers import Denied, no_token, not_found
+from soulsite.connect.models import Contact
 from soulsite.core.middleware import CONTENT_SECURITY_POLICY
 from soulsite.core.text.encoding import storable
 
@@ -26,7 +27,7 @@ api = NinjaAPI(
     openapi_url=None,
     urls_namespace="api",
 )
-for routes in (memory, beliefs, brain, agents):
+for routes in (memory, hooks, beliefs, brain, agents):
     api.add_router("", routes.router)
 
 
@@ -49,7 +50,12 @@ def _as_refusal(request: HttpRequest, error: Exception) -> Exception:
 
 def _respond(request: HttpRequest, error: Exception | type[Exception]) -> HttpResponse:
     assert isinstance(error, Exception)
-    status, message = errors.explain(_as_refusal(request, error))
+    status, message = errors.explain(refusal := _as_refusal(request, error))
+    route = request.resolver_match
+    is_hook = "/turns/" in request.path
+    if route and "agent" in route.kwargs and (is_hook or status == 401):
+        channel = Contact.Channel.HOOK if is_hook else Contact.Channel.API
+        contacts.note_refusal(route.kwargs["agent"], channel, request.headers, refusal)
     return JsonResponse({"error": {"message": message}}, status=status)
 
 

@@ -14,12 +14,11 @@ from brain.commits.files import FRONTAL_LOBE
 from memory.beliefs.erase import erasing, previewing
 from memory.beliefs.erase_scope import Scope
 from memory.beliefs.suggestions import Place
-from memory.ingest.conversations import Conversation, Turn
+from memory.ingest.conversations import Conversation, Turn, reply_id
 from memory.ingest.intake import Intake, get_person
 from memory.models import Message
 from soulsite.connect.callers import Caller
 from soulsite.connect.models import Exchange
-from soulsite.connect.proxy.recording import reply_id
 from soulsite.connect.tools import brain, memory
 from soulsite.connect.tools.tool import Tool
 from soulsite.connect.workspace import files, mode, shell

@@ -103,7 +103,9 @@ async def _stream(
 ) -> AsyncIterator[None]:
     body: dict[str, Any] = {"model": endpoint.model, "messages": messages, "stream": True}
     for extra in ({"tools": tools}, {}):
-        async with relay.post(endpoint, json.dumps(body | extra).encode()) as upstream:
+        async with relay.call(
+            endpoint, "chat/completions", json.dumps(body | extra).encode()
+        ) as upstream:
             if upstream.is_success and "event-stream" in upstream.headers.get("content-type", ""):
                 async for chunk in upstream.aiter_bytes():
                     answer.feed(chunk)

@@ -1,157 +1,108 @@
-"""The proxy's two routes. They sit beside Django, to spare each chat its middleware."""
+"""The proxy's routes. They sit beside Django, to spare each chat its middleware."""
 
 import asyncio
-import json
 from contextlib import suppress
+from dataclasses import replace
+from typing import Any
 
-import httpx2
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 from starlette.types import Receive, Scope, Send
 
+from soulsite.clients.open_webui import TEMPORARY_CHATS
+from soulsite.connect import contacts
 from soulsite.connect.callers import Caller, Denied
 from soulsite.connect.errors import explain, json_error
 from soulsite.connect.models import Contact
+from soulsite.connect.proxy import relaying
+from soulsite.connect.proxy.protocols import PROTOCOLS
 from soulsite.connect.proxy.request import ChatRequest
 from soulsite.connect.proxy.turn import ProxiedTurn
 from soulsite.connect.threads import in_thread
 from soulsite.core.options import Snapshot
-from soulsite.core.text.masking import MASK
-from soulsite.llm import relay
 from soulsite.llm.endpoint import BASE_URL, MODEL, Endpoint, key_for
-from soulsite.llm.errors import ModelError
-from soulsite.llm.failures import explain as explain_failure
-from soulsite.llm.failures import find_failure, parse_body
-from soulsite.llm.relay import Answer
+from soulsite.llm.failures import parse_body
+from soulsite.llm.replies import json_objects
 
-_SENT_ON = ("anthropic-beta", "openai-beta", "http-referer", "x-title")
-_PASSED_BACK = (
-    "content-type",
-    "retry-after",
-    "x-should-retry",
-    "x-request-id",
-    "x-ratelimit-",
-    "openai-",
+UNCHANGED = ("embeddings", "messages/count_tokens", "responses/input_tokens", "responses/compact")
+LISTING_SECONDS = 5
+NO_SUCH_ROUTE = (
+    f"The proxy has POST /{', /'.join([*PROTOCOLS, *UNCHANGED])}, and GET /models and /models/ID."
 )
 
 
 class Proxy:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope, receive)
-        route = (request.method, request.path_params["route"].rstrip("/"))
+        route = request.path_params["route"].rstrip("/")
         try:
             caller, endpoint = await in_thread(_admit, request)
-            if route == ("GET", "models"):
-                await (await _models(caller, endpoint))(scope, receive, send)
+            if request.method != "POST" or route not in PROTOCOLS:
+                await in_thread(caller.note_contact, Contact.Channel.PROXY)
+                await (await _other(request, route, caller, endpoint))(scope, receive, send)
                 return
-            if route != ("POST", "chat/completions"):
-                raise Denied(404, "The proxy has POST /chat/completions and GET /models.")
-            turn = ProxiedTurn(caller, ChatRequest(await request.body(), request.headers))
-            if not endpoint.base_url:
-                raise Denied(
-                    409,
-                    f"The agent {caller.agent} has no model. Set one in Settings → Model.",
-                )
-            body = await turn.begin()
+            asked = ChatRequest(PROTOCOLS[route], await request.body(), request.headers)
+            _check_has_model(caller, endpoint)
+            is_temporary = caller.is_temporary or asked.chat.startswith(TEMPORARY_CHATS)
+            caller = replace(caller, client=asked.client.name, is_temporary=is_temporary)
+            body = await (turn := ProxiedTurn(caller, asked)).begin()
         except ClientDisconnect:
             return
         except Exception as error:
+            agent, channel = request.path_params["agent"], Contact.Channel.PROXY
+            await in_thread(contacts.note_refusal, agent, channel, request.headers, error)
             await json_error(*explain(error))(scope, receive, send)
             return
-        relaying = asyncio.create_task(_relay(turn, endpoint, body, request, send))
+        answering = asyncio.create_task(relaying.chat(turn, endpoint, body, request, send))
         leaving = asyncio.ensure_future(receive())  # With the body read, only a disconnect is left.
         try:
-            await asyncio.wait([relaying, leaving], return_when=asyncio.FIRST_COMPLETED)
+            await asyncio.wait([answering, leaving], return_when=asyncio.FIRST_COMPLETED)
         finally:
             leaving.cancel()
-            relaying.cancel()
+            answering.cancel()
             with suppress(asyncio.CancelledError):
-                await relaying
+                await answering
             await turn.end()
 
 
 def _admit(request: Request) -> tuple[Caller, Endpoint]:
-    caller = Caller.from_header(
-        request.headers.get("authorization", ""), request.path_params["agent"]
-    ).speaking_for(request.query_params, {})
+    key = request.headers.get("x-api-key")  # Where Anthropic's clients send it.
+    authorization = request.headers.get("authorization") or f"Bearer {key or ''}"
+    caller = Caller.from_header(authorization, request.path_params["agent"])
     chosen = Snapshot(caller.agent)
-    return caller, Endpoint(chosen[BASE_URL], chosen[MODEL], key_for(chosen[BASE_URL], chosen))
+    endpoint = Endpoint(chosen[BASE_URL], chosen[MODEL], key_for(chosen[BASE_URL], chosen))
+    return caller.speaking_for(request.query_params, request.headers), endpoint
 
 
-async def _models(caller: Caller, endpoint: Endpoint) -> Response:
-    """At once, with no call upstream. A chat may still name any model that the server has."""
-    await in_thread(caller.note_contact, Contact.Channel.PROXY)
-    created = int(caller.agent.created_at.timestamp())
-    model = {"id": endpoint.model, "object": "model", "created": created, "owned_by": "soulsite"}
-    return JSONResponse({"object": "list", "data": [model] if endpoint.model else []})
+def _check_has_model(caller: Caller, endpoint: Endpoint) -> None:
+    if not endpoint.base_url:
+        raise Denied(409, f"The agent {caller.agent} has no model. Set one in Settings → Model.")
 
 
-async def _relay(
-    turn: ProxiedTurn, endpoint: Endpoint, body: bytes, request: Request, send: Send
-) -> None:
-    answer, has_begun = Answer(), False
-    extra = {
-        name: value
-        for name in _SENT_ON
-        if (value := request.headers.get(name, "")).isascii() and value
-    }
-
-    async def write(chunk: bytes, *, more: bool = True) -> None:
-        await send({"type": "http.response.body", "body": chunk, "more_body": more})
-
-    try:
-        async with relay.post(endpoint, body, extra) as upstream:
-            headers = _headers_of(upstream)
-            if upstream.is_success and "event-stream" in headers.get("content-type", ""):
-                raw = [(name.encode(), value.encode()) for name, value in headers.items()]
-                await send(
-                    {"type": "http.response.start", "status": upstream.status_code, "headers": raw}
-                )
-                has_begun = True
-                async for chunk in upstream.aiter_bytes():
-                    answer.feed(chunk)
-                    if answer.has_ended:
-                        # Stored before the caller sees the end, and can send its next turn.
-                        words, mark, rest = chunk.rpartition(b"data:")
-                        await write(words)
-                        await turn.end(answer)
-                        chunk = mark + rest
-                    await write(chunk)
-                answer.feed(b"\n\n")
-                await turn.end(answer)
-                await write(b"", more=False)
-                return
-            content = await upstream.aread()
-        if failure := find_failure(upstream.status_code, upstream.headers, parse_body(content)):
-            turn.faults.append(str(explain_failure(failure, endpoint)))
-            content = (
-                content.replace(endpoint.api_key.encode(), MASK.encode())
-                if endpoint.api_key
-                else content
-            )
-        else:
-            answer.read_whole(content)
-        await turn.end(answer)
-        await Response(content, upstream.status_code, headers)(request.scope, request.receive, send)
-    except ModelError as error:
-        turn.faults.append(str(error))
-        await turn.end(answer)
-        if has_begun:
-            await write(
-                f"\n\ndata: {json.dumps({'error': {'message': str(error)}})}\n\n".encode(),
-                more=False,
-            )
-        else:
-            await json_error(502, str(error))(request.scope, request.receive, send)
-    finally:
-        await turn.end(answer)
+async def _other(request: Request, route: str, caller: Caller, endpoint: Endpoint) -> Response:
+    if request.method == "POST" and route in UNCHANGED:
+        _check_has_model(caller, endpoint)
+        return await relaying.unchanged(request, endpoint, route, await request.body())
+    kind, _, name = route.partition("/")
+    if (request.method, kind) != ("GET", "models"):
+        raise Denied(404, NO_SUCH_ROUTE)
+    # A chat may name any model that the server has. The list holds the agent's own.
+    listing, wanted = await _listing(request, endpoint), name or endpoint.model
+    found = [one for one in json_objects(listing.get("data")) if one.get("id") == wanted]
+    if wanted == endpoint.model and wanted and not found:
+        created = int(caller.agent.created_at.timestamp())
+        found = [{"id": wanted, "object": "model", "created": created, "owned_by": "soulsite"}]
+    if name and not found:
+        raise Denied(404, "The model's server lists no such model.")
+    rest = {"has_more": False} if "has_more" in listing else {}
+    return JSONResponse(found[0] if name else {"object": "list", "data": found, **rest})
 
 
-def _headers_of(upstream: httpx2.Response) -> dict[str, str]:
-    kept = {n: v for n, v in upstream.headers.items() if n.startswith(_PASSED_BACK) and v.isascii()}
-    return {
-        **kept,
-        "cache-control": "no-store",
-        "x-accel-buffering": "no",
-        "x-content-type-options": "nosniff",
-    }
+async def _listing(request: Request, endpoint: Endpoint) -> dict[str, Any]:
+    """Empty if the server has none to give, which must not keep a client from starting."""
+    with suppress(TimeoutError):
+        if endpoint.base_url:
+            asking = relaying.unchanged(request, endpoint, "models")
+            listing = parse_body(bytes((await asyncio.wait_for(asking, LISTING_SECONDS)).body))
+            return listing if isinstance(listing, dict) else {"data": listing}
+    return {}

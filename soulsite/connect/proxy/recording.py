@@ -14,22 +14,21 @@ from django.utils import timezone
 from django.utils.text import slugify
 
 from memory import counter
-from memory.ingest.conversations import Conversation, Turn
-from memory.ingest.intake import Intake, get_person
+from memory.ingest.conversations import Conversation, Turn, reply_id
 from memory.models import Message
 from soulsite.connect.callers import Caller
+from soulsite.connect.hooks import HOOKED
 from soulsite.connect.models import Trail
 from soulsite.connect.proxy.request import ChatRequest, Said, digest
+from soulsite.connect.side_calls import opening_of
+from soulsite.core.text.encoding import storable
+from soulsite.core.text.masking import mask
 
 # Past this, the same opening message is a new chat, and not a second try at its first reply.
 REGENERATE_WITHIN = timedelta(hours=1)
 MAX_NEW_MESSAGES = 10
 MAX_OPENING_CHARS = 300
 MAX_GREETING_CHARS = 20
-
-
-def reply_id(source_id: str) -> str:
-    return f"{source_id}-reply"
 
 
 @dataclass
@@ -39,14 +38,29 @@ class Place:
     chat: str
     source_id: str  # Of the last user message.
     is_known: bool = False
+    project: str = ""
     earlier: list[Turn] = field(default_factory=list)
     abandoned: frozenset[str] = frozenset()
 
 
-def locate(caller: Caller, request: ChatRequest) -> Place:
-    """Reads only."""
+def locate(caller: Caller, request: ChatRequest) -> Place | None:
+    """Reads only. None if the request holds no words of the person, and goes on from none."""
     person, said, named = caller.person(request.person), request.said, request.chat
     trails = Trail.objects.filter(message__chat__person__name=person, message__agent=caller.agent)
+    if request.follows or request.protocol.conversation(request.body):
+        # The model's server keeps the history, and the request holds only what is new.
+        known = (
+            trails.filter(response=request.follows)
+            if request.follows
+            else trails.filter(message__chat__path=named)
+        )
+        if last := known.select_related("message__chat").last():
+            chat, before = last.message.chat.path, last.message.source_id
+            if not said:
+                return Place(caller, person, chat, before, True)
+            return Place(caller, person, chat, digest(before, said[-1].history)[:16])
+    if not said:
+        return None
     # A chat's own id holds across tokens. A likeness of messages must not.
     trails = (
         trails.filter(message__chat__path=named) if named else trails.filter(token=caller.token)
@@ -57,7 +71,7 @@ def locate(caller: Caller, request: ChatRequest) -> Place:
         return Place(caller, person, same[0].message.chat.path, same[0].message.source_id, True)
 
     source_id = said[-1].history[:16] + (f"-{same[0].pk}" if same else "")
-    place = Place(caller, person, named, source_id)
+    place = Place(caller, person, named, source_id, project=request.project)
     first_new = len(said) - 1
     while (
         first_new
@@ -75,7 +89,7 @@ def locate(caller: Caller, request: ChatRequest) -> Place:
         for one in said[first_new:-1]
         if one.text and not (one is said[0] and _is_persona(one.text))
     ]
-    client = slugify(caller.token.name)[:30] if caller.token else ""
+    client = request.client.name or (slugify(caller.token.name)[:30] if caller.token else "")
     place.chat = place.chat or f"{client or 'proxy'}/{digest(source_id, caller.name)[:8]}"
     return place
 
@@ -125,7 +139,7 @@ def _previous_turn(trails: QuerySet[Trail], said: list[Said]) -> Message | None:
 
 def _ends_with(stored: str, resent: str) -> bool:
     """A stored reply also has what was said between tool calls, and lacks any reasoning."""
-    return " ".join(stored.split()).endswith(" ".join(resent.split()))
+    return " ".join(mask(stored).split()).endswith(" ".join(mask(resent).split()))
 
 
 def _after(message: Message) -> QuerySet[Message]:
@@ -181,23 +195,20 @@ def _edited_in_place(anchor: Message, said: list[Said]) -> list[Turn]:
     changed = [
         Turn("user", one.text, source_id, one.name, timezone.now())
         for (source_id, text), one in zip(stored, resent, strict=True)
-        if one.text and text.split() != one.text.split()
+        if one.text and mask(text).split() != mask(one.text).split()
     ]
     return changed if len(changed) == 1 else []
 
 
 @transaction.atomic
 def record_message(place: Place, request: ChatRequest) -> None:
-    last = request.said[-1]
-    if place.is_known or not last.text:
+    if place.is_known:
         return
+    last = request.said[-1]
     counter.advance(place.caller.agent.pk)  # As a lock: a retry can overtake its first try.
     turn = Turn("user", last.text, place.source_id, last.name, timezone.now())
     _store(place, [*place.earlier, turn], is_group=request.is_marked("x-soulsite-group"))
-    stored = Message.objects.filter(
-        chat__person__name=place.person, agent=place.caller.agent, chat__path=place.chat
-    )
-    message = stored.filter(source_id=place.source_id).only("pk").last()
+    message = _message_at(place).only("pk").last()
     if message and place.caller.token:
         before = [digest(one.text) for one in request.said if one.role == "user"][-2:-1]
         Trail.objects.get_or_create(
@@ -207,16 +218,37 @@ def record_message(place: Place, request: ChatRequest) -> None:
                 "history": last.history,
                 "said": digest(last.text),
                 "said_before": "".join(before),
+                "task": opening_of(request.task),
             },
         )
 
 
 @transaction.atomic
-def record_reply(place: Place, text: str) -> None:
+def record_reply(place: Place, text: str, response_id: str) -> None:
     place.abandoned = frozenset()
-    _store(place, [Turn("assistant", text, reply_id(place.source_id), "", timezone.now())])
+    if text:
+        _store(place, [Turn("assistant", text, reply_id(place.source_id), "", timezone.now())])
+    if response_id:
+        Trail.objects.filter(message__in=_message_at(place)).update(
+            response=storable(response_id)[:200]
+        )
+
+
+def is_hooked(place: Place, text: str) -> bool:
+    """Has a hook recorded this turn already? Then it has added to it too."""
+    chat = {"chat__person__name": place.person, "chat__path": place.chat}
+    asked = place.caller.agent.messages.filter(role="user", **chat).order_by("position")
+    last = asked.only("text", "source_id").last()
+    return bool(last and last.source_id.startswith(HOOKED) and last.text == mask(text))
+
+
+def _message_at(place: Place) -> QuerySet[Message]:
+    chat = {"chat__person__name": place.person, "chat__path": place.chat}
+    return place.caller.agent.messages.filter(source_id=place.source_id, **chat)
 
 
 def _store(place: Place, turns: list[Turn], *, is_group: bool = False) -> None:
-    conversation = Conversation(place.chat, turns, is_group=is_group, abandoned=place.abandoned)
-    Intake(get_person(place.caller.agent, place.person), is_live=True).add(conversation)
+    conversation = Conversation(
+        place.chat, turns, is_group=is_group, abandoned=place.abandoned, project=place.project
+    )
+    place.caller.record(place.person, conversation)

@@ -1,32 +1,21 @@
 """A client's request: what is said in it, and whether it is conversation at all. No database."""
 
 import json
-import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import sha256
-from typing import Any
 
 from brain.prompt import EMBODY
 from memory.text import machinery
-from soulsite.connect.callers import PERSON_HEADER, Denied, header_text
-from soulsite.core.text.encoding import storable, unix_newlines
-from soulsite.llm.replies import text_of, without_reasoning
+from soulsite import clients
+from soulsite.clients.projects import project_of
+from soulsite.connect.callers import PERSON_HEADER, Denied, header_text, is_yes
+from soulsite.connect.proxy.protocols.protocol import ASSISTANT, SYSTEM, TOOL, USER, Protocol
+from soulsite.core.text.encoding import storable
+from soulsite.llm.replies import without_reasoning
 
-INSTRUCTING = ("system", "developer")
 MAX_RECORDED_CHARS = 1024**2
-
-_SIDE_CALL = re.compile(
-    r"### Task:\s.{0,3000}?<chat_history>"  # Open WebUI's titles, tags and follow-ups.
-    r"|\[?(?:Ignore previous instructions|Pause your roleplay)\b.{0,40}Summari[sz]e"
-    r"|\[(?:Write your next reply from the point of view|Continue (?:the following|your last))"
-    r"|You are a context summari[sz]ation assistant"
-    r"|(?:Please )?(?:Generate|Create|Write|Provide) an? [\w ,-]{0,40}title\b.{0,120}"
-    r"\b(?:the|this|following) (?:conversation|chat)\b(?! (?:app|bot|room|i)\b)",
-    re.IGNORECASE | re.DOTALL,
-)
-_SUB_AGENT = re.compile(r"^#+ Subagent Context$", re.MULTILINE)
 
 
 def digest(*texts: str) -> str:
@@ -42,139 +31,136 @@ class Said:
 
 
 class ChatRequest:
-    def __init__(self, raw: bytes, headers: Mapping[str, str]) -> None:
-        self.raw, self.headers = raw, headers
+    def __init__(self, protocol: Protocol, raw: bytes, headers: Mapping[str, str]) -> None:
+        self.protocol, self.raw, self.headers = protocol, raw, headers
         try:
             self.body = json.loads(raw)
         except (ValueError, RecursionError):
             raise Denied(400, "body: it is not valid JSON.") from None
-        messages = self.body.get("messages") if isinstance(self.body, dict) else None
-        if not isinstance(messages, list) or not messages:
-            raise Denied(400, "messages: a list of at least one message is required.")
-        for place, message in enumerate(messages):
-            if not isinstance(message, dict) or not isinstance(message.get("role"), str):
-                raise Denied(400, f"messages.{place}.role: a string is required.")
-            if not isinstance(message.get("content"), str | list | None):
-                raise Denied(
-                    400, f"messages.{place}.content: use a string, a list of parts or null."
-                )
-        self.messages: list[dict[str, Any]] = messages
-        self.texts = [unix_newlines(storable(text_of(m.get("content")))) for m in messages]
-        self.last_user = max((n for n, m in enumerate(messages) if m["role"] == "user"), default=-1)
+        if not isinstance(self.body, dict):
+            raise Denied(400, "body: a JSON object is required.")
+        self.entries = list(protocol.entries(self.body))
+        system = [part for one in self.entries if one.role == SYSTEM for part in one.parts]
+        user = [one.parts for one in self.entries if one.role == USER]
+        self.sent = clients.Sent(headers, system, user, self.body)
+        self.client = clients.recognise(self.sent)
+        # By their place among the entries: what the person said, or "" for a machine's turn.
+        self.turns = dict(self._turns())
+        self.last_user = max(self.turns, default=-1)
+
+    def _turns(self) -> Iterator[tuple[int, str]]:
+        is_answered = False
+        for place, entry in enumerate(self.entries):
+            if entry.role == USER:
+                text = self.client.own_words(entry.text) or "[attachment]" * entry.has_attachment
+                if text:
+                    yield place, "" if self._is_machine_turn(text) else text
+                elif is_answered and not entry.text.lstrip().startswith(self.client.go_on):
+                    yield place, ""  # The program has woken the agent. Otherwise it is context.
+            if entry.role != SYSTEM:
+                is_answered = entry.role == ASSISTANT and not entry.calls_a_tool
+
+    def _is_machine_turn(self, text: str) -> bool:
+        return self._is_conversation is not True and machinery.is_machine_turn(text)
+
+    @property
+    def _is_conversation(self) -> bool | None:
+        """If the client says."""
+        said = self.header("x-soulsite-subtask").lower()
+        return False if is_yes(said) else True if said in {"0", "false"} else None
 
     def header(self, *names: str) -> str:
         return next(filter(None, (header_text(self.headers.get(name, "")) for name in names)), "")
 
     def is_marked(self, name: str) -> bool:
-        return self.header(name).lower() not in {"", "0", "false", "no", "none", "{{task}}"}
+        return is_yes(self.header(name))
+
+    @cached_property
+    def chat(self) -> str:
+        session = self.client.session(self.sent)
+        name = (
+            self.header("x-soulsite-chat", "x-chat-id", "x-openwebui-chat-id")
+            or f"{self.client.name}/{session}" * bool(session)
+            or self.protocol.conversation(self.body)
+        )
+        # Everyone shares the name "default", so it must not be marked as a group's.
+        is_shared = name == "default" and self.is_marked("x-soulsite-group")
+        return "group" if is_shared else storable(name)[:300]
 
     @property
-    def chat(self) -> str:
-        name = self.header("x-soulsite-chat", "x-chat-id", "x-openwebui-chat-id")[:300]
-        # Everyone shares the name "default", so it must not be marked as a group's.
-        return "group" if name == "default" and self.is_marked("x-soulsite-group") else name
+    def follows(self) -> str:
+        return storable(self.protocol.follows(self.body))[:200]
+
+    @property
+    def project(self) -> str:
+        return self.header("x-soulsite-project") or project_of(self.client.folder(self.sent))
 
     @property
     def person(self) -> str:
         named = (self.body.get(key) for key in ("user", "safety_identifier", "user_id"))
         user = next((name for name in named if name not in (None, "")), None)
-        # Two users can share a name, so that comes last.
-        given = self.header(
-            PERSON_HEADER, *(f"x-openwebui-user-{key}" for key in ("email", "id", "name"))
-        )
+        given = self.header(PERSON_HEADER) or header_text(self.client.person(self.sent))
         return given or (str(user) if isinstance(user, str | int) else "")
+
+    @property
+    def texts(self) -> list[str]:
+        return [entry.text for entry in self.entries]
+
+    @property
+    def task(self) -> str:
+        """The client's own system text."""
+        return self.entries[0].text if self.entries and self.entries[0].role == SYSTEM else ""
 
     @cached_property
     def instructions(self) -> str:
         """Where a client would put a persona. It may be the first message, or a tool's result."""
-        pairs = enumerate(zip(self.messages, self.texts, strict=True))
+        first = next((one for one in self.entries if one.role != SYSTEM), None)
         return "\n".join(
-            text
-            for n, (m, text) in pairs
-            if m["role"] in INSTRUCTING or n == 0 or (m["role"] == "tool" and EMBODY in text)
+            one.text
+            for one in self.entries
+            if one.role == SYSTEM or one is first or (one.role == TOOL and EMBODY in one.text)
         )
 
     @cached_property
     def said(self) -> list[Said]:
-        """The conversation up to and including the last user message."""
-        found, history = [], ""
-        for message, text in zip(self.messages, self.texts[: self.last_user + 1], strict=False):
-            if message["role"] == "user":
-                is_picture = isinstance(message.get("content"), list) and bool(message["content"])
-                text = machinery.without_envelope(text).strip() or "[attachment]" * is_picture
-            else:
-                text = without_reasoning(text)
-            if message["role"] == "user" or (message["role"] == "assistant" and text.strip()):
-                history, name = digest(history, message["role"], text), message.get("name")
-                found.append(
-                    Said(
-                        message["role"],
-                        text[:MAX_RECORDED_CHARS],
-                        name if isinstance(name, str) else "",
-                        history,
-                    )
-                )
-        return _without_machine_turns(found)
+        """The conversation up to the person's last message, without machines' turns."""
+        found, history, is_machine = [], "", False
+        for place, entry in enumerate(self.entries[: self.last_user + 1]):
+            text = without_reasoning(entry.text) if entry.role == ASSISTANT else ""
+            if place in self.turns:
+                is_machine = not (text := self.turns[place])
+            if text.strip() and not is_machine:
+                history = digest(history, entry.role, text)
+                found.append(Said(entry.role, text[:MAX_RECORDED_CHARS], entry.name, history))
+        return found
 
     def whole_reply(self, answer: str) -> str:
         """With what the agent said earlier in this turn: between tool calls, or to be continued."""
-        is_continued = self.messages[-1]["role"] == "assistant" and self.texts[-1].strip()
-        if is_continued and not self.messages[-1].get("tool_calls"):
-            return "\n\n".join([*self._reply_so_far[:-1], self.texts[-1] + answer]).strip()
-        return "\n\n".join([*self._reply_so_far, answer.strip()])
-
-    @property
-    def _reply_so_far(self) -> list[str]:
-        after = zip(
-            self.messages[self.last_user + 1 :], self.texts[self.last_user + 1 :], strict=True
-        )
-        return [text.strip() for m, text in after if m["role"] == "assistant" and text.strip()]
+        reply, is_continued = "", False
+        for entry in self.entries[self.last_user + 1 :]:
+            if entry.role == ASSISTANT and entry.text.strip():
+                reply += entry.text if is_continued else f"\n\n{entry.text.lstrip()}"
+            if entry.role in {ASSISTANT, TOOL}:
+                is_continued = entry.role == ASSISTANT and not entry.calls_a_tool
+        return (reply + answer if is_continued else f"{reply.rstrip()}\n\n{answer.strip()}").strip()
 
     @property
     def continues_a_turn(self) -> bool:
-        return any(m["role"] not in INSTRUCTING for m in self.messages[self.last_user + 1 :])
+        return any(one.role in {ASSISTANT, TOOL} for one in self.entries[self.last_user + 1 :])
 
     @property
     def is_machinery(self) -> bool:
         """A side call, a heartbeat or a sub-task. It passes through and teaches nothing."""
-        if self.last_user < 0 or self.is_marked("x-soulsite-subtask"):
-            return True
-        if self.header("x-soulsite-subtask").lower() in {"0", "false"}:
-            return False
-        is_instructed = self.messages[0]["role"] in INSTRUCTING
-        ends = {self.texts[0] * is_instructed, self.texts[self.last_user], self.texts[-1]}
-        return (
-            any(_SIDE_CALL.match(text.lstrip()) for text in ends)
-            or machinery.is_machine_turn(self.said[-1].text)
-            or bool(_SUB_AGENT.search(self.instructions))
-        )
+        if self._is_conversation is not None:
+            return not self._is_conversation
+        return bool(self.client.side_call(self.sent)) or self.turns.get(self.last_user) == ""
 
     def with_additions(self, stable: str, recalled: str) -> bytes:
         """The body to send on. All else in it stays as it came."""
-        if not (stable or recalled):
-            return self.raw
-        messages = list(self.messages)
+        body = self.body
         if recalled:
-            messages[self.last_user] = _headed(messages[self.last_user], f"{recalled}\n\n")
-        if stable and messages[0]["role"] in INSTRUCTING:
-            heading = "\n\n# Task\n\n" if self.texts[0].strip() else ""
-            messages[0] = _headed(messages[0], stable + heading)
-        elif stable:
-            messages.insert(0, {"role": "system", "content": stable})
-        return json.dumps({**self.body, "messages": messages}).encode()
-
-
-def _without_machine_turns(said: list[Said]) -> list[Said]:
-    """Earlier heartbeats and their replies were never stored, so they are no guide to the chat."""
-    kept, is_machine = [], False
-    for one in said[:-1]:
-        is_machine = machinery.is_machine_turn(one.text) if one.role == "user" else is_machine
-        kept += [] if is_machine else [one]
-    return [*kept, *said[-1:]]
-
-
-def _headed(message: dict[str, Any], text: str) -> dict[str, Any]:
-    content = message.get("content")
-    if isinstance(content, list):
-        return {**message, "content": [{"type": "text", "text": text}, *content]}
-    return {**message, "content": text + (content or "")}
+            place = self.entries[self.last_user].place
+            body = self.protocol.with_memory(body, place, f"{recalled}\n\n")
+        if stable:
+            body = self.protocol.with_soul(body, stable)
+        return self.raw if body is self.body else json.dumps(body).encode()

@@ -5,15 +5,17 @@ import logging
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 
 from django.db import DatabaseError
 
 from brain import inject, prompt
 from brain.prompt import Part
 from memory.models import Receipt
+from soulsite.connect import hooks, modes, side_calls
 from soulsite.connect.callers import Caller
 from soulsite.connect.models import Contact
-from soulsite.connect.proxy import modes, recording
+from soulsite.connect.proxy import recording
 from soulsite.connect.proxy.recording import Place
 from soulsite.connect.proxy.request import ChatRequest
 from soulsite.connect.threads import Threads, in_thread
@@ -51,7 +53,7 @@ class ProxiedTurn:
             # Not guarded: a name that is too long is the caller's fault.
             self.caller.person(self.request.person)
             await in_thread(self._guarded, "Reading the soul", self._prepare)
-        if self.place and self.mode != ProxyMode.RECORD:
+        if self.place and self.request.said and self.mode != ProxyMode.RECORD:
             try:
                 recall = _recalling(self._recall, self.place)
                 self.receipt = await asyncio.wait_for(recall, RECALL_SECONDS)
@@ -84,10 +86,16 @@ class ProxiedTurn:
         await in_thread(self._record_reply, answer)
 
     def _prepare(self) -> None:
-        self.mode = modes.of_caller(self.caller)
-        self.place = recording.locate(self.caller, self.request)
+        caller, request = self.caller, self.request
+        text = request.said[-1].text if request.said else ""
+        if side_calls.is_marked(caller.agent, text, request.task):
+            return
+        place = recording.locate(caller, request)
+        if place and request.client.name in hooks.CLIENTS and recording.is_hooked(place, text):
+            return
+        self.mode, self.place = modes.of_caller(caller), place
         if self.mode == ProxyMode.FULL:
-            self.stable = modes.stable_parts(self.caller.agent, self.request.instructions)
+            self.stable = modes.stable_parts(caller.agent, request.instructions)
 
     def _turn(self, place: Place) -> inject.Turn:
         request = self.request
@@ -98,13 +106,13 @@ class ProxiedTurn:
             is_group=request.is_marked("x-soulsite-group"),
             held="\n".join(request.texts)[-MAX_HELD_CHARS:],
             key=place.source_id,
+            project=place.project,
         )
 
     def _shown(self) -> list[Part]:
         """The system message as the model gets it."""
-        first, text = self.request.messages[0], self.request.texts[0]
-        has_task = self.stable and first["role"] in ("system", "developer") and text.strip()
-        return [*self.stable, *([prompt.task_part(text)] if has_task else [])]
+        has_task = self.stable and self.request.task.strip()
+        return [*self.stable, *([prompt.task_part(self.request.task)] if has_task else [])]
 
     def _recall(self, place: Place) -> Receipt:
         agent, turn = self.caller.agent, self._turn(place)
@@ -113,7 +121,7 @@ class ProxiedTurn:
 
     def _record_message(self) -> None:
         self.caller.note_contact(Contact.Channel.PROXY)
-        if self.place and not self.caller.read_only:
+        if self.place and self.request.said and self.caller.records:
             recording.record_message(self.place, self.request)
             if self.receipt is None and not self.request.continues_a_turn:
                 self.receipt = inject.receipt_of(
@@ -123,15 +131,11 @@ class ProxiedTurn:
                 inject.keep(self.receipt)
 
     def _record_reply(self, answer: Answer | None) -> None:
-        if (
-            (place := self.place)
-            and answer
-            and answer.is_whole
-            and answer.text
-            and not self.caller.read_only
-        ):
-            text = self.request.whole_reply(without_reasoning(answer.content))
-            self._guarded("Recording a reply", lambda: recording.record_reply(place, text))
+        if self.place and answer and answer.is_whole and self.caller.records:
+            text = answer.text and self.request.whole_reply(without_reasoning(answer.content))
+            self._guarded(
+                "Recording a reply", partial(recording.record_reply, self.place, text, answer.id)
+            )
         with suppress(DatabaseError):
             if answer:
                 added = [self.receipt.prompt] if self.receipt else []

@@ -12,9 +12,10 @@ from memory import learnings
 from memory.beliefs import changes
 from memory.ingest import facts
 from memory.ingest.conversations import Conversation, Turn
-from memory.ingest.intake import Intake, get_chat, get_person
+from memory.ingest.intake import get_chat, get_person
 from memory.models import Chat, Memory, Message, Person, Receipt, Statement
 from memory.recall.search import search
+from soulsite.clients.open_webui import TEMPORARY_CHATS
 from soulsite.connect.callers import Caller, not_found
 from soulsite.connect.fields import Name, Path, Text
 from soulsite.connect.tools.tool import Tool, by_name
@@ -26,7 +27,8 @@ Group = Annotated[
 
 
 def prompt_for(caller: Caller, turn: inject.Turn) -> Receipt:
-    return (inject.preview if caller.read_only else inject.static_inject)(caller.agent, turn)
+    is_kept = caller.records and not turn.chat.startswith(TEMPORARY_CHATS)
+    return (inject.static_inject if is_kept else inject.preview)(caller.agent, turn)
 
 
 def static_inject(
@@ -123,9 +125,7 @@ def record_turn(
     key, now = turn_id or uuid4().hex, timezone.now()
     said = (("user", user, key), ("assistant", assistant, f"{key}-reply"))
     turns = [Turn(role, text, source_id, "", now) for role, text, source_id in said if text.strip()]
-    intake = Intake(get_person(caller.agent, caller.person(person)), is_live=True)
-    intake.add(Conversation(chat, turns, is_group=group))
-    return {"messages": intake.tally.messages}
+    return {"messages": caller.record(person, Conversation(chat, turns, is_group=group)).messages}
 
 
 def find_memory(caller: Caller, memory_id: int) -> Memory:

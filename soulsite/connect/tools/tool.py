@@ -49,7 +49,7 @@ class Tool:
     def __call__(self, caller: Caller, arguments: Mapping[str, Any]) -> str:
         """The result as the model reads it. A Refusal says what was wrong."""
         if self.writes:
-            caller.must_write()
+            caller.must_store()
         if self.concerns_everyone:
             caller.must_cover_everyone()
         try:

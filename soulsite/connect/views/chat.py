@@ -7,10 +7,10 @@ from django.http import HttpResponse, StreamingHttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_POST
 
+from memory.ingest.conversations import reply_id
 from memory.models import Chat, Message, Person, Withheld
 from soulsite.connect.chat import exchanges, replying
 from soulsite.connect.models import Exchange
-from soulsite.connect.proxy.recording import reply_id
 from soulsite.connect.workspace import mode
 from soulsite.core.errors import Refusal
 from soulsite.core.http import AgentRequest, account, event_stream, url_for, whole_number

@@ -9,7 +9,8 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_POST
 
-from soulsite.connect.proxy import modes
+from soulsite.connect import hooks, modes
+from soulsite.connect.installing.setups import PLUGINS, SETUPS
 from soulsite.connect.workspace import mode
 from soulsite.core.auth import accounts
 from soulsite.core.auth.tokens import create_token
@@ -18,25 +19,25 @@ from soulsite.core.http import AgentRequest, account, announce, go_back, go_to, 
 from soulsite.llm.endpoint import chat_endpoint
 from soulsite.transfer import agent_folders
 
+# In the order of the tabs. Those that have a hook or a plugin come first.
 CLIENTS = {
-    "openai": "OpenAI SDK",
-    "curl": "curl",
+    "claude-code": "Claude Code",
+    "codex": "Codex",
     "openclaw": "OpenClaw",
     "hermes": "Hermes",
     "open-webui": "Open WebUI",
     "sillytavern": "SillyTavern",
-    "claude-code": "Claude Code",
-    "cursor": "Cursor",
-    "mcp": "Other MCP",
+    "openai": "SDKs",
+    "curl": "curl",
+    "mcp": "MCP",
 }
-BY_MCP = {"claude-code", "cursor", "mcp"}
 # These send a persona of their own with every request.
 OWN_PERSONA = {"sillytavern"}
 
 
 def connect(request: AgentRequest) -> HttpResponse:
     agent = request.agent
-    contacts = {"contacts": agent.contacts.order_by("-at")}
+    contacts = {"contacts": agent.contacts.order_by("client", "channel")}
     if request.htmx.target == "last-seen":
         return render(request, "connect/_last_seen.html", contacts)
     client = request.GET.get("client", "")
@@ -51,7 +52,13 @@ def connect(request: AgentRequest) -> HttpResponse:
         "client": client,
         "client_name": CLIENTS[client],
         "snippet": f"connect/clients/{client}.html",
-        "by_mcp": client in BY_MCP,
+        "has_command": client in SETUPS,
+        "needs_model": client not in {*hooks.CLIENTS, "mcp"},
+        "site": site,
+        "filter": _filter(f"{site}/api/v1/agents/{agent}", secret)
+        if client == "open-webui"
+        else "",
+        "side_calls": agent.side_calls.order_by("pk"),
         "secret": secret,
         "token": secret or "YOUR_TOKEN",
         "endpoint": endpoint,
@@ -62,6 +69,12 @@ def connect(request: AgentRequest) -> HttpResponse:
         "program": shutil.which("soulsite", path=sysconfig.get_path("scripts")) or "soulsite",
     }
     return render(request, "connect/connect.html", context)
+
+
+def _filter(url: str, secret: str) -> str:
+    link, own = ((PLUGINS / name).read_text("utf-8") for name in ("link.py", "open_webui.py"))
+    own = own.partition("\n")[2].replace("from .link import Link\n", "")
+    return link + own.replace("AGENT_URL", url).replace("YOUR_TOKEN", secret or "YOUR_TOKEN")
 
 
 def settings_page(request: AgentRequest) -> HttpResponse:
@@ -92,5 +105,6 @@ def set_evolution_mode(request: AgentRequest) -> HttpResponse:
 
 @require_POST
 def clear_faults(request: AgentRequest) -> HttpResponse:
+    request.agent.contacts.filter(at=None, caller="").delete()
     request.agent.contacts.update(fault="", fault_at=None)
     return go_back(request)

@@ -19,6 +19,7 @@ from filelock import FileLock, Timeout
 from soulsite.core.errors import Refusal
 
 MIGRATION_LOCK_ID = 0x50554C
+ADDRESS_FILE = "server.address"
 
 # Sent once the database is up to date, under the lock that migrations run under.
 opened = Signal()
@@ -121,6 +122,12 @@ def snapshot() -> Iterator[None]:
         with transaction.atomic(), connection.cursor() as cursor:
             cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY")
             yield
+
+
+def server_address() -> str:
+    """That of the server which runs on this data folder, if one does."""
+    file = settings.DATA_DIR / ADDRESS_FILE
+    return file.read_text() if file.exists() else ""
 
 
 def server_lock() -> FileLock:

@@ -25,6 +25,16 @@ _GRAMMAR = (
 _PASSPHRASE = rf"(?i:(?!(?:{_GRAMMAR})\b)[a-z]{{2,20}}[ -]?\b){{4,12}}(?=[.,;!]|\n|$)"
 # Long, with letters and digits, unlike "24-hour" in "the secret is 24-hour proofing".
 _RANDOM = rf"(?={_CHAR}{{0,200}}\d)(?={_CHAR}{{0,200}}[A-Za-z]){_CHAR}{{12,500}}?{_END}"
+# Other languages get no grammar: near their word for it, whatever mixes letters and digits.
+_ELSEWHERE = (
+    "passwort kennwort passe contraseña clave senha wachtwoord lösenord passord adgangskode "
+    "salasana hasło heslo jelszó parola şifre пароль סיסמ パスワード 密码 密碼 비밀번호"
+)
+_NEAR = rf"(?i)(?:(?<=mot de )passe|{'|'.join(_ELSEWHERE.replace(' passe ', ' ').split())})"
+_MIXED = (
+    r"(?<![!-&(-9;<>-~])(?P<secret>(?=[!-~]*\d)(?=[!-~]*[a-z])[a-z\d][!-~]{5,100}?)"
+    r"(?=[.,;)\"']?(?![!-~]))"
+)
 
 # Each pattern marks the part to hide as the group `secret`, and comes with the words of which the
 # text must hold one, because looking for a word is far quicker than trying the pattern.
@@ -65,6 +75,8 @@ _RULES = [
             rf"(?i)(?:(?:{_PASSWORD}|{_KEY}){_ASSIGNED}|{_PASSWORD}{_SAID})"
             r"(?P<quote>[\"'`])(?P<secret>[^\"'`\n]{4,200})(?P=quote)",
         ),
+        *((_ELSEWHERE, rf"{_NEAR}[^.!?。\n]{{0,40}}{eager}{_MIXED}") for eager in ("", "?")),
+        ("•", r"(?P<secret>•{4,})"),  # What `blank_out` has left.
         # An assignment that fills its line, or is in capitals, hides even a plain word.
         ("passw", rf"(?im)pass(?:word|wd)(?:=|{_ASSIGNED}(?=\w+$))(?P<secret>[^\s\"'`&;*]{{4,}})"),
         (
@@ -111,4 +123,4 @@ def _secret_spans(text: str) -> list[tuple[int, int]]:
             # No match begins far ahead of its cue, unless lower case has moved the text along.
             start = max(min(places) - _MAX_LEAD, 0) if len(lowered) == len(text) else 0
             spans += (found.span("secret") for found in pattern.finditer(text, start))
-    return sorted(spans)
+    return sorted(span for span in spans if not text.startswith(MASK, span[0]))

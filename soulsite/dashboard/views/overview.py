@@ -1,6 +1,6 @@
 """An agent's first page, and the search across all of it."""
 
-from django.db.models import Sum
+from django.db.models import F, Sum
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
@@ -27,7 +27,10 @@ def home(request: HttpRequest) -> HttpResponse:
 
 def overview_page(request: AgentRequest) -> HttpResponse:
     agent, status = request.agent, agent_status(request.agent)
-    contacts, changes = list(agent.contacts.order_by("-at")), overview.recent_changes(agent)
+    contacts, changes = (
+        list(agent.contacts.order_by(F("at").desc(nulls_last=True))),
+        overview.recent_changes(agent),
+    )
     has_content = status["messages"] or agent.attached_home or agent.memories.exists()
     if not (has_content or contacts or inbox.count(agent) or status["soul_source"] == "workspace"):
         return render(request, "dashboard/beginning.html")

@@ -6,6 +6,7 @@ from django.shortcuts import render
 from django_htmx.http import trigger_client_event
 
 from brain.review import outside_edits
+from memory import stored_secrets
 from memory.beliefs import decisions
 from memory.derive import curator
 from soulsite.core.http import AgentRequest
@@ -22,6 +23,7 @@ def review(request: AgentRequest) -> HttpResponse:
         "decisions": waiting.select_related("memory", "statement", "message", "successor").order_by(
             "-pk"
         )[:30],
+        "stored_secrets": stored_secrets.waiting(agent),
         "decision_count": waiting.count(),
         "put_back": outside_edits.put_back_lately(agent),
         "proposals": inbox.pending_proposals(agent),

@@ -52,6 +52,7 @@ class Chat(Row):
     title: Label
     overruled: bool
     is_group: bool
+    project: Annotated[Text, Field(max_length=500)] = ""
 
 
 class Message(Row):
@@ -127,6 +128,7 @@ class Memory(Content):
     valid_from: Time | None = None
     valid_until: Time | None = None
     came_with_id: int | None = None
+    is_general: bool = False
 
 
 class Link(Row):

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from memory.ingest.conversations import Turn
+from soulsite.clients.claude_code import ClaudeCode
+from soulsite.clients.projects import project_of
 from soulsite.transfer.parsing.file import File
 from soulsite.transfer.parsing.json_records import Record, identifier, is_true, lowered, word
 from soulsite.transfer.parsing.parsed import Found, Talk
@@ -14,11 +16,6 @@ NAME = "claude-code"
 TITLE = "Claude Code session"
 
 _NOT_SPEECH = ("ismeta", "iscompactsummary", "isapierrormessage", "issidechain")
-_MACHINERY = re.compile(
-    r"<(command-\w+|local-command-\w+|system-reminder|bash-\w+|ide_\w+|task-notification)>"
-    r".*?(?:</\1>|\Z)|^\[Request interrupted by user[^\]\n]*\]",
-    re.DOTALL,
-)
 _ID = re.compile(r"[\w-]+")
 
 
@@ -34,12 +31,13 @@ def read(file: File) -> Iterator[Found]:
         session.turns,
         session.title,
         has_id=bool(session.id),
+        project=project_of(session.folder),
     )
 
 
 class _Session:
     def __init__(self, file: File) -> None:
-        self.file, self.id, self.title = file, "", ""
+        self.file, self.id, self.title, self.folder = file, "", "", ""
         self.turns: list[Turn] = []
         self._seen: set[str] = set()
         self._reply = ""
@@ -52,10 +50,11 @@ class _Session:
         if role not in {"user", "assistant"} or any(is_true(line.get(k)) for k in _NOT_SPEECH):
             return ()
         text, key = speech(message.get("content")), _usable(line.get("uuid"))
-        text = _MACHINERY.sub("", text).strip() if role == "user" else text
+        text = ClaudeCode().own_words(text) if role == "user" else text
         if not text or key in self._seen:
             return ()
         self.id = self.id or _usable(line.get("sessionid"))
+        self.folder = self.folder or identifier(line.get("cwd"))
         reply = _usable(message.get("id")) if role == "assistant" else ""
         if reply and reply == self._reply:  # One reply can span several lines.
             self.turns[-1] = replace(self.turns[-1], text=f"{self.turns[-1].text}\n\n{text}")

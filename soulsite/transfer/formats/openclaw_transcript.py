@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from memory.ingest.conversations import Turn
-from memory.text.machinery import without_envelope
+from soulsite.clients.openclaw import OpenClaw
 from soulsite.transfer.parsing.file import File
 from soulsite.transfer.parsing.json_records import Record, identifier, lowered, word
 from soulsite.transfer.parsing.parsed import Found, Talk
@@ -52,7 +52,7 @@ class _Session:
         message = lowered(line.get("message"))
         if (kind == "message" or "role" in message) and (role := role_of(message.get("role"))):
             text = speech(message.get("content"))
-            if text := without_envelope(text).strip() if role == "user" else text:
+            if text := OpenClaw().own_words(text) if role == "user" else text:
                 when = line.get("timestamp") or message.get("timestamp")
                 self.turns.append(
                     Turn(role, text, key, "", time_after(self.file, when, self.turns))

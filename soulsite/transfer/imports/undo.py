@@ -27,6 +27,7 @@ from memory.models import (
     Statement,
 )
 from soulsite.core.errors import Refusal
+from soulsite.core.text.masking import blank_out
 from soulsite.jobs import control
 from soulsite.jobs.kinds import Commit, OnePiece, register
 from soulsite.jobs.leases import Lease, Result
@@ -172,7 +173,10 @@ def _drop_messages(imported: Job, by: Actor) -> bool:
     # What was taken back must not return with the next import.
     since = Decision.objects.taking_back().filter(message__in=ids, at__gt=imported.created_at)
     withheld = messages.filter(pk__in=since.values("message")).values_list("source_id", "text")
-    markers.leave(person.agent_id, (markers.of_message(person.name, *one) for one in withheld))
+    markers.leave(
+        person.agent_id,
+        (markers.of_message(person.name, key, blank_out(text)) for key, text in withheld),
+    )
     destroying.destroy(person, by, Memory.objects.none(), messages, Statement.objects.none())
     return True
 

@@ -15,6 +15,7 @@ from memory.ingest import gate
 from memory.ingest.intake import get_person
 from soulsite.core.errors import Refusal
 from soulsite.core.models import StoredOption
+from soulsite.core.text.masking import blank_out
 from soulsite.transfer.exports import rows
 from soulsite.transfer.exports.references import Ids, portable_options
 from soulsite.transfer.parsing.parsed import Exported
@@ -85,7 +86,7 @@ class Unpacker:
         chat_id = self.ids.need("chats", row.chat_id)
         versions = stored.Message.objects.filter(chat=chat_id, source_id=row.source_id)
         known = dict(versions.values_list("version", "pk"))
-        sign = markers.of_message(self._owners[chat_id], row.source_id, row.text)
+        sign = markers.of_message(self._owners[chat_id], row.source_id, blank_out(row.text))
         if row.version in known:
             self.ids["messages"][row.id] = known[row.version]
             self._had.add(known[row.version])
@@ -103,7 +104,11 @@ class Unpacker:
         if row.version > 1 and row.is_current:
             versions.update(is_current=False, change=change)
         self.ids["messages"][row.id] = self.agent.messages.create(
-            **row.columns("chat_id"), chat_id=chat_id, change=change, job=self.ledger.job
+            **row.columns("chat_id", "text"),
+            text=blank_out(row.text),
+            chat_id=chat_id,
+            change=change,
+            job=self.ledger.job,
         ).pk
         self.ledger.counts["messages"] += 1
 

@@ -9,13 +9,14 @@ from django.db.models import Q
 from memory.ingest.conversations import Turn
 from memory.markers import MIN_TELLING_CHARS
 from memory.models import Message, Person
+from soulsite.core.text.masking import mask
 
 # A file's times may be in another zone. Short words, such as "yes", have to agree more closely.
 SAME_DAY, SAME_MOMENT = timedelta(hours=26), timedelta(minutes=2)
 
 
 def _sign(role: str, text: str) -> int:
-    return hash((role, " ".join(text.split())))
+    return hash((role, " ".join(mask(text).split())))
 
 
 class Recorded:

@@ -1,4 +1,4 @@
-"""What the proxy adds to a request: the soul and memory, memory only, or nothing."""
+"""What the proxy or a hook adds to a request: the soul and memory, memory only, or nothing."""
 
 from functools import lru_cache
 
@@ -49,6 +49,10 @@ def of_caller(caller: Caller) -> ProxyMode:
         if caller.token and caller.token.mode
         else of_agent(caller.agent)
     )
+
+
+def is_chosen(caller: Caller) -> bool:
+    return bool(caller.token and caller.token.mode) or PROXY_MODE.get(caller.agent) != AUTO
 
 
 def stable_parts(agent: Agent, instructions: str) -> list[Part]:

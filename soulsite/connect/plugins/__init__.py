@@ -1,0 +1,1 @@
+"""What runs inside other programs. It is copied there, and imports nothing of Soulsite."""
