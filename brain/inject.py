@@ -52,6 +52,7 @@ def earlier_receipt(agent: Agent, turn: Turn) -> Receipt | None:
     recent = agent.receipts.filter(created_at__gt=timezone.now() - timedelta(days=1))
     return (
         recent.filter(person=turn.person, chat=turn.chat, turn=turn.key)
+        .select_related("system")
         .order_by("-created_at")
         .first()
     )

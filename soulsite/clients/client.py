@@ -23,9 +23,10 @@ class Sent:
         return self.user[-1] if self.user else ()
 
     def find(self, pattern: str) -> str:
-        """The first group of the last match, in the system text or the first or last message."""
-        texts = (*self.system, *(part for one in (*self.user[:1], self.latest) for part in one))
-        return next(iter(re.findall(pattern, "\n".join(texts))[-1:]), "").strip()
+        """The group of the first match, in the system text or the first few messages."""
+        texts = (*self.system, *(part for parts in self.user[:3] for part in parts))
+        found = re.search(pattern, "\n".join(texts))
+        return found[1].strip() if found else ""
 
 
 class Client:

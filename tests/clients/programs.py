@@ -5,6 +5,7 @@ import subprocess
 from uuid import uuid4
 
 from tests.clients.install import search_path
+from tests.support.site import wait_for
 
 
 class Program:
@@ -72,6 +73,25 @@ base_url = "{url}"
 env_key = "MADE_UP_KEY"
 wire_api = "responses"
 """)
+
+    def after_connecting(self):
+        """Trusts the hooks on Codex's own screen, as a person would."""
+
+        def tmux(*arguments):
+            return self.run("tmux", "-S", self.home / "tmux", *arguments)
+
+        def wait_until(words):
+            wait_for(lambda: words in tmux("capture-pane", "-p"))
+
+        tmux("new", "-d", "-x", "110", "-y", "40", "codex --no-daemon")
+        try:
+            wait_until("Trust all and continue")
+            tmux("send-keys", "Down")
+            wait_until("› 2. Trust all")
+            tmux("send-keys", "Enter")
+            wait_for(lambda: "trusted_hash" in (self.own / "config.toml").read_text())
+        finally:
+            tmux("kill-server")
 
     def say(self, text, *, goes_on=False):
         resume = ["resume", "--last"] * goes_on

@@ -1,3 +1,4 @@
+import shutil
 from contextlib import closing
 from itertools import count
 
@@ -66,3 +67,8 @@ def connected(shared_site):
     agent = Connected(shared_site)
     yield agent
     agent.http.close()
+
+
+@pytest.fixture
+def node():
+    return shutil.which("node") or pytest.skip("Node is not installed.")

@@ -1,6 +1,5 @@
 """Where each client keeps its settings, and what Soulsite adds to them."""
 
-import io
 import json
 import os
 import shlex
@@ -10,9 +9,7 @@ from abc import ABC, abstractmethod
 from pathlib import Path
 from typing import Any, ClassVar
 
-from ruamel.yaml import YAML
-from ruamel.yaml.error import YAMLError
-from ruamel.yaml.util import load_yaml_guess_indent
+import yaml
 
 from soulsite.clients import CLIENTS, projects
 from soulsite.connect import plugins
@@ -89,8 +86,9 @@ class Hooks(Setup):
             "Stop": {"hooks": [self._hook()]},
         }
         for event, group in ours.items():
+            others = self._others(text, event)
             if group not in (value_at(text, ["hooks", event]) or ()):
-                text = with_value(text, ["hooks", event], [*self._others(text, event), group])
+                text = with_value(text, ["hooks", event], [*others, group])
         return text
 
     def disconnected(self, text: str, original: str) -> str:
@@ -218,19 +216,30 @@ class Hermes(Setup):
 
 def _with_provider(text: str, name: str) -> tuple[str, str]:
     """Hermes's settings with that memory provider, and the one that they had."""
-    yaml, written = YAML(), io.StringIO()
-    yaml.preserve_quotes, yaml.width = True, 10_000
     try:
-        settings, indent, offset = load_yaml_guess_indent(text, yaml=yaml)
-        if not settings or "memory" not in settings:
-            return f"{text.rstrip()}\nmemory:\n  provider: {name}\n".lstrip() if name else text, ""
-        memory = settings["memory"] = settings["memory"] or {}
-        earlier, memory["provider"] = memory.get("provider") or "", name
-    except (YAMLError, TypeError, AttributeError) as error:
-        raise ValueError(" ".join(str(getattr(error, "problem", error)).split())) from None
-    yaml.indent(mapping=2, sequence=indent or 2, offset=offset or 0)
-    yaml.dump(settings, written)
-    return text if earlier == name else written.getvalue(), earlier
+        root = yaml.compose(text, yaml.SafeLoader)
+        memory = (
+            next((node for key, node in root.value if key.value == "memory"), None)
+            if root
+            else None
+        )
+        known = {key.value: node for key, node in memory.value} if memory else {}
+    except (yaml.YAMLError, TypeError, ValueError) as error:
+        raise ValueError(getattr(error, "problem", "it is not a mapping")) from None
+    value = name or "''"
+    if memory is None:
+        return f"{text.rstrip()}\nmemory:\n  provider: {value}\n".lstrip(), ""
+    start = end = memory.start_mark.index
+    if provider := known.get("provider"):
+        start, end = provider.start_mark.index, provider.end_mark.index
+        new = " " * (start == end) + value
+    elif not known:
+        end, new = memory.end_mark.index, f" {{provider: {value}}}"
+    elif memory.flow_style:
+        start, end, new = start + 1, end + 1, f"provider: {value}, "
+    else:
+        new = f"provider: {value}\n{' ' * memory.start_mark.column}"
+    return text[:start] + new + text[end:], provider.value if provider else ""
 
 
 SETUPS: dict[str, type[Setup]] = {one.name: one for one in (ClaudeCode, Codex, OpenClaw, Hermes)}
