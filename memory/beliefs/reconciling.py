@@ -15,6 +15,7 @@ from memory.beliefs.state import Actor
 from memory.models import Decision, Statement
 from memory.recall import cache, embedding, neighbours
 from memory.recall.entries import CHAT_HISTORY, TIERS, Mark
+from memory.text.words import NAME_OR_NUMBER, words
 from soulsite.core.models import Agent
 from soulsite.core.options import Snapshot
 from soulsite.core.text.formatting import count, shorten
@@ -228,13 +229,20 @@ def _decide(old: Statement, new: Statement, verdict: str, by: Actor) -> None:
     if target.decisions.filter(successor=successor.memory_id).exists():
         return  # It stands already, or the owner has undone it.
     is_owners = decisions.is_owners_word(target)
-    if verdict == SAME and (is_owners or _would_lose_its_marks(new, old)):
+    if verdict == SAME and (
+        is_owners or _would_lose_its_marks(new, old) or _adds_a_detail(new, old)
+    ):
         return
     action = Action.MERGE if verdict == SAME else Action.CONFLICT if is_owners else Action.REPLACE
     decision = decisions.record(
         action, target, by, successor=successor.memory, since=new.valid_from, needs_review=is_owners
     )
     decisions.apply([decision], by)
+
+
+def _adds_a_detail(new: Statement, old: Statement) -> bool:
+    """A weak model takes much for the same, and a merge would hide the new name or number."""
+    return not set(words(" ".join(NAME_OR_NUMBER.findall(new.text)))) <= set(words(old.text))
 
 
 def _would_lose_its_marks(repeat: Statement, first: Statement) -> bool:
