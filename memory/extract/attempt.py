@@ -16,14 +16,11 @@ from memory.lines import LineReader
 from memory.text.transcript import Line
 from soulsite.core.models import Agent
 from soulsite.jobs.kinds import wait_or_pause
-from soulsite.llm.client import ModelClient
+from soulsite.llm.client import PROMPT_CUT, ModelClient
 from soulsite.llm.endpoint import INPUT_BUDGET, Endpoint
 from soulsite.llm.errors import Fault, ModelError
 
-WINDOW_WARNING = (
-    "The model server read far fewer tokens than it was sent, so it may be cutting long cells. "
-    "Raise its context length, or lower SOUL_LLM_INPUT_CHARS."
-)
+MIN_PIECE_CHARS = 500
 
 
 class Outcome(StrEnum):
@@ -58,17 +55,35 @@ def distiller(agent: Agent, endpoint: Endpoint | None) -> Iterator[Distiller]:
     speakers = LineReader.for_agent(agent).speakers
     seconds, budget = options.REDISTIL_TIMEOUT.get(), INPUT_BUDGET.get(agent)
 
+    warning = ""
+
+    async def distil(lines: Sequence[Line]) -> by_model.Distillation:
+        """In ever smaller pieces, until the server reads them whole. That size is kept."""
+        nonlocal budget, warning
+        size = budget
+        while True:
+            try:
+                answer = await by_model.distil(client, lines, speakers, size)
+            except ModelError as error:
+                if error.fault is not Fault.PROMPT_CUT:
+                    raise
+                size, warning = min(size, sum(len(line.text) for line in lines)) // 2, PROMPT_CUT
+                if size < MIN_PIECE_CHARS:
+                    raise
+            else:
+                budget = size
+                return answer
+
     def attempt(lines: Sequence[Line], abandon: Event) -> Attempt:
-        call = by_model.distil(client, lines, speakers, budget)
         try:
-            answer = client.run(call, seconds, abandon)
+            answer = client.run(distil(lines), seconds, abandon)
             result = _from_answer(answer)
             # A weak model overlooks plain instructions that the rules can see.
             result.lessons = answer.lessons or lessons.by_rules(lines)
         except ModelError as error:
             result = _from_error(error)
         result.tokens = client.usage.tokens
-        result.warning = WINDOW_WARNING if client.usage.prompt_seems_cut else ""
+        result.warning = warning
         return result
 
     with ModelClient(endpoint) as client:

@@ -19,10 +19,10 @@ from soulsite.core.options import Snapshot
 from soulsite.core.text.formatting import count, file_size
 from soulsite.core.text.masking import mask
 from soulsite.jobs import control
-from soulsite.jobs.kinds import Commit, JobKind, SetUpAgain, Work, register
+from soulsite.jobs.kinds import Commit, JobKind, SetUpAgain, Wait, Work, register
 from soulsite.jobs.leases import Lease, Result
 from soulsite.jobs.models import Job
-from soulsite.llm.embeddings import Embedder, active_embedder, key_of, unit
+from soulsite.llm.embeddings import Busy, Embedder, active_embedder, key_of, unit
 
 BATCH = 100
 # Then another agent gets a turn, and so does what has been said meanwhile.
@@ -197,7 +197,10 @@ def _vectors(embedder: Embedder, rows: Sequence[Memory | Message], lease: Lease)
         starts.append(len(pieces))
         pieces += [text[at : at + PIECE_CHARS] for at in range(0, len(text), PIECE_CHARS)]
     weights = np.array([len(piece) for piece in pieces], np.float32)[:, None]
-    embedded = embedder.embed(pieces, REQUEST_SECONDS, lease.revoked) * weights
+    try:
+        embedded = embedder.embed(pieces, REQUEST_SECONDS, lease.revoked) * weights
+    except Busy as busy:
+        raise Wait(str(busy), busy.seconds) from None
     return [
         vector.astype(np.float16).tobytes() for vector in unit(np.add.reduceat(embedded, starts))
     ]

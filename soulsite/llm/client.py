@@ -12,7 +12,7 @@ import httpx2
 from django.db import connection
 
 from soulsite.llm import metering, replies, transport
-from soulsite.llm.dialect import Question, Turn, dialect_of, remember
+from soulsite.llm.dialect import Dialect, Question, Turn, dialect_of, remember
 from soulsite.llm.endpoint import Endpoint
 from soulsite.llm.errors import CallAbandoned, Fault, ModelError
 from soulsite.llm.failures import Failure, explain, find_failure, parse_body
@@ -22,6 +22,10 @@ from soulsite.llm.tokens import estimate_tokens
 T = TypeVar("T")
 
 RETRIES = 2
+PROMPT_CUT = (
+    "The model server cuts prompts that are over its window. "
+    "Raise its context length, or lower SOUL_LLM_INPUT_CHARS."
+)
 
 
 @dataclass
@@ -30,7 +34,6 @@ class Usage:
 
     calls: int = 0
     tokens: int = 0
-    prompt_seems_cut: bool = False
 
 
 class ModelClient:
@@ -75,7 +78,8 @@ class ModelClient:
             metering.note(usage.calls, usage.tokens, time.monotonic() - started)
 
     async def list_models(self) -> list[str]:
-        payload = await self._send(self._sdk.models.with_raw_response.list())
+        query = {"limit": 1000} if self.endpoint.is_anthropic else {}  # It lists 20 by default.
+        payload = await self._send(self._sdk.models.with_raw_response.list(extra_query=query))
         if isinstance(payload, Failure):
             raise explain(payload, self.endpoint)
         models = payload.get("data") if isinstance(payload, dict) else payload
@@ -112,7 +116,6 @@ class ModelClient:
                 raise ModelError(Fault.UNAVAILABLE, str(error)) from None
             if error.fault is not Fault.CUT_OFF or not question.may_grow:
                 raise
-        # Reasoning spends the same cap as the answer, so leave it plenty.
         roomier = replace(question, max_tokens=question.max_tokens * 4, may_grow=False)
         return await self.ask(roomier, schema)
 
@@ -144,25 +147,61 @@ class ModelClient:
     async def _ask_once(self, question: Question, schema: dict[str, Any] | None) -> str:
         dialect = dialect_of(self.endpoint)
         while True:
-            body = dialect.body(self.endpoint.model, question, schema)
-            self.usage.calls += 1
-            payload = await self._send(self._sdk.chat.completions.with_raw_response.create(**body))
-            if not isinstance(payload, Failure):
+            payload = await self._complete(dialect, question, schema)
+            if isinstance(payload, Failure):
+                if not (adapted := dialect.adapted_to(payload)):
+                    raise explain(payload, self.endpoint)
+            elif await self._overflowed(payload, dialect, question, schema):
+                raise ModelError(Fault.PROMPT_CUT, PROMPT_CUT)
+            elif not replies.ran_out_while_thinking(payload):
                 remember(self.endpoint, dialect)
-                self._count(question, payload)
                 return replies.answer_text(payload)
-            if not (adapted := dialect.adapted_to(payload)):
-                raise explain(payload, self.endpoint)
+            elif not (adapted := dialect.with_more_thinking()):
+                raise ModelError(Fault.EMPTY, "The model was cut off while it was still thinking.")
             dialect = adapted
 
-    def _count(self, question: Question, payload: Any) -> None:
+    async def _complete(
+        self, dialect: Dialect, question: Question, schema: dict[str, Any] | None
+    ) -> Any:
+        body = dialect.body(self.endpoint.model, question, schema)
+        self.usage.calls += 1
+        payload = await self._send(self._sdk.chat.completions.with_raw_response.create(**body))
+        if isinstance(payload, Failure):
+            return payload
         fields = payload if isinstance(payload, dict) else {}
         texts = [*(turn["content"] for turn in question.turns), str(fields.get("choices", ""))]
         self.usage.tokens += metering.tokens_of(fields.get("usage"), *texts)
-        read, _ = metering.reported(fields.get("usage"))
-        # Ollama drops what does not fit its window, and still answers 200.
-        sent = sum(estimate_tokens(turn["content"]) for turn in question.turns)
-        self.usage.prompt_seems_cut |= 0 < read < sent / 2
+        return fields
+
+    async def _overflowed(
+        self,
+        payload: dict[str, Any],
+        dialect: Dialect,
+        question: Question,
+        schema: dict[str, Any] | None,
+    ) -> bool:
+        """Ollama drops what does not fit its window, answers 200, and counts only what it kept."""
+        read, written = metering.reported(payload.get("usage"))
+        sent = " ".join(turn["content"] for turn in question.turns)
+        if 0 < read < len(sent.split()):  # A word is at least one token.
+            return True
+        if not read or payload.get("system_fingerprint") != "fp_ollama":
+            return False
+        cap = question.max_tokens + dialect.thinking_tokens
+        if replies.is_cut_off(payload) and 0 < written < cap:  # The window ended it, not the cap.
+            return True
+        # It keeps a whole window or half of one, give or take a few tokens.
+        if read > estimate_tokens(sent) * 0.85 and (read + 8) % 512 > 16:
+            return False
+        # An estimate proves nothing. But if a longer prompt counts no more, both were cut.
+        turns = list(question.turns)
+        first = next(place for place, turn in enumerate(turns) if turn["role"] != "system")
+        turns[first] = Turn(role=turns[first]["role"], content=turns[first]["content"] + " a" * 20)
+        longer = replace(question, turns=turns, max_tokens=1)
+        again = await self._complete(replace(dialect, thinking_tokens=0), longer, schema)
+        if isinstance(again, Failure):
+            raise explain(again, self.endpoint)
+        return metering.reported(again.get("usage"))[0] <= read
 
     async def _send(self, call: Awaitable[Any]) -> Any:
         """The reply's JSON, which few servers shape as the SDK's types say, or its Failure."""

@@ -8,6 +8,7 @@ from soulsite.llm.endpoint import Endpoint
 from soulsite.llm.failures import Failure
 
 _FORMATS = ("json_schema", "json_object", None)
+MAX_THINKING_TOKENS = 16_000
 
 
 class Turn(TypedDict):
@@ -29,9 +30,11 @@ class Dialect:
     cap_swapped: bool = False
     format_rung: int = 0
     takes_temperature: bool = True
+    thinking_tokens: int = 0  # Reasoning spends the same cap as the answer.
 
     def body(self, model: str, question: Question, schema: dict[str, Any] | None) -> dict[str, Any]:
-        body = {"model": model, "messages": question.turns, self.cap_field: question.max_tokens}
+        cap = question.max_tokens + self.thinking_tokens
+        body = {"model": model, "messages": question.turns, self.cap_field: cap}
         if self.takes_temperature:
             body["temperature"] = question.temperature
         if schema and (kind := _FORMATS[self.format_rung]):
@@ -39,6 +42,10 @@ class Dialect:
             extra = {"json_schema": named} if kind == "json_schema" else {}
             body["response_format"] = {"type": kind, **extra}
         return body
+
+    def with_more_thinking(self) -> "Dialect | None":
+        tokens = self.thinking_tokens * 4 or 4000
+        return replace(self, thinking_tokens=tokens) if tokens <= MAX_THINKING_TOKENS else None
 
     def adapted_to(self, failure: Failure) -> "Dialect | None":
         """A dialect without what the server objected to, if it objected to a field."""

@@ -17,14 +17,16 @@ from soulsite.core.errors import Refusal
 from soulsite.core.options import Option, Origin, Snapshot
 from soulsite.llm import local_embeddings
 from soulsite.llm.client import ModelClient
+from soulsite.llm.embedding_families import family_of
 from soulsite.llm.endpoint import BaseUrlField, Endpoint, key_for
-from soulsite.llm.errors import ModelError
+from soulsite.llm.errors import Fault, ModelError
 
 Vectors = NDArray[np.float32]
 
 OFF = "off"
 API_KEY = "SOUL_EMBEDDING_API_KEY"
 TEXTS_PER_REQUEST = 32
+MIN_PIECE_CHARS = 100
 
 EMBEDDING_MODEL = Option(
     key="SOUL_EMBEDDING_MODEL",
@@ -46,6 +48,14 @@ EMBEDDING_URL = Option(
 )
 
 
+class Busy(Refusal):
+    """The server has said when to try again."""
+
+    def __init__(self, message: str, seconds: float) -> None:
+        super().__init__(message)
+        self.seconds = seconds
+
+
 @dataclass(frozen=True)
 class Embedder:
     name: str
@@ -55,7 +65,11 @@ class Embedder:
     def key(self) -> str:
         """Stored with each vector, because those of two models must never be compared."""
         where = self.endpoint.base_url if self.endpoint else "fastembed" * self._is_known
-        return sha256(f"{where} {self.name}".encode()).hexdigest()[:12]
+        how = family_of(self.name).passage_prefix
+        if not where:  # The key must not change when a download arrives.
+            folder = None if self._is_on_hub else self.folder
+            how += local_embeddings.pooling_of(self.name, folder).replace("MEAN", "")
+        return sha256(f"{where} {self.name}{how}".encode()).hexdigest()[:12]
 
     @property
     def _is_known(self) -> bool:
@@ -99,24 +113,54 @@ class Embedder:
         are_queries: bool = False,
     ) -> Vectors:
         """Vectors of length 1. `seconds` limits each request to a server."""
+        family = family_of(self.name)
+        prefix = family.query_prefix if are_queries else family.passage_prefix
         if self.endpoint is None:
             model = local_embeddings.load(self.name, self.folder)
             embed = model.query_embed if are_queries else model.passage_embed
-            return unit(np.array([*embed(list(texts))], np.float32))
+            return unit(np.array([*embed([prefix + text for text in texts])], np.float32))
+
+        def ask(some: Sequence[str]) -> list[list[float]]:
+            return client.run(client.embed([prefix + text for text in some]), seconds, abandon)
+
         rows: list[list[float]] = []
         try:
             with ModelClient(self.endpoint) as client:
                 for start in range(0, len(texts), TEXTS_PER_REQUEST):
-                    call = client.embed(texts[start : start + TEXTS_PER_REQUEST])
-                    rows += client.run(call, seconds, abandon)
+                    rows += _in_parts(ask, texts[start : start + TEXTS_PER_REQUEST])
             vectors = np.array(rows, np.float32)
         except ModelError as error:
-            raise Refusal(f"The embedding server failed. {error}") from None
+            message = f"The embedding server failed. {error}"
+            raise (
+                Busy(message, error.retry_after) if error.retry_after else Refusal(message)
+            ) from None
         except (TypeError, ValueError):
             vectors = np.zeros(0, np.float32)
         if vectors.ndim != 2 or not vectors.size or not np.isfinite(vectors).all():
             raise Refusal("The embedding server's reply is not a vector for each text.")
         return unit(vectors)
+
+
+def _in_parts(
+    ask: Callable[[Sequence[str]], list[list[float]]], texts: Sequence[str]
+) -> list[list[float]]:
+    """Halves what the server will not take, so that no one text can stop the indexing."""
+    try:
+        return ask(texts)
+    except ModelError as error:
+        if error.retry_after or error.fault not in {
+            Fault.REJECTED,
+            Fault.REFUSED,
+            Fault.SERVER_ERROR,
+        }:
+            raise
+    blank = ask(["."])  # If this fails too, the texts are not the cause.
+    if half := len(texts) // 2:
+        return _in_parts(ask, texts[:half]) + _in_parts(ask, texts[half:])
+    if (half := len(text := texts[0]) // 2) < MIN_PIECE_CHARS:
+        return blank  # Words still find it.
+    halves = _in_parts(ask, [text[:half], text[half:]])
+    return [unit(np.array(halves, np.float32)).mean(axis=0).tolist()]
 
 
 def key_of(embedder: Embedder | None) -> str:

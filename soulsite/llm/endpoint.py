@@ -28,6 +28,10 @@ class Endpoint:
     def is_local(self) -> bool:
         return self.host in {"localhost", "127.0.0.1", "::1"}
 
+    @property
+    def is_anthropic(self) -> bool:
+        return self.host == "api.anthropic.com"
+
 
 @dataclass(frozen=True)
 class Preset:
@@ -43,7 +47,7 @@ PRESETS = (
     Preset("Ollama", "http://localhost:11434/v1"),
     Preset("LM Studio", "http://localhost:1234/v1"),
     Preset("llama.cpp", "http://localhost:8080/v1"),
-    Preset("vLLM", "http://localhost:8000/v1"),
+    Preset("vLLM", "http://localhost:8001/v1"),  # Its own default, 8000, is Soulsite's.
     Preset("OpenAI", "https://api.openai.com/v1"),
     Preset("Anthropic", "https://api.anthropic.com/v1"),
     Preset("Gemini", "https://generativelanguage.googleapis.com/v1beta/openai"),

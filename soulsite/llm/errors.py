@@ -10,6 +10,7 @@ class Fault(Enum):
     REFUSED = auto()
     SERVER_ERROR = auto()  # This request failed, and another try may not.
     REJECTED = auto()  # The server will never take this request.
+    PROMPT_CUT = auto()  # The server answered without all of the prompt. A shorter one may fit.
     CUT_OFF = auto()
     EMPTY = auto()
     INVALID = auto()

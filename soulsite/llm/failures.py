@@ -26,7 +26,9 @@ _MODEL_WORDS = re.compile(
     r"|model\b.{0,80}(not found|does not exist)"
 )
 _FILTER_WORDS = re.compile(r"content_filter|content_policy|moderation|flagged")
-_TOO_LONG_WORDS = re.compile(r"context[ _](size|length|window)|too long|too many tokens")
+_TOO_LONG_WORDS = re.compile(
+    r"context[ _](size|length|window)|too long|too many tokens|too large to process"
+)
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,10 @@ def find_failure(status: int, headers: Mapping[str, str], payload: Any) -> Failu
         code = error.get("code")
         status = code if isinstance(code, int) and 400 <= code < 600 else 500
     labels = " ".join(str(error.get(key) or "") for key in ("type", "code", "param", "status"))
-    return Failure(status, str(error.get("message") or "")[:2000], labels, _retry_after(headers))
+    # Gemini gives its delay in the body.
+    delay = re.search(r"'retryDelay': '([\d.]+)s'", str(error.get("details")))
+    wait = _retry_after(headers) or _retry_after({"retry-after": delay[1] if delay else ""})
+    return Failure(status, str(error.get("message") or "")[:2000], labels, wait)
 
 
 def _retry_after(headers: Mapping[str, str]) -> float | None:

@@ -9,8 +9,11 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 import httpx2
+import numpy as np
 
 from soulsite.core.errors import Refusal
+from soulsite.llm.embedding_families import family_of
+from soulsite.llm.failures import parse_body
 
 if TYPE_CHECKING:
     from fastembed import TextEmbedding
@@ -19,13 +22,15 @@ DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 TOKENIZER = "tokenizer.json"
 CONFIGS = ("config.json", "tokenizer_config.json", "special_tokens_map.json")
 WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
+POOLING = "1_Pooling/config.json"
+_POOLINGS = {"pooling_mode_cls_token": "CLS", "pooling_mode_lasttoken": "LAST_TOKEN"}
 # For a model that fastembed does not know, whose folder need hold no settings.
 SETTINGS = {"model_max_length": 256, "pad_token": "[PAD]", "pad_token_id": 0}
 
 
 @cache
 def known_model(name: str) -> dict[str, Any] | None:
-    """What fastembed knows of a model: its files, and with them its pooling and prefixes."""
+    """What fastembed knows of a model: its files, and with them its pooling."""
     if name == DEFAULT_MODEL:  # Most commands are spared the slow import.
         return None
     from fastembed import TextEmbedding
@@ -42,6 +47,15 @@ def weights_in(name: str, folder: Path) -> Path | None:
     """The model's file, if the folder holds all that is needed."""
     found = (folder / file for file in _weights_of(name) if (folder / file).is_file())
     return next(found, None) if (folder / TOKENIZER).is_file() else None
+
+
+def pooling_of(name: str, folder: Path | None) -> str:
+    """As the folder's sentence-transformers settings have it, or else the model's family."""
+    has_settings = folder and (folder / POOLING).is_file()
+    modes = parse_body((folder / POOLING).read_bytes()) if folder and has_settings else None
+    if not isinstance(modes, dict):
+        return family_of(name).pooling or "MEAN"
+    return next((pooling for mode, pooling in _POOLINGS.items() if modes.get(mode)), "MEAN")
 
 
 def download(name: str, folder: Path, report: Callable[[int, int], None]) -> None:
@@ -71,12 +85,16 @@ def download(name: str, folder: Path, report: Callable[[int, int], None]) -> Non
             return False
         return True
 
+    def fetch_weights(file: str) -> bool:
+        fetch(f"{file}_data")  # A large model's second file. First, as the other marks it ready.
+        return fetch(file)
+
     known = known_model(name)
     repo = known["sources"]["hf"] if known else name
     try:
-        for file in (*CONFIGS, *known["additional_files"]) if known else ():
+        for file in (*CONFIGS, *known["additional_files"]) if known else (POOLING,):
             fetch(file)
-        is_complete = fetch(TOKENIZER) and any(map(fetch, _weights_of(name)))
+        is_complete = fetch(TOKENIZER) and any(map(fetch_weights, _weights_of(name)))
     except (OSError, ValueError, httpx2.HTTPError) as error:
         raise Refusal(
             f"{name} could not be downloaded from huggingface.co ({type(error).__name__}). "
@@ -97,19 +115,36 @@ def load(name: str, folder: Path) -> "TextEmbedding":
         try:
             if not known_model(name):
                 weights = str(weights_in(name, folder.absolute()))
+                pooling = PoolingType[pooling_of(name, folder)]
                 name, source = scratch, ModelSource(url="unused")
-                TextEmbedding.add_custom_model(name, PoolingType.MEAN, True, source, 0, weights)
+                TextEmbedding.add_custom_model(name, pooling, True, source, 0, weights)
                 folder = Path(shutil.copy(folder / TOKENIZER, scratch)).parent
                 for config in CONFIGS[:2]:
                     (folder / config).write_text(json.dumps(SETTINGS))
-            return TextEmbedding(
+            model = TextEmbedding(
                 name,
                 cache_dir=scratch,
                 specific_model_path=str(folder),
                 providers=["CPUExecutionProvider"],
                 threads=1,  # Indexing must leave a core for the dashboard.
             )
+            _give_positions(model.model)
         except Exception as error:  # These libraries have no base class for their errors.
             raise Refusal(
                 f"The embedding model cannot be loaded ({type(error).__name__})."
             ) from None
+    return model
+
+
+def _give_positions(runner: Any) -> None:
+    """Some exports take `position_ids`, which fastembed never supplies."""
+    session = getattr(runner, "model", None)
+    if not session or all(one.name != "position_ids" for one in session.get_inputs()):
+        return
+    prepare = runner._preprocess_onnx_input
+
+    def with_positions(given: dict[str, Any], **options: Any) -> Any:
+        positions = np.indices(given["input_ids"].shape, np.int64)[1]
+        return prepare(given | {"position_ids": positions}, **options)
+
+    runner._preprocess_onnx_input = with_positions

@@ -58,7 +58,7 @@ class Answer:
     """
 
     def __init__(self) -> None:
-        self.content = self.id = ""
+        self.content = self.reasoning = self.id = ""
         self.calls: list[dict[str, Any]] = []
         self.usage: Any = None
         self.error: Any = None
@@ -109,6 +109,7 @@ class Answer:
             self.has_finished |= choice.get("finish_reason") not in (None, "", "error")
             for part in json_objects([choice.get(key)]):
                 self.content += text_of(part.get("content"), "")
+                self.reasoning += text_of(part.get("reasoning_content"), "")
                 for call in json_objects(part.get("tool_calls")):
                     self._take_call(call)
 
@@ -118,7 +119,9 @@ class Answer:
             call = self._by_index.get(index)
         else:  # Gemini gives no index, and begins each call with its id.
             call = self.calls[-1] if self.calls and not piece.get("id") else None
-        if call is None:
+        # Gemini may also give several calls one index.
+        is_named = any(function.get("name") for function in json_objects([piece.get("function")]))
+        if call is None or (is_named and piece.get("id") not in (None, "", call["id"])):
             call = {
                 "id": f"call_{len(self.calls)}",
                 "type": "function",

@@ -69,6 +69,30 @@ def answer_text(payload: Any) -> str:
     return text
 
 
+def is_cut_off(payload: Any) -> bool:
+    return _choice(payload).get("finish_reason") == "length"
+
+
+def ran_out_while_thinking(payload: Any) -> bool:
+    message = _choice(payload).get("message")
+    if not (is_cut_off(payload) and isinstance(message, dict)):
+        return False
+    text = text_of(message.get("content"))
+    # Hosted models hide their reasoning, and only count it.
+    return bool(
+        message.get("reasoning")
+        or message.get("reasoning_content")
+        or not text.strip()
+        or without_reasoning(text) != text
+        or re.search(r"'reasoning_tokens': [1-9]", str(payload.get("usage")))
+    )
+
+
+def _choice(payload: Any) -> dict[str, Any]:
+    choices = json_objects(payload.get("choices")) if isinstance(payload, dict) else []
+    return choices[0] if choices else {}
+
+
 def without_reasoning(text: str) -> str:
     is_opened = _OPENS_REASONING.match(text)
     # Some chat templates supply the opening tag. But a JSON answer may quote the closing one.

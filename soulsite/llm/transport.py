@@ -39,9 +39,12 @@ def http_client(
 def headers_for(endpoint: Endpoint) -> dict[str, str]:
     if not ((key := endpoint.api_key).isascii() and key.isprintable()):
         raise ModelError(Fault.NEEDS_OWNER, "The API key holds characters that no key has.")
-    return {"Content-Type": "application/json"} | (
-        {"Authorization": f"Bearer {key}"} if key else {}
-    )
+    headers = {"Content-Type": "application/json"}
+    if key:
+        headers["Authorization"] = f"Bearer {key}"
+    if key and endpoint.is_anthropic:  # Only its chat completions take a bearer token.
+        headers |= {"x-api-key": key, "anthropic-version": "2023-06-01"}
+    return headers
 
 
 def explain_transport(error: BaseException | None, base_url: str) -> ModelError:

@@ -9,6 +9,7 @@ from soulsite.llm.dialect import Question
 from soulsite.llm.endpoint import Endpoint
 from soulsite.llm.errors import CallAbandoned, Fault, ModelError
 from soulsite.llm.replies import parse_reply
+from soulsite.llm.transport import headers_for
 from tests.support.model_server import DRIP, DROP, HANG, Reply, error, in_turn, memories, says
 from tests.support.site import free_port
 
@@ -54,7 +55,7 @@ def test_untidy_json_reads_like_tidy_json(model_server, content):
 @pytest.mark.parametrize(
     ("reply", "fault", "words"),
     [
-        (says("", "length"), Fault.CUT_OFF, "cut off"),
+        (says("", "length"), Fault.EMPTY, "cut off while it was still thinking"),
         (says(JSON, "length"), Fault.CUT_OFF, "cut off"),
         (says(JSON[:-2]), Fault.INVALID, "not whole"),
         (says('{"memories": [{"note": "x"}]}'), Fault.INVALID, "memories.0.text: field required"),
@@ -184,3 +185,30 @@ def test_a_rate_limit_is_left_to_the_job(model_server):
     model_server.always(error(429, "Slow", {"Retry-After": "1"}))
     failure(model_server.url)
     assert len(model_server.requests) == 1
+
+
+def test_geminis_delay_is_read_from_the_body(model_server):
+    details = [{"@type": "type.googleapis.com/google.rpc.RetryInfo", "retryDelay": "34s"}]
+    model_server.always(Reply([error(429, "Slow", details=details).body], 429))
+    assert failure(model_server.url).retry_after == 34
+
+
+@pytest.mark.parametrize(
+    "thinking",
+    [
+        says("", "length"),
+        says("{", "length", reasoning="Hmm"),
+        says("<think>Hmm", "length"),
+        says("{", "length", usage={"completion_tokens_details": {"reasoning_tokens": 990}}),
+    ],
+)
+def test_a_thinking_model_gets_room_and_keeps_it(model_server, thinking):
+    model_server.script = lambda r: thinking if r.body["max_tokens"] < 9000 else memories("ok")
+    assert ask(model_server.url) == ask(model_server.url) == ["ok"]
+    assert [r.body["max_tokens"] for r in model_server.requests] == [1000, 5000, 17000, 17000]
+
+
+def test_only_anthropic_gets_the_key_in_its_own_header():
+    own = headers_for(Endpoint("https://api.anthropic.com/v1", "m", KEY))
+    assert (own["x-api-key"], own["anthropic-version"]) == (KEY, "2023-06-01")
+    assert "x-api-key" not in headers_for(Endpoint("https://api.openai.com/v1", "m", KEY))

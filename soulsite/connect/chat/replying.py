@@ -25,6 +25,7 @@ from soulsite.llm.relay import Answer
 
 MAX_TOOL_CALLS = 24
 REFRESH_SECONDS = 0.05
+NO_TOOLS = "The model server refused tools, so the agent answers without them."
 
 logger = logging.getLogger(__name__)
 
@@ -75,11 +76,12 @@ async def _reply(agent: Agent, exchange: Exchange) -> AsyncIterator[str]:
             }
             for t in tools
         ]
-        answer, shown_at = Answer(), 0.0
-        async for _ in _stream(endpoint, [*opening, *exchange.steps], offered, answer):
+        answer, shown_at, notice = Answer(), 0.0, ""
+        async for has_tools in _stream(endpoint, [*opening, *exchange.steps], offered, answer):
+            notice = "" if has_tools else NO_TOOLS
             if answer.text and time.monotonic() - shown_at > REFRESH_SECONDS:
                 shown_at = time.monotonic()
-                yield _said(exchange.steps, answer.text)
+                yield f"{notice}\n\n{_said(exchange.steps, answer.text)}".lstrip()
         cost = answer.cost([json.dumps([opening, exchange.steps, offered])])
         await in_thread(usage.record, agent.pk, usage.CHAT, cost)
         if not answer.is_whole:
@@ -87,10 +89,21 @@ async def _reply(agent: Agent, exchange: Exchange) -> AsyncIterator[str]:
         if not answer.calls:
             if not (text := _said(exchange.steps, answer.text)):
                 raise Refusal("The model's answer was empty.")
-            await in_thread(exchanges.finish, exchange, text)
+            await in_thread(_finish, exchange, text, notice)
             return
         step = {"role": "assistant", "content": answer.text or None, "tool_calls": answer.calls}
+        if answer.reasoning:  # DeepSeek wants it back with the calls' results.
+            step["reasoning_content"] = answer.reasoning
         await in_thread(exchanges.add_step, exchange, step)
+
+
+def _finish(exchange: Exchange, text: str, notice: str) -> None:
+    exchanges.finish(exchange, text)
+    # Reasoning may quote memories, where Erase would not find them.
+    for step in exchange.steps:
+        step.pop("reasoning_content", None)
+    done = Exchange.objects.filter(pk=exchange.pk, state=Exchange.State.DONE)
+    done.update(steps=exchange.steps, problem=notice)
 
 
 def _said(steps: list[Step], latest: str = "") -> str:
@@ -100,16 +113,18 @@ def _said(steps: list[Step], latest: str = "") -> str:
 
 async def _stream(
     endpoint: Endpoint, messages: list[Step], tools: list[Step], answer: Answer
-) -> AsyncIterator[None]:
+) -> AsyncIterator[bool]:
+    """Yields as the answer grows: whether the model has the tools."""
     body: dict[str, Any] = {"model": endpoint.model, "messages": messages, "stream": True}
-    for extra in ({"tools": tools}, {}):
+    extra: dict[str, Any] = {"tools": tools}
+    while True:
         async with relay.call(
             endpoint, "chat/completions", json.dumps(body | extra).encode()
         ) as upstream:
             if upstream.is_success and "event-stream" in upstream.headers.get("content-type", ""):
                 async for chunk in upstream.aiter_bytes():
                     answer.feed(chunk)
-                    yield
+                    yield bool(extra)
                 answer.feed(b"\n\n")
                 return
             content = await upstream.aread()
@@ -117,7 +132,11 @@ async def _stream(
             failure := find_failure(upstream.status_code, upstream.headers, parse_body(content))
         ):
             answer.read_whole(content)
+            yield bool(extra)
             return
-        # Many local models take no tools, and can still talk.
-        if not (extra and failure.mentions("tool", "jinja")):
+        if extra and "reasoning_effort" not in extra and failure.mentions("reasoning_effort"):
+            extra["reasoning_effort"] = "none"  # GPT-5.6 takes tools here only without reasoning.
+        elif extra and failure.mentions("tool", "jinja"):
+            extra = {}  # Many local models take no tools, and can still talk.
+        else:
             raise explain(failure, endpoint)
