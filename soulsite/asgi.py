@@ -60,6 +60,7 @@ routes = [
     Mount("/static", static_files),
     Route("/agents/{agent}/v1/{route:path}", proxy),
     Route("/agents/{agent}/mcp", BodyLimit(mcp, BODY_LIMIT)),
+    Route("/agents/{agent}/mcp/", BodyLimit(mcp, BODY_LIMIT)),
     Mount(
         "", BodyLimit(django_application, BODY_LIMIT, {r"/agents/[^/]+/import/": MAX_FILE_BYTES})
     ),

@@ -4,6 +4,8 @@ import logging
 from collections.abc import Callable
 from typing import Any
 
+from django.conf import settings
+from django.http.request import split_domain_port, validate_host
 from mcp import MCPError, types
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
@@ -15,7 +17,7 @@ from brain import prompt
 from brain.soul.sources import active_soul
 from soulsite import __version__
 from soulsite.connect import contacts
-from soulsite.connect.callers import Caller
+from soulsite.connect.callers import Caller, Denied
 from soulsite.connect.errors import explain, json_error
 from soulsite.connect.models import Contact
 from soulsite.connect.threads import in_thread
@@ -43,7 +45,9 @@ def build(caller_of: Callable[[Context], Caller]) -> Server[Any]:
                 description=tool.description,
                 input_schema=tool.schema,
                 annotations=types.ToolAnnotations(
-                    read_only_hint=not tool.writes, open_world_hint=False
+                    read_only_hint=not (tool.writes or (tool.leaves_receipt and caller.records)),
+                    destructive_hint=tool.destroys,
+                    open_world_hint=False,
                 ),
             )
             for tool in TOOLS.values()
@@ -54,6 +58,9 @@ def build(caller_of: Callable[[Context], Caller]) -> Server[Any]:
     async def call_tool(
         context: Context, params: types.CallToolRequestParams
     ) -> types.CallToolResult:
+        if params.name not in TOOLS:
+            message = f"There is no such tool. The tools are: {', '.join(TOOLS)}."
+            raise MCPError(types.INVALID_PARAMS, message)
         text, is_error = await in_thread(
             _call, caller_of(context), params.name, params.arguments or {}
         )
@@ -67,6 +74,9 @@ def build(caller_of: Callable[[Context], Caller]) -> Server[Any]:
             description="The agent's active soul.",
         )
         return types.ListResourcesResult(resources=[soul])
+
+    async def list_templates(context: Context, params: Any) -> types.ListResourceTemplatesResult:
+        return types.ListResourceTemplatesResult(resource_templates=[])
 
     async def read_resource(
         context: Context, params: types.ReadResourceRequestParams
@@ -98,6 +108,7 @@ def build(caller_of: Callable[[Context], Caller]) -> Server[Any]:
         on_list_tools=list_tools,
         on_call_tool=call_tool,
         on_list_resources=list_resources,
+        on_list_resource_templates=list_templates,
         on_read_resource=read_resource,
         on_list_prompts=list_prompts,
         on_get_prompt=get_prompt,
@@ -107,8 +118,6 @@ def build(caller_of: Callable[[Context], Caller]) -> Server[Any]:
 def _call(caller: Caller, name: str, arguments: dict[str, Any]) -> tuple[str, bool]:
     """The text, and whether it tells of an error. The model can read either."""
     try:
-        if name not in TOOLS:
-            raise Refusal(f"There is no such tool. The tools are: {', '.join(TOOLS)}.")
         caller.note_contact(Contact.Channel.MCP)
         return TOOLS[name](caller, arguments), False
     except Refusal as refusal:
@@ -122,7 +131,7 @@ class OverHttp:
 
     def __init__(self, body_limit: int) -> None:
         server = build(lambda context: context.request.scope["caller"])  # type: ignore[union-attr]
-        # A token is what keeps other sites out, so any host name will do.
+        # A token and `_check_origin` keep other sites out, so any host name will do.
         self.sessions = StreamableHTTPSessionManager(
             server, stateless=True, json_response=True, max_request_body_size=body_limit
         )
@@ -138,8 +147,18 @@ class OverHttp:
             await self.sessions.handle_request({**scope, "caller": caller}, receive, send)
 
 
+def _check_origin(origin: str | None) -> None:
+    """Only a browser sends one. "*" is no match, or any site could point its own name here."""
+    host, _ = split_domain_port((origin or "").partition("://")[2])
+    if origin and not validate_host(host, set(settings.ALLOWED_HOSTS) - {"*"}):
+        raise Denied(
+            403, "A page of another site cannot use MCP. SOUL_ALLOWED_HOSTS admits a host."
+        )
+
+
 def _admit(request: Request) -> Caller:
     agent, headers = request.path_params["agent"], request.headers
+    _check_origin(headers.get("origin"))
     caller = Caller.from_header(headers.get("authorization", ""), agent)
     (caller := caller.speaking_for(request.query_params, headers)).note_contact(Contact.Channel.MCP)
     return caller

@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 
 import httpx2
 import pytest
-from mcp import Client, StdioServerParameters
+from mcp import Client, MCPError, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
 
 from tests.support.site import MANAGE
@@ -105,6 +105,61 @@ def test_a_narrowed_token_gets_fewer_tools_and_only_its_person(connected):
             assert await call(client, "recall", query="bees") == []
 
     asyncio.run(session())
+
+
+def in_session(connected, action):
+    async def session():
+        async with over_http(connected) as client:
+            return await action(client)
+
+    return asyncio.run(session())
+
+
+def ping(connected, path="mcp", **headers):
+    headers |= {"Authorization": f"Bearer {connected.site.token}", "Accept": "application/json"}
+    body = {"jsonrpc": "2.0", "id": 1, "method": "ping"}
+    url = f"{connected.url}/{path}"
+    return httpx2.post(url, json=body, headers=headers, trust_env=False).status_code
+
+
+def test_an_empty_optional_argument_means_its_default(connected):
+    connected.api("memories", {"memories": [{"text": "Tamsin keeps bees."}]})
+    empty = {"person": "", "chat": "", "limit": "", "group": None}
+    (found,) = in_session(connected, lambda client: call(client, "recall", query="bees", **empty))
+    assert found["text"] == "Tamsin keeps bees."
+
+
+def test_an_unknown_tool_is_an_error_of_the_protocol(connected):
+    async def code(client):
+        with pytest.raises(MCPError) as caught:
+            await client.call_tool("nothing", {})
+        return caught.value.code
+
+    assert in_session(connected, code) == -32602
+
+
+def test_hints_say_what_a_tool_changes(connected):
+    tools = in_session(connected, lambda client: client.list_tools()).tools
+    hints = {t.name: (t.annotations.read_only_hint, t.annotations.destructive_hint) for t in tools}
+    assert [hints[name] for name in ("recall", "static_inject", "forget")] == [
+        (True, False),
+        (False, False),
+        (False, True),
+    ]
+
+
+def test_resource_templates_can_be_listed(connected):
+    listed = in_session(connected, lambda client: client.list_resource_templates())
+    assert listed.resource_templates == []
+
+
+def test_a_page_of_another_site_is_refused(connected):
+    origins = ("http://localhost:6274", "https://other.example", "null")
+    assert [ping(connected, Origin=origin) for origin in origins] == [200, 403, 403]
+
+
+def test_the_address_may_end_in_a_slash(connected):
+    assert ping(connected, "mcp/") == 200
 
 
 @pytest.mark.suite_database

@@ -186,10 +186,10 @@ def report_task(caller: Caller) -> dict[str, int]:
 
 
 TOOLS = by_name(
-    Tool("static_inject", static_inject),
+    Tool("static_inject", static_inject, leaves_receipt=True),
     Tool("recall", recall),
     *(
-        Tool(f.__name__, f, writes=True)
+        Tool(f.__name__, f, writes=True, destroys=f in (correct, record_turn, forget))
         for f in (remember, correct, record_turn, forget, report_learning, report_task)
     ),
 )

@@ -20,6 +20,8 @@ class Tool:
     function: Callable[..., Any]
     writes: bool = False
     concerns_everyone: bool = False
+    destroys: bool = False  # It takes away or replaces what is stored.
+    leaves_receipt: bool = False
 
     def is_open_to(self, caller: Caller) -> bool:
         return not (
@@ -52,9 +54,11 @@ class Tool:
             caller.must_store()
         if self.concerns_everyone:
             caller.must_cover_everyone()
+        # Models often send null or "" for an argument that they mean to leave out.
+        required = self.schema.get("required", ())
+        meant = {k: v for k, v in arguments.items() if v is not None and (v != "" or k in required)}
         try:
-            # Models often send null for an argument that they mean to leave out.
-            given = self._arguments(**{k: v for k, v in arguments.items() if v is not None})
+            given = self._arguments(**meant)
         except ValidationError as error:
             faults = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()[:5])
             raise Refusal("; ".join(faults)) from None
