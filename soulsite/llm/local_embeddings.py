@@ -64,8 +64,7 @@ def download(name: str, folder: Path, report: Callable[[int, int], None]) -> Non
     fastembed's own download would send this machine's Hugging Face token, and shows no progress.
     """
     # These libraries are slow to import, and most commands never need them.
-    from huggingface_hub import hf_hub_download
-    from huggingface_hub.errors import RemoteEntryNotFoundError
+    from huggingface_hub import hf_hub_download, list_repo_files
     from tqdm import tqdm
 
     class Progress(tqdm):  # type: ignore[misc]
@@ -77,31 +76,23 @@ def download(name: str, folder: Path, report: Callable[[int, int], None]) -> Non
             self.done += int(n)
             report(self.done, self.size)
 
-    def fetch(file: str) -> bool:
-        try:
-            # No token: one found on this machine was not given to Soulsite.
-            hf_hub_download(repo, file, local_dir=folder, token=False, tqdm_class=Progress)
-        except RemoteEntryNotFoundError:
-            return False
-        return True
-
-    def fetch_weights(file: str) -> bool:
-        fetch(f"{file}_data")  # A large model's second file. First, as the other marks it ready.
-        return fetch(file)
-
     known = known_model(name)
     repo = known["sources"]["hf"] if known else name
     try:
-        for file in (*CONFIGS, *known["additional_files"]) if known else (POOLING,):
-            fetch(file)
-        is_complete = fetch(TOKENIZER) and any(map(fetch_weights, _weights_of(name)))
+        # No token: one found on this machine was not given to Soulsite.
+        offered = list_repo_files(repo, token=False)
+        weights = next((file for file in _weights_of(name) if file in offered), "")
+        if not (weights and TOKENIZER in offered):
+            raise Refusal(f"{name} has no {TOKENIZER} and ONNX file, so it cannot be run here.")
+        extras = (*CONFIGS, *known["additional_files"]) if known else (POOLING, f"{weights}_data")
+        for file in (*extras, TOKENIZER, weights):  # The weights last, as they mark it as ready.
+            if file in offered:
+                hf_hub_download(repo, file, local_dir=folder, token=False, tqdm_class=Progress)
     except (OSError, ValueError, httpx2.HTTPError) as error:
         raise Refusal(
             f"{name} could not be downloaded from huggingface.co ({type(error).__name__}). "
             "Check the name and the connection, or give a folder that holds the model."
         ) from None
-    if not is_complete:
-        raise Refusal(f"{name} has no {TOKENIZER} and ONNX file, so it cannot be run here.")
 
 
 @lru_cache(maxsize=1)
