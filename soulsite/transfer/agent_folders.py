@@ -20,7 +20,8 @@ def usual_folder() -> str:
 def old_sessions(agent: Agent) -> Path | None:
     """OpenClaw's transcripts, which lie beside its workspace, until something is imported."""
     folder = agent.home.parent / "agents"
-    has_any = agent.attached_home and any(folder.glob("*/sessions/*.jsonl*"))
+    stores = ("*/sessions/*.jsonl*", "*/agent/openclaw-agent.sqlite")
+    has_any = agent.attached_home and any(any(folder.glob(store)) for store in stores)
     return folder if has_any and not agent.jobs.filter(kind__startswith="import").exists() else None
 
 

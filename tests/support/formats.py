@@ -143,7 +143,33 @@ def letta(human="Ada lives in Ghent."):
     )
 
 
+def codex(*more, **about):
+    meta = {"id": "s", "cwd": "/srv/hives", "source": "cli"} | about
+    return jsonl(
+        {"timestamp": AT, "type": "session_meta", "payload": meta},
+        codex_says("developer", "Be brief"),
+        codex_says("user", "<environment_context>\n<cwd>/srv/hives</cwd>\n</environment_context>"),
+        codex_says("user", "A hook's note", "hooks.additional_context"),
+        codex_says("user", "Søren keeps bees.", "user.text"),
+        {"type": "event_msg", "payload": {"type": "user_message", "message": "Søren keeps bees."}},
+        codex_says("assistant", "How many?", "unknown"),
+        *more,
+    )
+
+
+def codex_says(role, text, *kinds):
+    payload = {
+        "type": "message",
+        "id": f"msg_{zlib.crc32(text.encode())}",
+        "role": role,
+        "content": [{"type": "output_text" if role == "assistant" else "input_text", "text": text}],
+        "internal_chat_message_metadata_passthrough": {"content_item_kinds": kinds},
+    }
+    return {"timestamp": AT, "type": "response_item", "payload": payload}
+
+
 CHATS = {
+    "codex": codex,
     "claude-ai": claude_ai,
     "claude-code": claude_code,
     "openclaw-transcript": openclaw_transcript,

@@ -8,7 +8,9 @@ from soulsite.transfer.formats import (
     chatgpt,
     claude_ai,
     claude_code,
+    codex,
     hermes,
+    hermes_sessions,
     letta,
     mem0,
     notes,
@@ -16,6 +18,7 @@ from soulsite.transfer.formats import (
     openai_messages,
     openalice,
     openclaw,
+    openclaw_sessions,
     openclaw_transcript,
     openkoi,
     sillytavern,
@@ -41,7 +44,8 @@ class Format(Protocol):
 
 # The first that recognises a file reads it.
 FORMATS: tuple[Format, ...] = (
-    *(soulsite_export, openkoi, synth, chatgpt, claude_ai, claude_code, open_webui, letta),
+    *(soulsite_export, openclaw_sessions, hermes_sessions, openkoi, synth),
+    *(chatgpt, claude_ai, claude_code, codex, open_webui, letta),
     *(openclaw_transcript, sillytavern, character_card, mem0, openai_messages),
     *(openalice, hermes, openclaw, toolnexus, table, notes),
 )

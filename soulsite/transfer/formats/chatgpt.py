@@ -10,7 +10,7 @@ from memory.text.words import terms
 from soulsite.transfer.parsing.file import File
 from soulsite.transfer.parsing.json_records import Record, identifier, is_true, lowered, word
 from soulsite.transfer.parsing.parsed import Fact, Found, Skip, Talk, digest
-from soulsite.transfer.parsing.turns import branch
+from soulsite.transfer.parsing.turns import branch, broken_off, unread
 
 NAME = "chatgpt"
 TITLE = "ChatGPT export"
@@ -69,7 +69,10 @@ def _conversation(record: Record, file: File) -> Iterator[Found]:
             said_at = _time_of(message, file, otherwise=said_at)
             turns.append(Turn(role, text, key, said_at=said_at))
         else:
+            if role == "user" and not _is_hidden(message):
+                yield from unread(record.where, message.get("content"))
             saved += _saved_memories(message, said_at, file)
+    yield from broken_off(record.where, parents, current)
     known_as = identifier(fields.get("conversation_id") or fields.get("id"))
     yield Talk(
         path=f"{NAME}/{known_as}" if known_as else NAME,
@@ -109,10 +112,13 @@ def _newest_leaf(parents: dict[str, str], messages: dict[str, Fields], file: Fil
     return max((key for key in reversed(parents) if key not in inner), key=time_of, default="")
 
 
+def _is_hidden(message: Fields) -> bool:
+    return is_true(lowered(message.get("metadata")).get("is_visually_hidden_from_conversation"))
+
+
 def _speech(message: Fields) -> str:
     """What was said aloud: not a tool call, reasoning, or a hidden instruction."""
-    is_hidden = lowered(message.get("metadata")).get("is_visually_hidden_from_conversation")
-    if is_true(is_hidden) or word(message.get("recipient")) not in {"", "all"}:
+    if _is_hidden(message) or word(message.get("recipient")) not in {"", "all"}:
         return ""
     return _text(lowered(message.get("content")))
 
@@ -138,6 +144,6 @@ def _text(content: Fields) -> str:
 
 
 def _words_of(part: Any) -> str:
-    if word(lowered(part).get("content_type")) == "audio_transcription":
+    if isinstance(part, dict):  # Such as the transcription of what was said aloud.
         part = lowered(part).get("text")
     return part if isinstance(part, str) else ""

@@ -1,5 +1,6 @@
 """Claude.ai's data export: its conversations, and what it remembers of the user."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,19 +10,39 @@ from soulsite.transfer.parsing import note_entries
 from soulsite.transfer.parsing.file import File
 from soulsite.transfer.parsing.json_records import Record, identifier, listed, lowered
 from soulsite.transfer.parsing.parsed import Found, Skip, Talk
-from soulsite.transfer.parsing.turns import branch, is_known_role, role_of, speech, time_after
+from soulsite.transfer.parsing.turns import (
+    branch,
+    is_known_role,
+    role_of,
+    speech,
+    time_after,
+    unread,
+)
 
 NAME = "claude-ai"
 TITLE = "Claude.ai export"
 
 _FILLER = "This block is not supported on your current device yet."
+_PASTED = re.compile(r"(?i)(paste(d.*|-\d+)?(\.txt)?)?")
+_MANIFEST = (
+    "It is the manifest of a Claude.ai export, and holds only links. "
+    "Download the ZIP files that it lists, and import each."
+)
 
 
 def recognises(file: File) -> bool:
-    return file.has_record("chat_messages") or file.has_record("conversations_memory")
+    has_content = file.has_record("chat_messages") or file.has_record("conversations_memory")
+    return has_content or _is_manifest(file)
+
+
+def _is_manifest(file: File) -> bool:
+    is_named = file.path.match("manifest-*.json") and ".zip" in file.opening
+    return is_named or (file.has_record("data_files") and "export_url" in file.opening.lower())
 
 
 def read(file: File) -> Iterator[Found]:
+    if _is_manifest(file):
+        raise ValueError(_MANIFEST)
     return file.each(lambda record: _found_in(record, file))
 
 
@@ -39,21 +60,52 @@ def _found_in(record: Record, file: File) -> Iterator[Found]:
     for message in current:
         if not is_known_role(message.get("sender")):
             yield Skip(record.where, "A message whose “sender” is unknown is left out.")
-        elif (role := role_of(message["sender"])) and (text := _speech(message)):
-            at = time_after(file, message.get("created_at") or fields.get("created_at"), turns)
-            turns.append(Turn(role, text, _id(message), said_at=at))
+        elif role := role_of(message["sender"]):
+            said, documents = _said(message, role)
+            for key, text in said:
+                at = time_after(file, message.get("created_at") or fields.get("created_at"), turns)
+                turns.append(Turn(role, text, key, said_at=at))
+            if documents:
+                yield Skip(record.where, "A document that is attached to a message is left out.")
+            elif role == "user" and not said:
+                yield from unread(record.where, message)
     known_as = identifier(fields.get("uuid"))
     yield Talk(
         f"{NAME}/{known_as}" if known_as else NAME,
         turns,
         identifier(fields.get("name")),
         has_id=bool(known_as),
-        abandoned=frozenset(map(_id, everything)) - set(map(_id, current)),
+        abandoned=_ids(everything) - _ids(current),
     )
 
 
 def _id(message: dict[str, Any]) -> str:
     return identifier(message.get("uuid"))
+
+
+def _ids(messages: list[dict[str, Any]]) -> frozenset[str]:
+    pasted = (key for message in messages for key, _ in _said(message, "user")[0])
+    return frozenset({*map(_id, messages), *pasted})
+
+
+def _said(message: dict[str, Any], role: str) -> tuple[list[tuple[str, str]], int]:
+    """Its texts with their ids, and the number of documents that are left out.
+
+    A long paste becomes an attachment. Here it is a message of its own, so that the typed one
+    stays as an earlier import stored it.
+    """
+    key, typed = _id(message), _speech(message)
+    if role != "user":
+        return [(key, typed)] * bool(typed), 0
+    typed = typed or speech(message.get("text")).replace(_FILLER, "").strip("`\n ")
+    said, documents = [(key, typed)] * bool(typed), 0
+    for number, attached in enumerate(map(lowered, listed(message.get("attachments"))), 1):
+        if text := identifier(attached.get("extracted_content")).strip():
+            if not typed or _PASTED.fullmatch(identifier(attached.get("file_name"))):
+                said.append((key and f"{key}-pasted-{number}", text))
+            else:
+                documents += 1
+    return said, documents
 
 
 def _current(messages: list[dict[str, Any]]) -> list[dict[str, Any]]:

@@ -67,7 +67,7 @@ def _turns(messages: list[Fields], file: File) -> list[Turn]:
     turns: list[Turn] = []
     for message in messages:
         role, text = word(message.get("role")), speech(message.get("content"))
-        if role == "user" and "type" in (event := _unwrapped(text)):
+        if role == "user" and _is_event(event := _unwrapped(text)):
             text = speech(event.get("message")) if event["type"] == "user_message" else ""
         elif role == "assistant":
             text = speech(_sendings(message)) or (text if thinks_aloud else "")
@@ -77,6 +77,12 @@ def _turns(messages: list[Fields], file: File) -> list[Turn]:
             key = digest(role, text, str(at and round(at.timestamp()))) if at else ""
             turns.append(Turn(role, text, key, said_at=at))
     return turns
+
+
+def _is_event(fields: Fields) -> bool:
+    """Letta's own, and not some JSON that the person pasted."""
+    kind = word(fields.get("type"))
+    return kind in {"user_message", "login", "heartbeat"} or kind.startswith("system_")
 
 
 def _in_utc(value: Any) -> Any:

@@ -7,9 +7,17 @@ from typing import Any
 from memory.ingest.conversations import Turn
 from soulsite.llm.replies import without_reasoning
 from soulsite.transfer.parsing.file import File
-from soulsite.transfer.parsing.json_records import Record, identifier, listed, lowered
+from soulsite.transfer.parsing.json_records import Record, identifier, listed, lowered, word
 from soulsite.transfer.parsing.parsed import Found, Skip, Talk
-from soulsite.transfer.parsing.turns import branch, is_known_role, role_of, speech, time_after
+from soulsite.transfer.parsing.turns import (
+    branch,
+    broken_off,
+    is_known_role,
+    role_of,
+    speech,
+    time_after,
+    unread,
+)
 
 NAME = "open-webui"
 TITLE = "Open WebUI export"
@@ -36,6 +44,13 @@ def _history(value: Any) -> dict[str, Any]:
     return lowered(_chat(value).get("history"))
 
 
+def _output(message: dict[str, Any]) -> str:
+    """Since 0.10 a reply is a list of items, among which are its reasoning and tool calls."""
+    items = map(lowered, listed(message.get("output")))
+    said = (speech(one.get("content")) for one in items if word(one.get("type")) in {"", "message"})
+    return "\n\n".join(filter(None, said))
+
+
 def _conversation(record: Record, file: File) -> Iterator[Found]:
     fields, chat, history = lowered(record.value), _chat(record.value), _history(record.value)
     tree = history["messages"] if isinstance(history.get("messages"), dict) else {}
@@ -49,10 +64,13 @@ def _conversation(record: Record, file: File) -> Iterator[Found]:
         if not is_known_role(message.get("role")):
             yield Skip(record.where, "A message whose “role” is unknown is left out.")
         elif role := role_of(message["role"]):
-            text = speech(message.get("content"))
+            text = speech(message.get("content")) or _output(message)
+            if role == "user" and not text:
+                yield from unread(record.where, message)
             text = without_reasoning(_FOLDED_AWAY.sub("", text)) if role == "assistant" else text
             at = time_after(file, message.get("timestamp") or fields.get("created_at"), turns)
             turns += [Turn(role, text, key, said_at=at)] if text.strip() else []
+    yield from broken_off(record.where, parents, keys)
     known_as = identifier(fields.get("id") or chat.get("id"))
     yield Talk(
         f"{NAME}/{known_as}" if known_as else NAME,

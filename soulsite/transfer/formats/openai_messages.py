@@ -7,7 +7,7 @@ from memory.ingest.conversations import Turn
 from soulsite.transfer.parsing.file import File
 from soulsite.transfer.parsing.json_records import Record, identifier, lowered
 from soulsite.transfer.parsing.parsed import Found, Talk
-from soulsite.transfer.parsing.turns import is_known_role, role_of, speech
+from soulsite.transfer.parsing.turns import is_known_role, role_of, speech, unread
 
 NAME = "openai"
 TITLE = "OpenAI-style messages"
@@ -25,12 +25,17 @@ def read(file: File) -> Iterator[Found]:
     loose: list[Turn] = []
 
     def convert(record: Record) -> Iterator[Found]:
-        if messages := _messages_in(record.value):
-            fields = lowered(record.value)
-            turns = [turn for message in messages if (turn := _turn(message, fields, file))]
+        messages = _messages_in(record.value)
+        fields, turns = lowered(record.value) if messages else {}, []
+        for message in messages or [record.value]:
+            if turn := _turn(message, fields, file):
+                turns.append(turn)
+            elif role_of(lowered(message).get("role")) == "user":
+                yield from unread(record.where, message)
+        if messages:
             yield Talk(NAME, turns, identifier(fields.get("title")), has_id=False)
-        elif turn := _turn(record.value, {}, file):
-            loose.append(turn)
+        else:
+            loose.extend(turns)
 
     yield from file.each(convert)
     if loose:

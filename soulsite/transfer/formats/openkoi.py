@@ -1,18 +1,12 @@
 """The learnings in OpenKoi's SQLite database."""
 
-import shutil
-import sqlite3
-import tempfile
 from collections.abc import Iterator
-from contextlib import closing
 from datetime import UTC
-from pathlib import Path
 from typing import Any
 
-from django.conf import settings
 from django.utils import timezone
 
-from soulsite.core.text.encoding import decode
+from soulsite.transfer.parsing import databases
 from soulsite.transfer.parsing.file import File
 from soulsite.transfer.parsing.json_records import identifier, within, word
 from soulsite.transfer.parsing.parsed import Found, Lesson, Skip, digest
@@ -23,7 +17,8 @@ TITLE = "OpenKoi database"
 
 
 def recognises(file: File) -> bool:
-    return file.head.startswith(b"SQLite format 3\0")
+    """Any database that no other format took, so that `read` can say what is wrong with it."""
+    return file.head.startswith(databases.SIGNATURE)
 
 
 def read(file: File) -> Iterator[Found]:
@@ -47,19 +42,7 @@ def read(file: File) -> Iterator[Found]:
 
 
 def _rows(file: File) -> list[dict[str, Any]]:
-    """From a copy, as even a reader of a database writes beside it."""
-    with tempfile.TemporaryDirectory(dir=settings.FILE_UPLOAD_TEMP_DIR) as folder:
-        for suffix in ("", "-wal"):
-            if part := file.beside(file.path.name + suffix):
-                with part.member.open() as source, Path(folder, f"db{suffix}").open("wb") as copy:
-                    shutil.copyfileobj(source, copy)
-        try:
-            with closing(sqlite3.connect(Path(folder, "db"))) as database:
-                database.row_factory, database.text_factory = sqlite3.Row, decode
-                # A view of that name could run for ever.
-                table = "SELECT 1 FROM sqlite_master WHERE type = 'table' AND name = 'learnings'"
-                if not database.execute(table).fetchone():
-                    raise ValueError("It is a SQLite database without OpenKoi's “learnings” table.")
-                return [dict(row) for row in database.execute("SELECT * FROM learnings")]
-        except (sqlite3.DatabaseError, UnicodeError):
-            raise ValueError("It is a damaged or cut-off SQLite database.") from None
+    with file.database() as database:
+        if "learnings" not in databases.tables_of(database):
+            raise ValueError("It is a SQLite database, but not of OpenClaw, Hermes or OpenKoi.")
+        return database.execute("SELECT * FROM learnings").fetchall()

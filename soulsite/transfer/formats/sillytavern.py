@@ -17,7 +17,7 @@ from soulsite.transfer.parsing.json_records import (
     lowered,
     word,
 )
-from soulsite.transfer.parsing.parsed import Found, Talk, digest
+from soulsite.transfer.parsing.parsed import Found, Skip, Talk, digest
 from soulsite.transfer.parsing.turns import time_after
 
 NAME = "sillytavern"
@@ -52,14 +52,16 @@ class _Chat:
         self.swiped_away: set[str] = set()
         self._ties: Counter[str] = Counter()
 
-    def add(self, record: Record) -> tuple[()]:
+    def add(self, record: Record) -> Iterator[Skip]:
         line = lowered(record.value)
         if "mes" not in line and not {"chat_metadata", "user_name"} & line.keys():
             raise ValueError("It has no “mes”.")
         is_narration = word(lowered(line.get("extra")).get("type")) == "narrator"
         text = identifier(line.get("mes")).strip()
         if not text or is_narration or is_true(line.get("is_system")):
-            return ()
+            if text and is_true(line.get("is_user")):
+                yield Skip(record.where, "The message is hidden in SillyTavern.")
+            return
         role = "user" if is_true(line.get("is_user")) else "assistant"
         at = time_after(self.file, _standard(line.get("send_date")), self.turns)
         for swipe, words in zip(
@@ -72,7 +74,6 @@ class _Chat:
             Turn(role, text, self._id(role, at, text), identifier(line.get("name")), at)
         )
         self._ties[f"{role}{at}"] += 1
-        return ()
 
     def _id(self, role: str, at: datetime | None, text: str) -> str:
         """An edit keeps its time. But within one minute, two branches can say different things."""

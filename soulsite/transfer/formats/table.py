@@ -20,13 +20,18 @@ TITLE = "CSV with a text column"
 TEXT_COLUMNS = ("text", "memory", "content", "note", "notes", "fact", "body", "message")
 _TIME_COLUMNS = (
     *("date", "createdat", "created", "createdtime", "createdon", "datecreated", "dateadded"),
-    *("timestamp", "datetime", "at", "when", "day", "time"),
+    *("timestamp", "datetime", "at", "when", "day", "time", "datum", "fecha"),
 )
 _OWNER_COLUMNS = ("person", "userid")
 _DAY_ZERO = datetime(1899, 12, 30)  # noqa: DTZ001
 _TITLE_LINES = 10
 _SPILLED = "past the last column"
 _TWO_ORDERS = re.compile(r"(\d\d?)[/-](\d\d?)[/-](\d{4}|\d\d)\b")
+_DATE = re.compile(
+    r"(?:[^\W\d]+\.?,? )?(?:\d{4}([./-])\d\d?\1\d\d?|\d\d?([./-]) ?\d\d?\2 ?(?:\d\d){1,2}"
+    r"|\d\d?\w{0,2}\.?[ -][^\W\d]{3,}\.?,?[ -](?:\d\d){1,2}|[^\W\d]{3,}\.? \d\d?\w{0,2},? \d{4})"
+    r"(?:,?[ T](?:at )?\d\d?[:.]\d\d.{0,25})?"
+)
 
 csv.field_size_limit(MAX_TEXT_BYTES)
 
@@ -44,7 +49,11 @@ def read(file: File) -> Iterator[Found]:
     if not (header := _header(text)):
         raise ValueError(f"It has no column headed {', '.join(TEXT_COLUMNS[:4])} or the like.")
     rows = list(_rows(file, text, *header))
-    times = [_from_serial(_cell(row, _TIME_COLUMNS)) for _, row in rows]
+    column = _time_column([row for _, row in rows], header[2])
+    times = [_from_serial(_cell(row, column)) for _, row in rows]
+    for name in [name for name in TEXT_COLUMNS if name in header[2]][1:]:
+        if any(_cell(row, (name,)) for _, row in rows):
+            yield Skip(f"{file.name}, column {name}", "Only one column of text is read.")
     for (where, row), time in zip(rows, _in_one_order(times), strict=True):
         owner, said = _cell(row, _OWNER_COLUMNS), _cell(row, TEXT_COLUMNS)
         state = _cell(row, ("state",)).lower()
@@ -103,6 +112,18 @@ def _rows(
 
 def _cell(row: dict[str, str], names: tuple[str, ...]) -> str:
     return unguarded(next((row[name] for name in names if name in row), "").strip())
+
+
+def _time_column(rows: list[dict[str, str]], names: list[str]) -> tuple[str, ...]:
+    """The one that holds dates, whatever its heading. A known heading decides between several."""
+    named = [name for name in _TIME_COLUMNS if name in names]
+    for name in (*named, *(name for name in names if name not in TEXT_COLUMNS)):
+        cells = [cell for row in rows if (cell := _cell(row, (name,)))]
+        # A bare number is a time only under such a heading.
+        numbers = [cell for cell in cells if name in named and re.fullmatch(r"[\d.,]{5,}", cell)]
+        if max(len(numbers), sum(bool(_DATE.fullmatch(cell)) for cell in cells)) * 2 > len(cells):
+            return (name,)
+    return _TIME_COLUMNS
 
 
 def _from_serial(time: str) -> str:

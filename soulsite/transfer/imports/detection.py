@@ -15,6 +15,7 @@ ACCEPTED = f"Soulsite reads: {', '.join(format.TITLE for format in FORMATS)}."
 TITLES = {format.NAME: format.TITLE for format in FORMATS}
 
 _NESTED = "An archive inside an archive or a folder is not opened. Import it by itself."
+_BESIDE_A_DATABASE = ("-wal", "-shm")
 _ADVICE = {
     b"PGDMP": "is in pg_dump's custom format. Make it plain: pg_restore -f synth.sql FILE",
     b"\x1f\x8b": "is compressed with gzip. Unpack it, and import what is inside.",
@@ -46,7 +47,7 @@ def read(path: Path, name: str, zone: tzinfo) -> Iterator[tuple[str, Found]]:
                 yield from ((format.NAME, found) for found in _read(format, File(member, around)))
             elif reason := _why_not(member):
                 yield "", Skip(member.name, reason)
-            elif member.path.suffix != ".db-wal":
+            elif not member.path.name.endswith(_BESIDE_A_DATABASE):
                 others.append(member.name)
         if others:
             yield "", Skip(count(len(others), "other file"), f"Media and the like: {others[0]}.")
@@ -62,7 +63,7 @@ def _read(format: Format, file: File) -> Iterator[Found]:
 def _why_not(member: Member) -> str:
     if member.path.suffix == ".zip":
         return _NESTED
-    is_text = member.is_readable and member.path.suffix not in {".png", ".db-wal"}
+    is_text = member.is_readable and not member.path.name.endswith((".png", *_BESIDE_A_DATABASE))
     return "It is in no format that is known." if is_text else ""
 
 

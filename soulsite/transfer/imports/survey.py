@@ -6,6 +6,7 @@ from dataclasses import asdict
 from datetime import datetime
 from typing import Any
 
+from memory.models import Person
 from soulsite.core.errors import Refusal
 from soulsite.core.text.encoding import storable
 from soulsite.core.text.formatting import shorten
@@ -90,6 +91,8 @@ class _Seen:
     def _add_talk(self, talk: parsed.Talk) -> None:
         self.amounts["messages"] += len(talk.turns)
         self.owners[owner_name(talk.owner)] += 1
+        if talk.is_guests:  # Even a single guest is somebody else, so the preview asks who is who.
+            self.owners[Person.DEFAULT_NAME] += 0
         self._note_times([turn.said_at for turn in talk.turns])
         for turn in talk.turns:
             self.speakers[key := speaker_key(turn)] += 1

@@ -29,11 +29,11 @@ MAX_DEPTH = 40
 
 _READABLE = {
     *(".json", ".jsonl", ".ndjson", ".af", ".md", ".markdown", ".txt", ".csv", ".tsv", ".sql"),
-    *(".db", ".db-wal", ".sqlite", ".png", ".charx", ".zip"),
+    *(".db", ".db-wal", ".sqlite", ".sqlite-wal", ".png", ".charx", ".zip"),
 }
 # Only the start of these is read, so their size does not count.
 _MEDIA = {".png", ".zip"}
-_HOMES = {"..", ".openkoi", ".openclaw", ".hermes", ".claude"}
+_HOMES = {"..", ".openkoi", ".openclaw", ".hermes", ".claude", ".codex"}
 _LITTER = {"__macosx", "node_modules", "__pycache__", "thumbs.db", "desktop.ini"}
 # What exports hold beside the chats: account details, feedback, indexes and copies.
 _NOT_CHATS = (

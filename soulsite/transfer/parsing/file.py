@@ -1,6 +1,8 @@
 """One file as a format sees it: its start, its text or records, and the files around it."""
 
+import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
 from functools import cached_property
@@ -11,6 +13,7 @@ from typing import Any
 from soulsite.core.errors import Refusal
 from soulsite.core.text.encoding import decode, unix_newlines
 from soulsite.core.text.formatting import file_size
+from soulsite.transfer.parsing import databases
 from soulsite.transfer.parsing.archives import MAX_TEXT_BYTES, Member
 from soulsite.transfer.parsing.json_records import NotJson, Record, lowered, records
 from soulsite.transfer.parsing.parsed import Found, Skip
@@ -76,6 +79,18 @@ class File:
         except Refusal as fault:
             self.fault = fault
         return found
+
+    @cached_property
+    def tables(self) -> set[str]:
+        """Of a SQLite database that can be read."""
+        if self.head.startswith(databases.SIGNATURE):
+            with suppress(ValueError), self.database() as database:
+                return databases.tables_of(database)
+        return set()
+
+    def database(self) -> AbstractContextManager[sqlite3.Connection]:
+        log = self.beside(f"{self.path.name}-wal")
+        return databases.opened(self.member, log.member if log else None)
 
     def has_record(self, *keys: str) -> bool:
         return any(all(key in fields for key in keys) for fields in map(lowered, self.values))

@@ -23,6 +23,7 @@ class Skip:
 @dataclass(frozen=True)
 class Talk(Conversation):
     owner: str = ""  # The source's name for whose it is, where it holds several people's.
+    is_guests: bool = False  # True if the owner is not known to be the one who imports it.
 
     def __post_init__(self) -> None:
         if not self.turns:

@@ -1,12 +1,13 @@
 """What chat formats have in common: content blocks, and trees of which one branch is real."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from datetime import datetime
 from typing import Any
 
 from memory.ingest.conversations import Turn
 from soulsite.transfer.parsing.file import File
 from soulsite.transfer.parsing.json_records import identifier, lowered, word
+from soulsite.transfer.parsing.parsed import Skip
 
 _ROLES = {"user": "user", "human": "user", "assistant": "assistant", "ai": "assistant"}
 _SILENT_ROLES = {
@@ -38,6 +39,25 @@ def _words_of(part: Any) -> str:
         is_text = word(block.get("type")) in {"", "text", "input_text", "output_text"}
         return identifier(block.get("text")) if is_text else ""
     return "" if part is None or isinstance(part, list) else str(part)
+
+
+def unread(where: str, message: Any) -> Iterator[Skip]:
+    """For a person's message in which no speech was found. Does it hold words all the same?"""
+    waiting = [message]
+    while waiting:
+        fields = lowered(value := waiting.pop())
+        if word(fields.get("type")) == "tool_result":
+            continue
+        if any(word(fields.get(key)) for key in ("text", "content", "transcript")):
+            yield Skip(where, "A message whose words are in an unknown form is left out.")
+            return
+        waiting += value if isinstance(value, list) else fields.values()
+
+
+def broken_off(where: str, parents: Mapping[str, str], current: list[str]) -> Iterator[Skip]:
+    """What lies before a missing link would pass for an abandoned branch."""
+    if current and parents[current[0]] and len(current) < len(parents):
+        yield Skip(where, "A message is missing from the file. Those before it are left out.")
 
 
 def branch(parents: Mapping[str, str], leaf: str) -> list[str]:

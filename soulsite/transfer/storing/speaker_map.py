@@ -26,8 +26,8 @@ class SpeakerMap:
     # By the source's name for them: the people whose memories are kept apart.
     owners: Mapping[str, str] = field(default_factory=dict)
 
-    def person_for(self, owner: str) -> str:
-        return self.owners.get(owner_name(owner), self.person)
+    def person_for(self, owner: str, is_guest: bool = False) -> str:
+        return self.owners.get(name := owner_name(owner), name if is_guest else self.person)
 
     def applied_to(self, talk: Talk) -> Talk:
         if not self.speakers:

@@ -64,7 +64,7 @@ class Store:
                 self._unpacker.keep(item)
 
     def _keep_talk(self, talk: parsed.Talk) -> None:
-        intake = self._intake(talk.owner)
+        intake = self._intake(talk.owner, talk.is_guests)
         intake.tally, intake.retired, intake.brought_again = Tally(), [], []
         intake.add(self.cast.applied_to(talk))
         self.ledger.counts.update(asdict(intake.tally))
@@ -73,14 +73,14 @@ class Store:
             Made(job=self.ledger.job, table=Message._meta.label, row_id=pk) for pk in intake.retired
         )
 
-    def _intake(self, owner: str) -> Intake:
-        if (name := self.cast.person_for(owner)) not in self._intakes:
-            person = self._keeper(owner).person
+    def _intake(self, owner: str, is_guest: bool) -> Intake:
+        if (name := self.cast.person_for(owner, is_guest)) not in self._intakes:
+            person = self._keeper(owner, is_guest).person
             self._intakes[name] = Intake(person, self.ledger.job, recorded=Recorded(person).among)
         return self._intakes[name]
 
-    def _keeper(self, owner: str) -> FactKeeper:
-        if (name := self.cast.person_for(owner)) not in self._keepers:
+    def _keeper(self, owner: str, is_guest: bool = False) -> FactKeeper:
+        if (name := self.cast.person_for(owner, is_guest)) not in self._keepers:
             person = get_person(self.ledger.agent, name)
             self._keepers[name] = FactKeeper(person, self.ledger.actor)
         return self._keepers[name]

@@ -5,7 +5,7 @@ from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_POST
 
 from memory.ingest.intake import check_person_name
-from memory.models import Message
+from memory.models import Message, Person
 from soulsite.core.errors import Refusal
 from soulsite.core.http import AgentRequest, account, go_to
 from soulsite.core.text.encoding import storable
@@ -67,7 +67,7 @@ def confirm(request: AgentRequest, job_id: int) -> HttpResponse:
         if f"owner-{place}" in chosen
     }
     corrected = {key: cast for key, cast in speakers.items() if key != ":".join(cast)}
-    cast = SpeakerMap(chosen.get("person", ""), corrected, owners)
+    cast = SpeakerMap(chosen.get("person", owners.get(Person.DEFAULT_NAME, "")), corrected, owners)
     importing.confirm(previewed, cast, by=account(request))
     return go_to(request, "transfer:import")
 

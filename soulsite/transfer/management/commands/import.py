@@ -29,6 +29,13 @@ class Command(AgentCommand):
             metavar="NAME",
             help="whose chats these are (default: %(default)s)",
         )
+        parser.add_argument(
+            "--me",
+            action="append",
+            default=[],
+            metavar="SENDER",
+            help="a sender or user in the file, such as telegram:4711, who is that person",
+        )
         parser.add_argument("--preview", action="store_true", help="say what it holds, and stop")
         for flag, who in (("--human", "the human"), ("--persona", "the persona")):
             meaning = f"a speaker who is {who}, whatever the file says"
@@ -45,7 +52,9 @@ class Command(AgentCommand):
             for name in options[flag]
             for given in ("user", "assistant")
         }
-        cast = SpeakerMap(options["person"], speakers)
+        cast = SpeakerMap(
+            options["person"], speakers, dict.fromkeys(options["me"], options["person"])
+        )
         job = run_here(
             lambda: importing.start(agent, source, cast, by="command line"), self.progress
         )
@@ -75,6 +84,7 @@ class Command(AgentCommand):
                 for end, day in zip(("from", "to"), seen["dates"], strict=False)
             ),
             *(f"  speaker {one['key']} ({one['messages']:,})" for one in seen["speakers"]),
+            *(f"  person {owner}" for owner in seen["owners"] if len(seen["owners"]) > 1),
             *map(_skipped, seen["skips"]),
         ]
         self.report(
