@@ -17,7 +17,7 @@ class ClaudeCode(Client):
     }
     wrapping = re.compile(
         r"<(command-\w+|local-command-\w+|system-reminder|bash-\w+|ide_\w+|task-notification)>"
-        r".*?(?:</\1>|\Z)|^\[Request interrupted by user[^\]\n]*\]"
+        r"(?:(?!<\1>).)*?</\1>|^\[Request interrupted by user[^\]\n]*\]"
         r"|^This session is being continued from a previous conversation.*",
         re.DOTALL,
     )
@@ -32,7 +32,8 @@ class ClaudeCode(Client):
     def own_words(self, text: str) -> str:
         # The text after a slash command is the command's own, unless it ran without the model.
         if (command := _COMMAND.search(text)) and "<local-command-stdout>" not in text:
-            return f"{command[1]} {command[2]}".strip() * bool(command[2].strip())
+            typed = f"{command[1]} {command[2]}".strip() * bool(command[2].strip())
+            return f"{super().own_words(text[: command.start()])}\n{typed}".strip()
         return super().own_words(text)
 
     def session(self, sent: Sent) -> str:

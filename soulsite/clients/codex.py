@@ -10,7 +10,7 @@ class Codex(Client):
     wrapping = re.compile(
         r"# AGENTS\.md instructions.*?</INSTRUCTIONS>"
         r"|<(environment_context|user_instructions|user_shell_command|turn_aborted|skill"
-        r"|subagent_notification|hook_prompt)\b[^>]*>.*?(?:</\1>|\Z)|</?image\b[^>]*>"
+        r"|subagent_notification|hook_prompt)\b[^>]*>(?:(?!<\1\b).)*?</\1>|</?image\b[^>]*>"
         r"|^Another language model started to solve this problem.*"
         r"|^# Context from my IDE setup:.*?## My request for Codex:",
         re.DOTALL,

@@ -203,3 +203,9 @@ def test_a_turn_that_a_hook_has_handled_is_not_handled_again(connected):
     connected.api("turns/before", {"chat": "claude-code/one", "id": "1", "user": FACT})
     assert "# Identity" not in claude_code(connected, "one", FACT)
     assert connected.stored() == [[FACT]]
+
+
+@pytest.mark.parametrize("say", [claude_code, codex])
+def test_a_tag_that_a_person_types_takes_none_of_their_words(connected, say):
+    say(connected, "one", asked := "What are <skill> and <bash-input> for? I keep bees.")
+    assert connected.stored() == [[asked, "Reply 1."]]

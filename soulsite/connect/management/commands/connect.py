@@ -65,7 +65,7 @@ class Command(SiteCommand):
                 if link != saved:
                     contacts.note_set_up(agent, setup.name, f"token “{setup.title}”")
             self._attach(setup, agent, change.new)
-            self._offer_import(setup, agent, options["import"])
+            self._offer_import(setup, agent, options["import"], link["me"])
         copy = f" Its earlier settings are in {setup.settings.name}{installation.COPY_SUFFIX}."
         self.stdout.write(
             f"{setup.title} is connected to the agent {agent or options['agent']} at {site}."
@@ -86,7 +86,9 @@ class Command(SiteCommand):
         except Refusal as refusal:
             self.stdout.write(f"Its workspace is not attached. {refusal}")
 
-    def _offer_import(self, setup: Setup, agent: Agent, is_wanted: bool | None) -> None:
+    def _offer_import(
+        self, setup: Setup, agent: Agent, is_wanted: bool | None, me: list[str]
+    ) -> None:
         found = [
             path for path in setup.past_sessions() if path.is_file() or any(path.rglob("*.jsonl*"))
         ]
@@ -99,7 +101,7 @@ class Command(SiteCommand):
             is_wanted = input(f"Import {setup.title}'s past sessions? [y/N] ").lower()[:1] == "y"
         for path in found if is_wanted else ():
             try:
-                call_command("import", str(path), agent=agent.name, stdout=self.stdout)
+                call_command("import", str(path), agent=agent.name, me=me, stdout=self.stdout)
             except CommandError as error:
                 self.stdout.write(f"{path} is not imported. {error}")
 
