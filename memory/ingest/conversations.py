@@ -8,6 +8,7 @@ from hashlib import sha256
 from memory.text import machinery
 from soulsite.core.text.encoding import storable, unix_newlines
 from soulsite.core.text.formatting import shorten
+from soulsite.core.text.masking import mask
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,8 @@ class Conversation:
     has_id: bool = True
     is_group: bool = False
     project: str = ""
+    # True if its client is known, so that what is left in the person's role is theirs.
+    is_screened: bool = False
     # The ids of turns that were regenerated or edited away.
     abandoned: frozenset[str] = field(default_factory=frozenset)
     # True if the source brings the memories that it made of these turns.
@@ -68,3 +71,8 @@ def fitted(identifier: str, length: int) -> str:
 
 def reply_id(source_id: str) -> str:
     return f"{source_id}-reply"
+
+
+def title_from(opening: str) -> str:
+    """Masked before it is cut, or a part of a secret would be left."""
+    return shorten(mask(opening, 0, 500), 60)

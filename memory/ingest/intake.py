@@ -58,7 +58,7 @@ def get_person(agent: Agent, name: str) -> Person:
 
 
 def get_chat(person: Person, path: str, title: str = "", project: str = "") -> tuple[Chat, bool]:
-    title = shorten(mask(storable(title)), 300)
+    title = shorten(mask(storable(title), 0, 1000), 300)
     defaults = {"agent_id": person.agent_id, "title": title, "project": fitted(project, 500)}
     return Chat.objects.get_or_create(person=person, path=fitted(path, 300), defaults=defaults)
 
@@ -106,7 +106,7 @@ class Intake:
         abandoned = {fitted(source_id, 200) for source_id in conversation.abandoned}
         stored = [] if is_new else _stored(chat, abandoned | {turn.source_id for turn in turns})
         last = 0 if is_new else chat.messages.aggregate(last=Max("position"))["last"] or 0
-        messages = self._store_messages(chat, turns, stored, last)
+        messages = self._store_messages(chat, turns, stored, last, conversation.is_screened)
         self._retire(chat, [message for message in stored if message.source_id in abandoned])
         if messages and not is_new:
             linking.inherit_decisions(chat, messages)
@@ -158,7 +158,12 @@ class Intake:
             fork = differs[0]
 
     def _store_messages(
-        self, chat: Chat, turns: Sequence[Turn], stored: Sequence[Message], position: int
+        self,
+        chat: Chat,
+        turns: Sequence[Turn],
+        stored: Sequence[Message],
+        position: int,
+        is_screened: bool,
     ) -> list[Message]:
         versions: dict[str, list[Message]] = defaultdict(list)
         for message in stored:
@@ -168,7 +173,8 @@ class Intake:
         asked = {"position": position, "role": Message.Role.USER, "is_machine": True}
         answers_machine = bool(position) and chat.messages.filter(**asked).exists()
         for turn in turns:
-            is_machine = turn.is_machine or machinery.is_machine_turn(turn.text)
+            is_theirs = is_screened and turn.role == Message.Role.USER
+            is_machine = turn.is_machine or (not is_theirs and machinery.is_machine_turn(turn.text))
             if turn.role == Message.Role.USER:
                 answers_machine = is_machine
             is_machine |= answers_machine

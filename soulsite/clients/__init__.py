@@ -1,5 +1,7 @@
 """What each agent program puts into a chat, apart from what the person said. No database."""
 
+from itertools import chain
+
 from soulsite.clients.claude_code import ClaudeCode
 from soulsite.clients.client import Client, Sent
 from soulsite.clients.codex import Codex
@@ -9,7 +11,7 @@ from soulsite.clients.open_webui import OpenWebUI
 from soulsite.clients.openclaw import OpenClaw
 from soulsite.clients.sillytavern import SillyTavern
 
-__all__ = ["CLIENTS", "OTHER", "Sent", "is_machine_turn", "recognise"]
+__all__ = ["CLIENTS", "OTHER", "Client", "Sent", "recognise"]
 
 OTHER = Client()
 CLIENTS = {
@@ -22,12 +24,11 @@ CLIENTS = {
 
 
 def recognise(sent: Sent) -> Client:
-    """Headers come first, as one program's request may quote another's words."""
+    """By the surest sign first, as one program's request may quote another's words."""
     known = CLIENTS.values()
-    by_header = next((one for one in known if one.sent_these(sent.headers)), None)
-    return by_header or next((one for one in known if one.wrote_this(sent)), OTHER)
-
-
-def is_machine_turn(text: str) -> bool:
-    """For a message that came by the API or in a file, from whichever program."""
-    return any(client.is_machine_turn(text) for client in CLIENTS.values())
+    found = chain(
+        (one for one in known if one.sent_these(sent.headers)),
+        (one for one in known if one.wrote_this(sent)),
+        (one for one in known if any(map(one.is_machine_turn, chain(*sent.user)))),
+    )
+    return next(found, OTHER)

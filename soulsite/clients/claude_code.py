@@ -1,10 +1,12 @@
 import re
+from collections.abc import Sequence
 
 from soulsite.clients.client import Client, Sent
 
 _COMMAND = re.compile(
-    r"<command-name>([^<]*)</command-name>.*?<command-args>(.*?)</command-args>", re.DOTALL
+    r"<command-name>([^<]*)</command-name>(?:.*?<command-args>(.*?)</command-args>)?", re.DOTALL
 )
+_SUMMARY = "This session is being continued from a previous conversation"
 
 
 class ClaudeCode(Client):
@@ -17,8 +19,7 @@ class ClaudeCode(Client):
     }
     wrapping = re.compile(
         r"<(command-\w+|local-command-\w+|system-reminder|bash-\w+|ide_\w+|task-notification)>"
-        r"(?:(?!<\1>).)*?</\1>|^\[Request interrupted by user[^\]\n]*\]"
-        r"|^This session is being continued from a previous conversation.*",
+        r"(?:(?!<\1>).)*?</\1>|^\[Request interrupted by user[^\]\n]*\]",
         re.DOTALL,
     )
 
@@ -29,10 +30,14 @@ class ClaudeCode(Client):
         is_helper = not (sent.body.get("tools") or self.folder(sent))
         return self.listed_side_call(sent) or "a title or a check" * is_helper
 
+    def own_words_in(self, parts: Sequence[str]) -> str:
+        return super().own_words_in([one for one in parts if not one.lstrip().startswith(_SUMMARY)])
+
     def own_words(self, text: str) -> str:
         # The text after a slash command is the command's own, unless it ran without the model.
         if (command := _COMMAND.search(text)) and "<local-command-stdout>" not in text:
-            typed = f"{command[1]} {command[2]}".strip() * bool(command[2].strip())
+            given, template = (command[2] or "").strip(), super().own_words(text[command.end() :])
+            typed = f"{command[1]} {given}".strip() * bool(given or template)
             return f"{super().own_words(text[: command.start()])}\n{typed}".strip()
         return super().own_words(text)
 

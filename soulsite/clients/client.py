@@ -52,11 +52,9 @@ class Client:
         return bool(self.header) and any(name.startswith(self.header) for name in headers)
 
     def wrote_this(self, sent: Sent) -> bool:
-        return (
-            any(mark in text for mark in self.marks for text in (*sent.system, *sent.latest))
-            or any(self.is_machine_turn(text) for parts in sent.user for text in parts)
-            or bool(self.listed_side_call(sent))
-        )
+        return any(
+            mark in text for mark in self.marks for text in (*sent.system, *sent.latest)
+        ) or bool(self.listed_side_call(sent))
 
     def listed_side_call(self, sent: Sent) -> str:
         texts = [text.lstrip() for text in (*sent.system, *sent.latest)]
@@ -69,6 +67,9 @@ class Client:
 
     def own_words(self, text: str) -> str:
         return self.wrapping.sub("", text).strip()
+
+    def own_words_in(self, parts: Sequence[str]) -> str:
+        return self.own_words("\n".join(parts))
 
     def is_machine_turn(self, text: str) -> bool:
         return bool(self.machine_turn.match(text[:400].lstrip()))

@@ -17,8 +17,9 @@ class Hermes(Client):
     wrapping = re.compile(
         r"<memory-context>.*?(?:</memory-context>|\Z)"
         r"|\A\[(?:CONTEXT COMPACTION|ASYNC DELEGATION COMPLETE).*?(?:^--- END OF [^\n]*|\Z)"
-        r"|\A\[IMPORTANT: .*?(?:alongside the skill invocation: |\Z)"
-        r"|^\[(?:System note:|Runtime note:|System: ).*?(?:\]$|\Z)"
+        r"|\A\[IMPORTANT: (?:The user has invoked|You are running as a scheduled).*?"
+        r"(?:alongside the skill invocation: |\Z)"
+        r"|^\[(?:IMPORTANT: |System note:|Runtime note:|System: ).{0,20000}?\]$"
         r"|\AYou've reached the maximum number of tool-calling iterations.*",
         re.MULTILINE | re.DOTALL,
     )

@@ -13,16 +13,13 @@ _WITH_DOCUMENTS = "### Task:\nRespond to the user query using the provided conte
 class OpenWebUI(Client):
     name, title = "open-webui", "Open WebUI"
     header = "x-openwebui-"
-    marks = (_WITH_DOCUMENTS, "</source>\n</context>", "</source></context>")
+    marks = (_WITH_DOCUMENTS, "<context>\n<source", "<context><source")
     wrapping = re.compile(r"\A\s*(?:### Task:.*?)?<context>.*</context>|</?user_query>", re.DOTALL)
 
     def listed_side_call(self, sent: Sent) -> str:
         tasks = (text for text in sent.latest if text.startswith("### Task:"))
         is_about_the_chat = any("<chat_history>" in text[:3000] for text in tasks)
         return "a title, tags or follow-ups" * is_about_the_chat
-
-    def wrote_this(self, sent: Sent) -> bool:
-        return super().wrote_this(sent) or "".join(sent.latest).lstrip().startswith("<context>")
 
     def person(self, sent: Sent) -> str:
         """Two users can share a name, so that comes last."""

@@ -4,6 +4,8 @@ from soulsite.clients.client import Client, Sent
 
 _NOTES = r"\s*(?:```\w*\n.*?\n```|\{.*?^\}|\{[^\n]*\})\s*"
 
+_TIME = re.compile(r"\A\[[^\[\]\n]{0,160}\d{4}-\d\d-\d\d[ T]\d\d:\d\d[^\[\]\n]{0,30}\] ?")
+
 
 class OpenClaw(Client):
     name, title = "openclaw", "OpenClaw"
@@ -16,8 +18,7 @@ class OpenClaw(Client):
         r"|^Runtime: agent=[^\n]*$|^\[message_id: [^\]\n]*\]$"
         rf"|^[^\n]{{0,200}}⟦openclaw:ctx⟧:?(?:{_NOTES}|[^\n]*(?:\n[^\n]+)*\n\n)"
         r"|^(?:Conversation info|Sender|Replied message|Chat history)[^\n:]{0,40}"
-        rf"\(untrusted[^)\n]{{0,40}}\):{_NOTES}"
-        r"|^\[[^\[\]\n]{0,160}\d{4}-\d\d-\d\d[ T]\d\d:\d\d[^\[\]\n]{0,30}\] ?",
+        rf"\(untrusted[^)\n]{{0,40}}\):{_NOTES}",
         re.MULTILINE | re.DOTALL,
     )
     # OpenAlice has the same heartbeat, with its file under data/brain/.
@@ -30,6 +31,12 @@ class OpenClaw(Client):
         r"|A new session was started via /(?:new|reset)|Pre-compaction memory flush",
         re.IGNORECASE,
     )
+
+    def own_words(self, text: str) -> str:
+        # Its time may stand before its notes or after them.
+        bare, found = _TIME.subn("", text.lstrip())
+        bare = super().own_words(bare)
+        return bare if found else _TIME.sub("", bare)
 
     def listed_side_call(self, sent: Sent) -> str:
         is_delegated = any(re.search(r"(?m)^#+ Subagent Context$", text) for text in sent.system)

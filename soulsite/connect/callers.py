@@ -118,9 +118,9 @@ class Caller:
         if self.read_only:
             raise Denied(403, "This token is read-only.")
 
-    def must_store(self) -> None:
+    def must_store(self, *chats: str) -> None:
         self.must_write()
-        if self.is_temporary:
+        if self.is_temporary or any(chat.startswith(TEMPORARY_CHATS) for chat in chats):
             raise Denied(403, "Nothing is stored from a temporary chat.")
 
     def record(self, person: str, conversation: Conversation) -> Tally:

@@ -9,18 +9,20 @@ from brain import inject, prompt
 from brain.models import Document
 from brain.prompt import Part
 from brain.soul.sources import active_soul
-from memory.ingest.conversations import Conversation, Turn, reply_id
+from memory.ingest.conversations import Conversation, Turn, reply_id, title_from
 from memory.text import machinery
 from soulsite import clients
 from soulsite.clients.open_webui import TEMPORARY_CHATS
 from soulsite.connect import modes, side_calls
 from soulsite.connect.callers import Caller
+from soulsite.connect.models import Trail
 from soulsite.core.models import ProxyMode
 from soulsite.core.text.encoding import storable, unix_newlines
+from soulsite.core.text.masking import mask
 
 CLIENTS = ("claude-code", "codex", "openclaw", "hermes", "open-webui")
 HOOKED = "hook-"  # How the ids of its messages begin.
-HELD_MESSAGES = 20
+HELD_MESSAGES = 4  # A client may have compacted all that came before them.
 
 
 @dataclass(frozen=True)
@@ -80,22 +82,38 @@ def before(caller: Caller, turn: HookedTurn, stable: list[Part]) -> str:
 
 
 def after(caller: Caller, turn: HookedTurn) -> int:
-    """How many messages were new. A reply is stored only with the message that it answers."""
+    """How many messages were new. A reply to a program's own message is left out with it."""
     at, message = turn.at or timezone.now(), _own_words(caller, turn.user)
     turns = [Turn("user", message, turn.source_id, "", at)] * bool(message)
     person, chat = caller.person(turn.person), storable(turn.chat)
-    asked = caller.agent.messages.filter(
-        chat__person__name=person, chat__path=chat, source_id=storable(turn.source_id)
-    )
-    if turn.assistant.strip() and (message or asked.exists()):
+    latest = caller.agent.messages.filter(chat__person__name=person, chat__path=chat, role="user")
+    last = latest.order_by("position").only("text").last()
+    if last and last.text == mask(message) and Trail.objects.filter(message=last).exists():
+        return 0  # The turn went through the proxy too.
+    if turn.assistant.strip() and (message or (last and not turn.user)):
         turns.append(Turn("assistant", turn.assistant, reply_id(turn.source_id), "", at))
-    conversation = Conversation(chat, turns, is_group=turn.group, project=turn.project)
+    conversation = Conversation(
+        chat,
+        turns,
+        is_group=turn.group,
+        project=turn.project,
+        is_screened=True,
+        title=title_from(message),
+    )
     return caller.record(person, conversation).messages if turns else 0
 
 
 def _own_words(caller: Caller, text: str) -> str:
     client = clients.CLIENTS.get(caller.client, clients.OTHER)
-    text = machinery.without_injected(client.own_words(unix_newlines(storable(text))))
-    if not text or machinery.is_machine_turn(text) or side_calls.is_marked(caller.agent, text):
+    text = unix_newlines(storable(text))
+    # Open WebUI adds its documents only after the Filter has run.
+    text = machinery.without_injected(
+        text if client.name == "open-webui" else client.own_words(text)
+    )
+    if (
+        not text
+        or machinery.is_machine_turn(text, client)
+        or side_calls.is_marked(caller.agent, text)
+    ):
         return ""
     return text

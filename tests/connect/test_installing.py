@@ -3,19 +3,18 @@
 import io
 import json
 
-import json5
 import pytest
 import yaml
 from django.core.management import CommandError, call_command
 from hypothesis import given
 from hypothesis import strategies as st
 
-from soulsite.connect.installing.json_text import with_value
+from soulsite.connect.installing.json_text import value_at, with_value
 from soulsite.connect.installing.setups import SETUPS
 from soulsite.core.models import Token
 from tests.support.factories import fresh
 
-THEIR_HOOK = {"hooks": [{"type": "command", "command": "say done"}]}
+THEIR_HOOK = {"hooks": [{"type": "command", "command": "say done 😀"}]}
 SETTINGS = {
     "claude-code": json.dumps(
         {"env": {"KEY": "kept-private"}, "hooks": {"Stop": [THEIR_HOOK]}}, indent=4
@@ -72,7 +71,7 @@ def test_disconnecting_keeps_what_was_changed_meanwhile(name, old, new):
     file.write_text(file.read_text().replace(old, new))
     run("disconnect", name)
     left, expected = file.read_text(), SETTINGS[name].replace(old, new)
-    assert left == expected if name == "hermes" else json5.loads(left) == json5.loads(expected)
+    assert left == expected if name == "hermes" else value_at(left, []) == value_at(expected, [])
     assert new in left
 
 
@@ -94,7 +93,15 @@ def test_settings_that_cannot_be_read_are_left_alone(name, text):
 
 @pytest.mark.parametrize(
     "memory",
-    ["", "memory:", "memory: {}", "memory: {a: 1}", "memory:\n    a: 1", "memory:\n  provider:"],
+    [
+        "",
+        "memory:",
+        "memory: null",
+        "memory: {}",
+        "memory: {a: 1}",
+        "memory:\n    a: 1",
+        "memory:\n  provider:",
+    ],
 )
 def test_hermes_gets_its_provider_however_its_settings_are_written(memory):
     file = settings_of("hermes", text := f"{memory}\nmodel: m\n")

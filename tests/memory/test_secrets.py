@@ -25,11 +25,20 @@ KEY = "sk-" + "zorblax1" * 4
         ("Mi contraseña: Verano#24", "Mi contraseña: [secret]"),
         ("Мой пароль Leto2024x", "Мой пароль [secret]"),
         ("我的密码是abc12345。", "我的密码是[secret]。"),
+        ("Mein Passwort: Grüße2024", "Mein Passwort: [secret]"),
+        ("Mein Passwort ist 84629175.", "Mein Passwort ist [secret]."),
+        ("Das Passwort lautet:\n!Sommer2024", "Das Passwort lautet:\n[secret]"),
+        ("Our autoclave is a Tuttnauer 2540EA.", None),
+        ("La clave del proyecto es migrar a Python3.", None),
+        ("It starts with -----BEGIN RSA PRIVATE KEY----- and ssh rejects it.", None),
+        ("def login(user, password=None):", None),
+        ("token = get_token_v2(request)\npassword: string\npwd: /home/ann/app", None),
+        ("SORT_KEY = created_at", None),
         ("Ich habe mein Passwort 2024 vergessen.", None),
         ("Je passe par la route A86bis.", None),
     ],
 )
-def test_a_password_is_known_in_other_languages(text, masked):
+def test_a_password_is_masked_in_other_languages_and_code_is_not(text, masked):
     assert (mask(text), mask(mask(text)), mask(blank_out(text))) == (masked or text,) * 3
 
 

@@ -110,8 +110,6 @@ ANSWERED = [user(FACT), {"role": "assistant", "content": "Noted."}]
         ],
         [user(f"You are a summarization agent creating a context checkpoint. {FACT}")],
         [HERMES, *ANSWERED, user("Review the conversation above and update the notes.")],
-        [HERMES, *ANSWERED, user("[IMPORTANT: A job has ended.]")],
-        [HERMES, *ANSWERED, user("[ASYNC DELEGATION COMPLETE 7]\nAll done.")],
         [
             *ANSWERED,
             user("[Tue 2026-12-29 09:00 UTC] Follow the heartbeat monitor."),
@@ -209,3 +207,59 @@ def test_a_turn_that_a_hook_has_handled_is_not_handled_again(connected):
 def test_a_tag_that_a_person_types_takes_none_of_their_words(connected, say):
     say(connected, "one", asked := "What are <skill> and <bash-input> for? I keep bees.")
     assert connected.stored() == [[asked, "Reply 1."]]
+
+
+@pytest.mark.parametrize(
+    ("say", "text"),
+    [
+        (openclaw, "My appointments:\n[2027-01-04 09:30] dentist"),
+        (hermes, "[IMPORTANT: I am allergic to penicillin] Which pills can I take?"),
+        (
+            lambda connected, _, text: post(connected, messages=[user(text)]),
+            "<context>I am vegan.</context> Dinner?",
+        ),
+    ],
+)
+def test_words_that_look_like_a_programs_are_still_the_persons(connected, say, text):
+    say(connected, "one", text)
+    assert connected.stored() == [[text, "Reply 1."]]
+
+
+def test_a_turn_that_the_proxy_has_stored_is_not_stored_by_a_filter_too(connected):
+    open_webui(connected, "one", FACT)
+    connected.api(
+        "turns/after",
+        {"turns": [{"chat": "one", "id": "1", "user": FACT, "assistant": "Reply 1."}]},
+    )
+    assert connected.stored() == [[FACT, "Reply 1."]]
+
+
+def test_no_memory_is_stored_from_a_temporary_chat(connected):
+    body = {"chat": "local:1", "memories": [{"text": FACT}]}
+    assert (
+        connected.http.post(f"/api/v1/agents/{connected.name}/memories", json=body).status_code
+        == 403
+    )
+
+
+@pytest.mark.parametrize(
+    "news", ["[IMPORTANT: A job has ended.]", "[ASYNC DELEGATION COMPLETE 7]\nDone."]
+)
+def test_the_answer_to_a_programs_news_extends_the_reply(connected, news):
+    post(connected, messages=[HERMES, user(FACT)])
+    later = [{"role": "assistant", "content": "Reply 1."}, user(news)]
+    assert "# Identity" in post(connected, messages=[HERMES, user(FACT), *later])
+    assert connected.stored() == [[FACT, "Reply 1.\n\nReply 2."]]
+
+
+@pytest.mark.parametrize(
+    ("parts", "typed"),
+    [
+        (["This session is being continued from a previous conversation.\nA summary.", FACT], FACT),
+        (["<command-name>/tidy</command-name>", "Tidy the project."], "/tidy"),
+    ],
+)
+def test_claude_codes_summary_and_templates_are_not_the_persons(connected, parts, typed):
+    messages = [user("<system-reminder>On main.</system-reminder>", *parts)]
+    post(connected, "messages", {"X-Claude-Code-Session-Id": "1"}, messages=messages, tools=[{}])
+    assert connected.stored() == [[typed, "Reply 1."]]

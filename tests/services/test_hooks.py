@@ -4,7 +4,6 @@ import asyncio
 import html
 import json
 import re
-import shlex
 import socket
 import stat
 import subprocess
@@ -39,7 +38,7 @@ class Client:
         given = {"hook_event_name": event, "session_id": session, "cwd": str(self.home), **given}
         printed = [
             subprocess.check_output(
-                shlex.split(hook["command"]), input=json.dumps(given).encode(), env={}
+                hook["command"], shell=True, input=json.dumps(given).encode(), env={}
             )
             for hook in group["hooks"]
         ]
@@ -127,7 +126,10 @@ def test_connect_shows_no_turn_yet_then_the_last_turn_then_the_last_refusal(conn
         assert "Codex (hook): last seen" in shown()
         connected.site.query("DELETE FROM core_token WHERE name = 'Codex'")
         client.say(FACT)
-        assert ("Codex (hook): last seen" in shown(), "Refused: This site does not" in shown()) == (
+        assert (
+            "Codex (hook): last seen" in shown(),
+            "Run soulsite connect codex again" in shown(),
+        ) == (
             False,
             True,
         )
@@ -159,10 +161,13 @@ def test_past_sessions_do_not_double_with_recorded_turns(connected, tmp_path):
     client = Client(connected, tmp_path).connect()
     client.say(FACT)
     (folder := client.own / "projects/app").mkdir(parents=True)
-    for session, texts in (("one", (FACT, "Noted.")), ("old", ("I keep bees.", "Nice."))):
+    for session, texts in (
+        ("one", (FACT, "Let me look.", "Noted.")),
+        ("old", ("I keep bees.", "Nice.")),
+    ):
         lines = (
             {"sessionId": session, "uuid": uuid4().hex, "type": role, "message": {"content": text}}
-            for role, text in zip(("user", "assistant"), texts, strict=True)
+            for role, text in zip(("user", "assistant", "assistant"), texts, strict=False)
         )
         (folder / f"{session}.jsonl").write_text("\n".join(map(json.dumps, lines)))
     client.connect("--import")
@@ -232,3 +237,28 @@ def test_open_webuis_filter_keeps_its_contract(connected, tmp_path, monkeypatch)
     assert (sent.count("Okoro"), sent.count("lighthouse keeper")) == (1, 1)
     assert "Okoro" not in say(QUESTION, "three", "odo@example.org")
     assert connected.stored() == [[FACT, "Noted."]]
+
+
+def test_a_hook_whose_file_is_gone_lets_the_turn_go_on(connected, tmp_path):
+    client = Client(connected, tmp_path).connect()
+    (client.own / "soulsite/hook.py").unlink()
+    assert client.say(FACT) == ""
+
+
+def test_another_programs_heartbeat_is_a_coding_agents_task(connected, tmp_path):
+    Client(connected, tmp_path).connect().say(asked := "Read HEARTBEAT.md and fix its typos.")
+    assert connected.stored() == [[asked, "Noted."]]
+    assert connected.api("recall", {"query": "typos"})["results"]
+
+
+def test_a_session_that_begins_while_soulsite_is_away_gets_the_last_soul(connected, tmp_path):
+    write_soul(connected, "I am Wren, a lighthouse keeper who answers in few words.")
+    given = (client := Client(connected, tmp_path).connect()).fire("SessionStart")
+    client.point_at(free_port())
+    assert client.fire("SessionStart", session="two") == given != []
+
+
+def test_the_answer_after_a_background_task_is_stored(connected, tmp_path):
+    (client := Client(connected, tmp_path).connect()).say(FACT)
+    client.say("<task-notification>Done.</task-notification>")
+    assert connected.stored() == [[FACT, "Noted.", "Noted."]]

@@ -106,6 +106,7 @@ def add_memories(request: ApiRequest, agent: str, body: schemas.Memories) -> Jso
         )
         for one in body.memories
     ]
+    caller.must_store(*(one.chat for one in given))
     return {"ids": facts.remember(caller.agent, given, caller.actor)}
 
 

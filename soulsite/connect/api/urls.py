@@ -14,6 +14,7 @@ from soulsite.connect import contacts, errors
 from soulsite.connect.api import agents, beliefs, brain, hooks, memory
 from soulsite.connect.api.auth import Bearer
 from soulsite.connect.callers import Denied, no_token, not_found
+from soulsite.connect.installing.setups import SETUPS
 from soulsite.connect.models import Contact
 from soulsite.core.middleware import CONTENT_SECURITY_POLICY
 from soulsite.core.text.encoding import storable
@@ -55,6 +56,10 @@ def _respond(request: HttpRequest, error: Exception | type[Exception]) -> HttpRe
     is_hook = "/turns/" in request.path
     if route and "agent" in route.kwargs and (is_hook or status == 401):
         channel = Contact.Channel.HOOK if is_hook else Contact.Channel.API
+        if status == 401 and (client := contacts.client_named_in(request.headers)) in SETUPS:
+            refusal = Denied(
+                401, f"Its token is not known here. Run soulsite connect {client} again."
+            )
         contacts.note_refusal(route.kwargs["agent"], channel, request.headers, refusal)
     return JsonResponse({"error": {"message": message}}, status=status)
 

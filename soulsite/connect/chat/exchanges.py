@@ -14,7 +14,7 @@ from brain.commits.files import FRONTAL_LOBE
 from memory.beliefs.erase import erasing, previewing
 from memory.beliefs.erase_scope import Scope
 from memory.beliefs.suggestions import Place
-from memory.ingest.conversations import Conversation, Turn, reply_id
+from memory.ingest.conversations import Conversation, Turn, reply_id, title_from
 from memory.ingest.intake import Intake, get_person
 from memory.models import Message
 from soulsite.connect.callers import Caller
@@ -52,7 +52,7 @@ def begin(agent: Agent, path: str, text: str) -> Exchange:
         raise Refusal(f"A message has 1 to {MAX_MESSAGE_CHARS:,} characters.")
     person, source_id = get_person(agent, ""), uuid4().hex
     turn = Turn("user", text, source_id, "", timezone.now())
-    Intake(person, is_live=True).add(Conversation(path, [turn], title=shorten(text, 60)))
+    Intake(person, is_live=True).add(Conversation(path, [turn], title=title_from(text)))
     message = Message.objects.get(chat__person=person, chat__path=path, source_id=source_id)
     return Exchange.objects.create(message=message)
 

@@ -10,7 +10,7 @@ from json5.model import JSONObject
 
 
 def value_at(text: str, path: Sequence[str]) -> Any:
-    value = json5.loads(text)
+    value = json.loads(json.dumps(json5.loads(text)))  # json5 leaves an escaped emoji in halves.
     for depth, key in enumerate(path):
         if not isinstance(value, dict):
             raise ValueError(f"{'.'.join(path[:depth]) or 'It'} is not an object")

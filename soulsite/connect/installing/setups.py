@@ -13,6 +13,7 @@ import yaml
 
 from soulsite.clients import CLIENTS, projects
 from soulsite.connect import plugins
+from soulsite.connect.installing import yaml_text
 from soulsite.connect.installing.json_text import value_at, with_value
 
 PLUGINS = Path(plugins.__file__).parent
@@ -75,7 +76,8 @@ class Hooks(Setup):
             *arguments,
         ]
         command = subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
-        return {"type": "command", "command": command, "timeout": 10, **options}
+        # If the file is gone, Python exits with 2, which would block the turn.
+        return {"type": "command", "command": f"{command} || exit 0", "timeout": 10, **options}
 
     def connected(self, text: str) -> str:
         soul = [self._hook(*arguments, **self.options) for arguments in self.soul_arguments]
@@ -217,29 +219,15 @@ class Hermes(Setup):
 def _with_provider(text: str, name: str) -> tuple[str, str]:
     """Hermes's settings with that memory provider, and the one that they had."""
     try:
+        settings = yaml.safe_load(text) or {}
+        earlier = (settings.get("memory") or {}).get("provider") or ""
         root = yaml.compose(text, yaml.SafeLoader)
-        memory = (
-            next((node for key, node in root.value if key.value == "memory"), None)
-            if root
-            else None
-        )
-        known = {key.value: node for key, node in memory.value} if memory else {}
-    except (yaml.YAMLError, TypeError, ValueError) as error:
-        raise ValueError(getattr(error, "problem", "it is not a mapping")) from None
-    value = name or "''"
-    if memory is None:
-        return f"{text.rstrip()}\nmemory:\n  provider: {value}\n".lstrip(), ""
-    start = end = memory.start_mark.index
-    if provider := known.get("provider"):
-        start, end = provider.start_mark.index, provider.end_mark.index
-        new = " " * (start == end) + value
-    elif not known:
-        end, new = memory.end_mark.index, f" {{provider: {value}}}"
-    elif memory.flow_style:
-        start, end, new = start + 1, end + 1, f"provider: {value}, "
-    else:
-        new = f"provider: {value}\n{' ' * memory.start_mark.column}"
-    return text[:start] + new + text[end:], provider.value if provider else ""
+        changed = yaml_text.with_value(text, root, ["memory", "provider"], name or "''")
+        if yaml.safe_load(changed)["memory"]["provider"] != name:
+            raise ValueError("it names memory twice")
+    except (yaml.YAMLError, AttributeError) as error:
+        raise ValueError(getattr(error, "problem", "memory is not a mapping")) from None
+    return changed, str(earlier)
 
 
 SETUPS: dict[str, type[Setup]] = {one.name: one for one in (ClaudeCode, Codex, OpenClaw, Hermes)}

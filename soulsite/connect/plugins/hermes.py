@@ -37,7 +37,7 @@ class Soulsite(MemoryProvider):  # type: ignore[misc]
         own = ""
         with suppress(OSError):
             own = (FOLDER.parents[1] / "SOUL.md").read_text("utf-8", "replace")
-        return self.link.before(self._turn(), instructions=own)["soul"]
+        return self.link.soul(self._turn(), instructions=own)
 
     def prefetch(self, query: str, *, session_id: str = "") -> str:
         if not self.is_talk:

@@ -38,7 +38,7 @@ def context_for(event: dict[str, Any], folder: Path) -> str:
         "project": project_of(os.environ.get("CLAUDE_PROJECT_DIR") or event.get("cwd") or ""),
     }
     if kind == "SessionStart":
-        soul: str = link.before(turn)["soul"]
+        soul: str = link.soul(turn)
         return piece_of(soul, int(sys.argv[1]), int(sys.argv[2]), folder) if sys.argv[1:] else soul
     if event.get("agent_id"):  # A sub-agent's prompt is not the person's.
         return ""

@@ -33,6 +33,16 @@ class Link:
             self._keep(turn)
         return answer or {"soul": "", "memory": ""}
 
+    def soul(self, turn: dict[str, Any], **wanted: Any) -> str:
+        """For a whole session. While Soulsite is away, it is the last one that it gave."""
+        copy, answer = self.waiting.with_name("soul.md"), self._post("before", {**turn, **wanted})
+        with suppress(OSError):
+            if not answer:
+                return copy.read_text("utf-8")
+            copy.touch(0o600)
+            copy.write_text(answer["soul"], "utf-8")
+        return str(answer["soul"]) if answer else ""
+
     def after(self, turn: dict[str, Any]) -> None:
         turn = _fitted(turn)
         if not (

@@ -32,12 +32,12 @@ function register(api) {
     renameSync(`${file}.new`, file);
   }
 
-  async function deliver(turn) {
-    keep([...waiting(), JSON.stringify(turn)]);
+  async function sendWaiting() {
     for (let sent; (sent = waiting().slice(0, BATCH)).length; ) {
-      if (!(await post("after", { turns: sent.map((line) => JSON.parse(line)) }))) return;
+      if (!(await post("after", { turns: sent.map((line) => JSON.parse(line)) }))) return false;
       keep(waiting().filter((line) => !sent.includes(line)));
     }
+    return true;
   }
 
   api.on("before_prompt_build", async (event, context) => {
@@ -52,9 +52,11 @@ function register(api) {
       group,
       user: (event.currentUserMessage ?? event.prompt).slice(0, MAX_TEXT_CHARS),
       at: new Date(),
+      id: (event.currentUserMessageId ?? context.runId ?? randomUUID()).slice(-150),
     };
-    underWay.set(context.sessionId, { ...turn, id: (event.currentUserMessageId ?? context.runId ?? randomUUID()).slice(-150) });
-    const told = await post("before", { ...turn, instructions: read(join(context.workspaceDir ?? folder, "SOUL.md")) });
+    underWay.set(context.sessionId, turn);
+    const instructions = read(join(context.workspaceDir ?? folder, "SOUL.md"));
+    const told = (await sendWaiting()) && (await post("before", { ...turn, instructions }));
     return { prependContext: told?.memory || undefined, prependSystemContext: told?.soul || undefined };
   });
 
@@ -63,7 +65,9 @@ function register(api) {
     if (!underWay.delete(context.sessionId)) return;
     const since = event.messages.slice(event.messages.findLastIndex((one) => one.role === "user") + 1);
     const said = event.success ? since.filter((one) => one.role === "assistant").map(textOf) : [];
-    await deliver({ ...turn, assistant: said.filter(Boolean).join("\n\n").slice(0, MAX_TEXT_CHARS) });
+    const assistant = said.filter(Boolean).join("\n\n").slice(0, MAX_TEXT_CHARS);
+    keep([...waiting(), JSON.stringify({ ...turn, assistant })]);
+    await sendWaiting();
   });
 }
 

@@ -14,8 +14,9 @@ from django.utils import timezone
 from django.utils.text import slugify
 
 from memory import counter
-from memory.ingest.conversations import Conversation, Turn, reply_id
+from memory.ingest.conversations import Conversation, Turn, reply_id, title_from
 from memory.models import Message
+from memory.text.machinery import without_injected
 from soulsite.connect.callers import Caller
 from soulsite.connect.hooks import HOOKED
 from soulsite.connect.models import Trail
@@ -239,7 +240,9 @@ def is_hooked(place: Place, text: str) -> bool:
     chat = {"chat__person__name": place.person, "chat__path": place.chat}
     asked = place.caller.agent.messages.filter(role="user", **chat).order_by("position")
     last = asked.only("text", "source_id").last()
-    return bool(last and last.source_id.startswith(HOOKED) and last.text == mask(text))
+    return bool(
+        last and last.source_id.startswith(HOOKED) and last.text == mask(without_injected(text))
+    )
 
 
 def _message_at(place: Place) -> QuerySet[Message]:
@@ -249,6 +252,12 @@ def _message_at(place: Place) -> QuerySet[Message]:
 
 def _store(place: Place, turns: list[Turn], *, is_group: bool = False) -> None:
     conversation = Conversation(
-        place.chat, turns, is_group=is_group, abandoned=place.abandoned, project=place.project
+        place.chat,
+        turns,
+        is_group=is_group,
+        abandoned=place.abandoned,
+        project=place.project,
+        is_screened=True,
+        title=title_from(turns[0].text),
     )
     place.caller.record(place.person, conversation)

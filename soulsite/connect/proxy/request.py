@@ -49,19 +49,17 @@ class ChatRequest:
         self.last_user = max(self.turns, default=-1)
 
     def _turns(self) -> Iterator[tuple[int, str]]:
-        is_answered = False
+        """What a program adds, such as news of a finished task, is part of the turn before it."""
         for place, entry in enumerate(self.entries):
             if entry.role == USER:
-                text = self.client.own_words(entry.text) or "[attachment]" * entry.has_attachment
+                text = (
+                    self.client.own_words_in(entry.parts) or "[attachment]" * entry.has_attachment
+                )
                 if text:
                     yield place, "" if self._is_machine_turn(text) else text
-                elif is_answered and not entry.text.lstrip().startswith(self.client.go_on):
-                    yield place, ""  # The program has woken the agent. Otherwise it is context.
-            if entry.role != SYSTEM:
-                is_answered = entry.role == ASSISTANT and not entry.calls_a_tool
 
     def _is_machine_turn(self, text: str) -> bool:
-        return self._is_conversation is not True and machinery.is_machine_turn(text)
+        return self._is_conversation is not True and machinery.is_machine_turn(text, self.client)
 
     @property
     def _is_conversation(self) -> bool | None:
@@ -140,7 +138,7 @@ class ChatRequest:
         for entry in self.entries[self.last_user + 1 :]:
             if entry.role == ASSISTANT and entry.text.strip():
                 reply += entry.text if is_continued else f"\n\n{entry.text.lstrip()}"
-            if entry.role in {ASSISTANT, TOOL}:
+            if entry.role != SYSTEM and not entry.text.lstrip().startswith(self.client.go_on):
                 is_continued = entry.role == ASSISTANT and not entry.calls_a_tool
         return (reply + answer if is_continued else f"{reply.rstrip()}\n\n{answer.strip()}").strip()
 

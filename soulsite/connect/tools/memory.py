@@ -78,6 +78,7 @@ def remember(
     """Store one lasting fact, as a whole sentence that names whom it is about. To change something
     that you remember already, use `correct`.
     """
+    caller.must_store(chat)
     given = facts.Given(text, chat, caller.person(person))
     memory = facts.remember_anew(caller.agent, given, caller.actor)
     return {"id": memory.pk, "state": memory.state}
@@ -172,6 +173,7 @@ def report_learning(
     """Note a lesson about how you should work, as one short instruction. One that is seen in
     several chats may be proposed for your soul.
     """
+    caller.must_store(chat)
     seen_in, _ = get_chat(get_person(caller.agent, caller.person(person)), chat)
     source = learnings.witness(seen_in.pk)
     return {

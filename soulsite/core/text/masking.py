@@ -25,15 +25,18 @@ _GRAMMAR = (
 _PASSPHRASE = rf"(?i:(?!(?:{_GRAMMAR})\b)[a-z]{{2,20}}[ -]?\b){{4,12}}(?=[.,;!]|\n|$)"
 # Long, with letters and digits, unlike "24-hour" in "the secret is 24-hour proofing".
 _RANDOM = rf"(?={_CHAR}{{0,200}}\d)(?={_CHAR}{{0,200}}[A-Za-z]){_CHAR}{{12,500}}?{_END}"
-# Other languages get no grammar: near their word for it, whatever mixes letters and digits.
+# Other languages get no grammar. Near their word for it, a mix of letters and digits is hidden.
 _ELSEWHERE = (
-    "passwort kennwort passe contraseña clave senha wachtwoord lösenord passord adgangskode "
-    "salasana hasło heslo jelszó parola şifre пароль סיסמ パスワード 密码 密碼 비밀번호"
+    "passwort kennwort contraseña wachtwoord lösenord passord adgangskode salasana hasło jelszó "
+    "şifre пароль パスワード 密码 密碼 비밀번호"
 )
-_NEAR = rf"(?i)(?:(?<=mot de )passe|{'|'.join(_ELSEWHERE.replace(' passe ', ' ').split())})"
-_MIXED = (
-    r"(?<![!-&(-9;<>-~])(?P<secret>(?=[!-~]*\d)(?=[!-~]*[a-z])[a-z\d][!-~]{5,100}?)"
-    r"(?=[.,;)\"']?(?![!-~]))"
+_NEAR = rf"(?:{_ELSEWHERE.replace(' ', '|')}|mot de passe|\b(?:senha|heslo)\b)"
+_TYPED = r"[^\s\"'`\u3000-\u9fff\uac00-\ud7af\uff00-\uffef]"
+_WITH_DIGIT = rf"(?P<secret>(?={_TYPED}{{0,99}}\d){_TYPED}{{6,100}}?)(?=[.,;)]?(?!{_TYPED}))"
+_MIXED = rf"(?<!{_TYPED})(?={_TYPED}{{0,99}}[a-z]){_WITH_DIGIT}"
+# In code, what follows such a name is often a call, a type or a path.
+_CODE = re.compile(
+    r"[a-z_]+[._][\w.]*\(|(?:None|null|undefined|true|false|str|string|String)\b|[~.]?/[a-z]+/"
 )
 
 # Each pattern marks the part to hide as the group `secret`, and comes with the words of which the
@@ -43,8 +46,8 @@ _RULES = [
     for cues, pattern in (
         (
             "-----begin",
-            r"(?s)(?P<secret>-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,30}-----.*?"
-            r"(?:-----END [A-Z ]{0,60}-----|\Z))",
+            r"(?s)(?P<secret>-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,30}-----"
+            r"(?:.{0,8000}?-----END [A-Z ]{0,60}-----|(?:(?:[\r\n]+|\\n| (?=\S{40}))[\w+/=]+)+))",
         ),
         (
             "_ sk- glpat- xox akia asia aiza eyj",
@@ -75,13 +78,22 @@ _RULES = [
             rf"(?i)(?:(?:{_PASSWORD}|{_KEY}){_ASSIGNED}|{_PASSWORD}{_SAID})"
             r"(?P<quote>[\"'`])(?P<secret>[^\"'`\n]{4,200})(?P=quote)",
         ),
-        *((_ELSEWHERE, rf"{_NEAR}[^.!?。\n]{{0,40}}{eager}{_MIXED}") for eager in ("", "?")),
+        *(
+            (f"{_ELSEWHERE} passe senha heslo clave parola", f"(?i){pattern}")
+            for pattern in (
+                rf"{_NEAR}[^.!?。\n]{{0,40}}{_MIXED}",
+                rf"{_NEAR}[^.!?。\n]{{0,40}}?{_MIXED}",
+                rf"(?:{_NEAR}(?: \w{{1,6}})?|\b(?:clave|parola)(?: es|(?=:)))"
+                rf"[:：是は\s]{{1,3}}{_WITH_DIGIT}",
+            )
+        ),
         ("•", r"(?P<secret>•{4,})"),  # What `blank_out` has left.
         # An assignment that fills its line, or is in capitals, hides even a plain word.
         ("passw", rf"(?im)pass(?:word|wd)(?:=|{_ASSIGNED}(?=\w+$))(?P<secret>[^\s\"'`&;*]{{4,}})"),
         (
             "secret token _key",
-            r"(?:SECRET|_TOKEN|_KEY) ?= ?(?!\d+\b)(?P<secret>[\w/+-]{8,})(?![.(\[\w])",
+            r"(?:SECRET|_TOKEN|_KEY)(?! = [a-z_]+\b) ?= ?(?!\d+\b)"
+            r"(?P<secret>[\w/+-]{8,})(?![.(\[\w])",
         ),
     )
 ]
@@ -123,4 +135,4 @@ def _secret_spans(text: str) -> list[tuple[int, int]]:
             # No match begins far ahead of its cue, unless lower case has moved the text along.
             start = max(min(places) - _MAX_LEAD, 0) if len(lowered) == len(text) else 0
             spans += (found.span("secret") for found in pattern.finditer(text, start))
-    return sorted(span for span in spans if not text.startswith(MASK, span[0]))
+    return sorted(s for s in spans if not (text.startswith(MASK, s[0]) or _CODE.match(text, s[0])))

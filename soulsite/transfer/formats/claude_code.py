@@ -44,6 +44,7 @@ def read(file: File) -> Iterator[Found]:
         session.title,
         has_id=bool(session.id),
         project=project_of(session.folder),
+        is_screened=True,
     )
 
 

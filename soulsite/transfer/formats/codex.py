@@ -35,6 +35,7 @@ def read(file: File) -> Iterator[Found]:
         session.turns,
         has_id=bool(known_as),
         project=project_of(identifier(about.get("cwd"))),
+        is_screened=True,
         abandoned=frozenset(session.taken_back - {""}),
     )
 
@@ -52,6 +53,9 @@ class _Session:
         match word(line.get("type")), word(payload.get("type")):
             case "session_meta", _:  # A fork repeats its parent's after its own.
                 self.about = self.about or payload
+            case "compacted", _ if self.turns and self.turns[-1].role == "assistant":
+                if identifier(payload.get("message")).rstrip().endswith(self.turns[-1].text):
+                    self.turns.pop()  # It was the summary, and no reply.
             case "event_msg", "thread_rolled_back":
                 self._take_back(within(payload.get("num_turns"), 0, len(self.turns)))
             case "response_item", "message" if role := role_of(payload.get("role")):

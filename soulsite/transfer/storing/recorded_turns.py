@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime, timedelta
+from itertools import groupby
 
 from django.db.models import Q
 
@@ -42,6 +43,10 @@ class Recorded:
                     found.add(turn)
                     used.add(pk)
                     break
+        # A hook hands over only how a reply ends, and the rest must not land after the chat's end.
+        for role, run in groupby(turns, lambda turn: turn.role):
+            if (reply := list(run))[-1] in found and role == Message.Role.ASSISTANT:
+                found.update(reply)
         return found
 
     def _alike(self, turn: Turn) -> list[tuple[int, int, timedelta]]:
