@@ -31,6 +31,7 @@ class Turn:
     held: str = ""  # What else the model is being sent, which need not be recalled.
     key: str = ""  # The same for each try at one turn.
     project: str = ""
+    recent: Sequence[tuple[str, str]] | None = None  # The roles and texts of the turns before it.
 
 
 def static_inject(agent: Agent, turn: Turn) -> Receipt:
@@ -74,6 +75,7 @@ def preview(agent: Agent, turn: Turn, stable: Sequence[Part] | None = None) -> R
         project=fitted(turn.project, 500),
         request=f"{prompt.as_text(stable)}\n{turn.held}\n{turn.message}",
         turn=turn.key,
+        recent=turn.recent,
     )
     origins = {"Recalled": count(len(selection.shown), "memory", "memories")}
     told = [

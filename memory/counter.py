@@ -23,9 +23,10 @@ def start_again(agent_id: int) -> None:
     IndexState.objects.filter(pk=agent_id).update(epoch=F("epoch") + 1)
 
 
-def latest(agent_id: int) -> tuple[int, int]:
-    """The change and the epoch."""
-    return next(iter(IndexState.objects.filter(pk=agent_id).values_list("change", "epoch")), (0, 0))
+def latest(agent_id: int) -> tuple[int, int, float, float]:
+    """The change, the epoch and the embedding model's scale."""
+    state = IndexState.objects.filter(pk=agent_id)
+    return next(iter(state.values_list("change", "epoch", "unrelated", "alike")), (0, 0, 0, 1))
 
 
 def state(agent_id: int) -> IndexState:

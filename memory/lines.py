@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 from memory.models import Author, Memory, Message, Withheld
 from memory.options import SPEAKER_IDENTITIES
 from memory.text import transcript
+from memory.text.noise import without_noise
 from memory.text.speakers import Speakers
 from memory.text.transcript import Line
 from soulsite.core.models import Agent
@@ -63,7 +64,9 @@ class LineReader:
     def excerpt(
         self, message: Message | _Excerpt, person: str, start: int, end: int | None
     ) -> Line:
-        return self._line(message, person, mask(message.text, start, end), start, end)
+        return self._line(
+            message, person, without_noise(mask(message.text, start, end)), start, end
+        )
 
     def _sources(self, cell: Memory) -> list[_Excerpt]:
         read = cell.sources.filter(restates=False).order_by("message__position", "start")

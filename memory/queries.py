@@ -9,6 +9,7 @@ from django.db.models import Q, QuerySet
 
 from memory.models import Memory, Revision, Unusable
 from memory.options import ROLEPLAY_IS_MEMORY
+from memory.recall import containing
 from memory.text.words import STOP_WORDS, stem, words
 from soulsite.core.models import Agent
 from soulsite.core.time_zone import user_zone
@@ -73,7 +74,10 @@ def find(agent: Agent, wanted: Filter) -> QuerySet[Memory]:
     elif wanted.stamp:
         memories = memories.filter(distilled_at__isnull=wanted.stamp == "unstamped")
     if wanted.q:
-        memories = _holding(memories, search_terms(wanted.q) or [wanted.q])
+        terms = search_terms(wanted.q)
+        if terms and (ids := containing.candidates(agent, terms)) is not None:
+            memories = memories.filter(pk__in=ids)
+        memories = _holding(memories, terms or [wanted.q])
     return memories.order_by("-event_at", "-pk")
 
 

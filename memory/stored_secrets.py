@@ -7,7 +7,7 @@ from django.db.models import Model, QuerySet
 
 from memory import counter
 from memory.models import Memory, ProfileVersion, Revision, Statement, Upkeep
-from memory.recall import database_vectors
+from memory.recall import database_vectors, snapshots
 from soulsite.core.models import Agent
 from soulsite.core.storage import database
 from soulsite.core.text.masking import blank_out
@@ -79,6 +79,9 @@ class RemoveSecrets(OnePiece):
                 change = counter.advance(lease.job.agent_id)
                 if row := rows.filter(pk=pk).first():
                     _blank_out(row, fields, change)
+        with lease.transaction():
+            counter.start_again(lease.job.agent_id)
+        snapshots.drop(lease.job.agent_id)
         if not database.clear_freed_space():
             raise Wait("Another process is still reading the database.")
         return lambda: Result("removed")

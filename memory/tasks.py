@@ -9,7 +9,7 @@ from memory import nightly, options, stored_secrets
 from memory.beliefs import reconciling
 from memory.ingest import compiling
 from memory.models import Receipt, SystemText, Upkeep
-from memory.recall import embedding
+from memory.recall import cache, embedding
 from memory.redistil import catch_up
 from soulsite.jobs.broker import WITH_FILES, app, every, has_separate_workers
 from soulsite.jobs.schedule import take_turn
@@ -31,6 +31,12 @@ def fetch_the_embedding_model() -> None:
             embedding.fetch_for_queries()
         finally:
             _fetching.release()
+
+
+@every(seconds=60, queue=WITH_FILES)
+@app.task
+def save_large_indexes() -> None:
+    cache.save_where_worthwhile()
 
 
 @every(seconds=1)

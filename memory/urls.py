@@ -23,6 +23,11 @@ urlpatterns = [
     path("memory/people/", people.people, name="people"),
     path("memory/people/<int:person_id>/", people.person, name="person"),
     path("memory/people/<int:person_id>/profile/", people.edit_profile, name="edit-profile"),
+    path(
+        "memory/people/<int:person_id>/instructions/",
+        people.add_instruction,
+        name="add-instruction",
+    ),
     path("memory/people/<int:pk>/erase/", erasing.confirm, {"kind": Person}, name="erase-person"),
     path(
         "memory/profiles/<int:version_id>/restore/", people.restore_profile, name="restore-profile"
@@ -69,6 +74,7 @@ urlpatterns = [
     path("memory/upkeep/", upkeep.upkeep, name="upkeep"),
     path("memory/upkeep/compile/", upkeep.run_now, {"what": "compile"}, name="compile-now"),
     path("memory/upkeep/roll-up/", upkeep.run_now, {"what": "nightly"}, name="roll-up-now"),
+    path("memory/upkeep/languages/", upkeep.choose_languages, name="choose-languages"),
     path("review/curator/", upkeep.curation, name="curation"),
     path("review/curator/approve/", upkeep.approve_curation, name="approve-curation"),
     path("review/curator/dismiss/", upkeep.dismiss_curation, name="dismiss-curation"),

@@ -17,9 +17,10 @@ django_application = get_asgi_application()
 
 # These import models, so they wait until Django is set up.
 from brain.watcher import Watcher  # noqa: E402
-from memory.recall import warming  # noqa: E402
+from memory.recall import cache, warming  # noqa: E402
 from soulsite.connect.mcp_server import OverHttp  # noqa: E402
 from soulsite.connect.proxy.app import Proxy  # noqa: E402
+from soulsite.connect.threads import in_thread  # noqa: E402
 from soulsite.core.body_limit import BodyLimit  # noqa: E402
 from soulsite.jobs.worker import Worker  # noqa: E402
 from soulsite.transfer.parsing.archives import MAX_FILE_BYTES  # noqa: E402
@@ -31,17 +32,18 @@ mcp = OverHttp(BODY_LIMIT)
 
 @asynccontextmanager
 async def lifespan(app: Starlette) -> AsyncIterator[None]:
+    warming.start()
     worker = await run_in_threadpool(Worker.for_the_web_process)
     await run_in_threadpool(worker.start)
     watcher = Watcher()
     watcher.start()
-    warming.start()
     try:
         async with mcp.sessions.run():
             yield
     finally:
         await run_in_threadpool(watcher.stop)
         await run_in_threadpool(worker.stop)
+        await in_thread(cache.save_where_worthwhile)
 
 
 static_files = StaticFiles(

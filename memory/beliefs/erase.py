@@ -13,6 +13,7 @@ from memory.beliefs.erase_scope import Scope
 from memory.beliefs.state import Actor
 from memory.beliefs.suggestions import Place
 from memory.models import Author, Chat, Learning, Memory, Person, Receipt, Revision, Sighting
+from memory.recall import snapshots
 from memory.text.wordings import Wordings
 from soulsite.core.models import Token
 from soulsite.core.storage import backups, database
@@ -40,6 +41,7 @@ def erase(scope: Scope, by: Actor) -> Job:
     person, wordings, first_stored = scope.person, scope.wordings, scope.first_stored
     agent = person.agent
     counter.start_again(agent.pk)
+    transaction.on_commit(lambda: snapshots.drop(agent.pk))
     leaving_files.send(Memory, scope=scope, by=by)
     _erase_receipts(scope)
     _erase_learnings(scope, by)

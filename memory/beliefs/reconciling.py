@@ -43,7 +43,7 @@ Pair = tuple[Statement, Statement]  # The one that was true first, and the other
 
 DONE = "reconciled"
 NEAREST, STATEMENTS_PER_CALL = 3, 4
-MIN_MEANING, MIN_WORD_SHARE = 0.4, 0.3
+MIN_MEANING, MIN_WORD_SHARE = 0.64, 0.3
 OWNER_WAIT_SECONDS = 600
 TOKENS_PER_CALL = 900  # For a pass's estimate.
 SAME, REPLACES, BOTH = "same", "replaces", "both"

@@ -16,7 +16,7 @@ from memory.text.wordings import Wordings
 from soulsite.core.options import Snapshot
 
 MAX_PROBES, MAX_LISTED = 20, 20
-MIN_MEANING, MIN_WORD_SHARE = 0.7, 0.55
+MIN_MEANING, MIN_WORD_SHARE = 1.2, 0.55
 
 # Sent with `agent` and `wordings`. A receiver returns the Places that it knows, such as files.
 looking = Signal()

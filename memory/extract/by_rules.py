@@ -6,20 +6,13 @@ from dataclasses import replace
 
 from memory.extract.draft import Claim, Draft, day_ahead
 from memory.models import Statement
-from memory.text import dates, quotes
+from memory.text import dates, quotes, small_talk
 from memory.text.transcript import Line
 from memory.text.words import terms
 
 GIST_CHARS = 300
 
 _CODE = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
-_PLEASANTRIES = frozenset(
-    terms(
-        """hi hey hello thanks thank ok okay yes yeah sure great good nice cool wow awesome amazing
-        please sorry bye welcome glad sounds really well oh lol haha noted got see let know course
-        certainly happy help hear totally definitely"""
-    )
-)
 _FEELINGS = {
     "joy": "thrilled delighted overjoyed excited proud relieved happy grateful",
     "fear": "afraid scared worried anxious nervous terrified dreading",
@@ -49,7 +42,7 @@ def opening(lines: Sequence[Line]) -> Draft | None:
 
 def is_small_talk(lines: Sequence[Line]) -> bool:
     """Nothing but greetings and thanks, which is not worth a model's time."""
-    return not {term for line in lines for term in terms(line.text[:2000])} - _PLEASANTRIES
+    return all(small_talk.is_small_talk(line.text) for line in lines)
 
 
 def gist(lines: Sequence[Line]) -> str:

@@ -13,6 +13,7 @@ MAX_CHARS = 200
 _VERBS = (
     "use|give|answer|reply|respond|write|ask|explain|show|call|add|include|apologi[sz]e|say|keep"
     "|start|end|check|run|cite|suggest|tell|send|put|repeat|assume|guess|be|list|quote|mention"
+    "|provide|format|make|remind|round|highlight|specify|break|present|avoid|greet|talk|offer"
     "|summari[sz]e|confirm|test|commit|push|delete|lecture|flatter|skip|lead|open|speak|address"
 )
 _POLITENESS = re.compile(

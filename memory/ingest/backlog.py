@@ -12,7 +12,7 @@ from django.utils import timezone
 from memory import options
 from memory.lines import LineReader
 from memory.models import Chat, Echo, Message
-from memory.text import transcript
+from memory.text import noise, transcript
 from memory.text.transcript import Line
 from memory.text.words import sentences, terms
 from soulsite.core.models import Agent
@@ -50,13 +50,16 @@ def next_run(
     for message in messages.defer("vector").order_by("position")[: size // 4]:
         start = message.uncompiled_from or 0
         line = reader.unmasked(message, person)
-        lines.append(replace(line, text=line.text[start : start + size * 4], start=start))
+        rest = line.text[start:]
+        taken = rest[: noise.end_of_any_at(rest, size * 4)]
+        end = start + len(taken) if len(taken) < len(rest) else None
+        lines.append(replace(line, text=taken, start=start, end=end))
         by_id[message.pk] = message
         if (length := length + len(lines[-1].text)) > size * 3:
             break
-    first, *rest = transcript.runs(lines, size, by_occasion=True) or [[]]
+    first, *later = transcript.runs(lines, size, by_occasion=True) or [[]]
     run = [reader.excerpt(by_id[one.message_id or 0], person, one.start, one.end) for one in first]
-    return run, bool(rest)
+    return run, bool(later) or length > size * 3
 
 
 def take(run: Sequence[Line], *, with_the_rest: bool) -> bool:

@@ -6,7 +6,7 @@ from threading import Event
 
 from django.utils import timezone
 
-from memory import counter, learnings, queries
+from memory import counter, instructions, learnings, queries
 from memory.beliefs import state
 from memory.beliefs.state import Actor
 from memory.extract import by_rules, lessons
@@ -90,6 +90,8 @@ def store(result: Extraction, job: Job) -> bool:
         standing = chat.messages.visible().filter(pk__in=[n.message_id or 0 for n in result.run])
         ids = set(standing.values_list("pk", flat=True))
         notes.record(chat.person, [line for line in result.run if line.message_id in ids])
+        told = [lesson for lesson in result.lessons if lesson.message_id in ids]
+        instructions.record(chat.person, told, is_imported=False)
     return True
 
 

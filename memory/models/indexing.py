@@ -8,7 +8,7 @@ class Indexed(models.Model):
 
     # The agent's change counter at the last write to this row.
     change = models.BigIntegerField(default=0)
-    vector = models.BinaryField(null=True)  # Half-precision floats.
+    vector = models.BinaryField(null=True)  # Half-precision floats, for each passage.
     embedded_with = models.CharField(max_length=12, blank=True)  # Blank while `vector` is stale.
 
     class Meta:
@@ -22,6 +22,10 @@ class IndexState(models.Model):
     embedded_with = models.CharField(max_length=12, blank=True)
     # Rises when rows are deleted, which an index cannot see in the changes. It then starts again.
     epoch = models.PositiveIntegerField(default=0, db_default=0)
+    # The model's usual cosines for unrelated texts and for alike ones, and which model that is.
+    unrelated = models.FloatField(default=0.05, db_default=0.05)
+    alike = models.FloatField(default=0.6, db_default=0.6)
+    scaled_for = models.CharField(max_length=12, blank=True, db_default="")
     # Why the latest query could not be embedded.
     fault = models.TextField(blank=True)
 

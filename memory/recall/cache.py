@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 from threading import Lock
 
 from memory import counter
-from memory.recall import database_vectors, entries
+from memory.recall import database_vectors, entries, snapshots
 from memory.recall.database_search import InDatabase
 from memory.recall.index import Index
+from memory.recall.scales import Scale
 from soulsite.core.models import Agent
 from soulsite.core.options import Snapshot
 from soulsite.core.time_zone import zone_in
@@ -16,14 +17,17 @@ from soulsite.llm.embeddings import active_embedder, key_of
 
 # Past this, the indexes that have been unused for longest are dropped.
 MAX_BYTES = 520 * 1024**2
+# Fewer rows than this load in a moment, and are not worth saving.
+MIN_UNSAVED = 2000
 
 
 @dataclass
 class _Slot:
     lock: Lock = field(default_factory=Lock)
     index: Index | None = None
-    made_for: object = None
+    made_for: tuple[object, ...] = ()
     change: int = -1
+    unsaved: int = 0
 
 
 _lock = Lock()
@@ -37,21 +41,38 @@ def current(agent: Agent, chosen: Snapshot) -> Iterator[Index]:
     slot = _slot_for(agent)
     with slot.lock:
         # Read first: what commits during the load is then loaded again, not missed.
-        change, epoch = counter.latest(agent.pk)
+        change, epoch, *scale = counter.latest(agent.pk)
         in_database = database_vectors.are_in_use()
-        made_for = (agent.created_at, epoch, model_key, zone, in_database)
+        made_for = (epoch, agent.created_at, model_key, zone.key, in_database)
         index = slot.index
         if index is None or slot.made_for != made_for or index.is_mostly_replaced:
-            index = slot.index = Index(zone)
-            if in_database:
+            saved = None if index else snapshots.load(agent.pk, made_for, change)
+            slot.index, slot.made_for = None, made_for
+            index, slot.change = saved or (Index(zone, agent.memories.count()), -1)
+            if in_database and not saved:
                 index.vectors = InDatabase(agent.pk, model_key, index.keys, index.rows)
-            slot.made_for, slot.change = made_for, -1
-            index.reserve(agent.memories.count() + agent.messages.count())
         if change != slot.change:
             for entry in entries.changed_since(agent.pk, slot.change, model_key, not in_database):
                 index.put(entry)
+                slot.unsaved += 1
             slot.change = change
+        slot.index, index.scale = index, Scale(*scale)
         yield index
+
+
+def is_loading(agent: Agent) -> bool:
+    slot = _slots.get(agent.pk)
+    return bool(slot and slot.index is None and slot.lock.locked())
+
+
+def save_where_worthwhile() -> None:
+    for agent_id, slot in list(_slots.items()):
+        with slot.lock:
+            if slot.index and slot.unsaved >= MIN_UNSAVED:
+                snapshots.save(agent_id, slot.made_for, slot.change, slot.index)
+                slot.unsaved = 0
+            if slot.made_for[:1] != counter.latest(agent_id)[1:2]:  # Rows have been destroyed.
+                snapshots.drop(agent_id)
 
 
 def clear() -> None:

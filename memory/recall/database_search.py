@@ -1,6 +1,7 @@
 """Finds the vectors that matter for a query in the pgvector table."""
 
 from collections.abc import Iterable, Sequence
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -9,26 +10,23 @@ from pgvector import HalfVector
 
 from memory.recall.database_vectors import TABLE, id_of, run
 from memory.recall.entries import Key
-from memory.recall.vectors import CENTRE_PRIOR, Cosines, Floats, Mask, View, highest, spread_of
+from memory.recall.vectors import CENTRE_PRIOR, NOWHERE, Cosines, Floats, Mask, View, highest
 
 NEAREST, BY_WORDS, SAMPLE = 200, 150, 200
 
 
 class InDatabase:
-    bytes_per_row = 0
+    size = 0
 
     def __init__(
         self, agent_id: int, model: str, keys: Sequence[Key], rows: dict[Key, int]
     ) -> None:
         self._agent_id, self._model, self._keys, self._rows = agent_id, model, keys, rows
-        self._sample: dict[int, bytes] = {}
+        self._sample: dict[int, list[bytes]] = {}
         self._count = self._sampled_from = 0
         self._centre: Floats = np.zeros(0, np.float32)
 
-    def reserve(self, rows: int) -> None:
-        pass
-
-    def add(self, row: int, vector: bytes) -> bool:
+    def add(self, row: int, vectors: bytes, count: int) -> bool:
         self._count += 1
         return True
 
@@ -42,16 +40,18 @@ class InDatabase:
             typical = _some_of(np.flatnonzero(embedded), SAMPLE // 2)
         wanted = {*self._nearest(query, embedded), *worded.tolist(), *typical} - self._sample.keys()
         found = self._fetch(wanted) | self._sample
-        rows = np.array(sorted(found))
-        matrix = _as_matrix([found[row] for row in rows])
-        return View(
-            rows, matrix, self._centre, spread_of(matrix, self._centre), np.isin(rows, typical)
-        )
+        matrix = _as_matrix([one for vectors in found.values() for one in vectors])
+        counts, first = [*map(len, found.values())], np.full(len(embedded), NOWHERE, np.intp)
+        first[[*found]] = np.cumsum(counts) - counts
+        is_typical = np.zeros_like(embedded)
+        is_typical[[row for row in typical if row in found]] = True
+        owners = np.repeat([*found], counts)
+        return View(matrix, owners, first, self._centre, matrix @ self._centre, is_typical)
 
     def nearest(self, rows: Sequence[int], among: Sequence[Mask], count: int) -> list[Cosines]:
         stored, found = self._fetch(rows), []
         for row, mask in zip(rows, among, strict=True):
-            vector = _as_matrix([stored[row]])[0] if row in stored else None
+            vector = _as_matrix(stored[row])[0] if row in stored else None
             found.append({} if vector is None else self._nearest(vector, mask, count))
         return found
 
@@ -62,7 +62,7 @@ class InDatabase:
         wanted = {*_some_of(np.arange(len(embedded)), SAMPLE), int(np.argmax(embedded))}
         self._sample = self._fetch(wanted)
         if self._sample:
-            mean = _as_matrix(list(self._sample.values())).mean(axis=0)
+            mean = _as_matrix([one for some in self._sample.values() for one in some]).mean(axis=0)
             self._centre = mean * np.float32(self._count / (self._count + CENTRE_PRIOR))
             # While the table is still being filled, the sample is short, and is soon taken again.
             self._sampled_from = min(self._count, len(embedded) * len(self._sample) // len(wanted))
@@ -74,19 +74,22 @@ class InDatabase:
         # A rewritten text has a withdrawn row too, under the same id.
         named = self._ids(row for row in rows if self._rows[self._keys[row]] == row)
         found = run(
-            f"SELECT id, embedding <#> %s::halfvec FROM {TABLE} WHERE agent_id = %s AND model = %s "
-            f"AND id {'<> ALL' if is_most else '= ANY'}(%s::bigint[]) ORDER BY 2 LIMIT {count}",
+            f"SELECT id, MIN(embedding <#> %s::halfvec) FROM {TABLE} "
+            "WHERE agent_id = %s AND model = %s "
+            f"AND id {'<> ALL' if is_most else '= ANY'}(%s::bigint[]) "
+            f"GROUP BY id ORDER BY 2 LIMIT {count}",
             [HalfVector(query).to_text(), self._agent_id, self._model, named],
         )
         return {row: -columns[1] for row, columns in self._by_row(found) if embedded[row]}
 
-    def _fetch(self, rows: Iterable[int]) -> dict[int, bytes]:
+    def _fetch(self, rows: Iterable[int]) -> dict[int, list[bytes]]:
         found = run(
             f"SELECT id, halfvec_send(embedding) FROM {TABLE} "
-            "WHERE id = ANY(%s::bigint[]) AND model = %s",
+            "WHERE id = ANY(%s::bigint[]) AND model = %s ORDER BY id, passage",
             [self._ids(rows), self._model],
         )
-        return {row: columns[1] for row, columns in self._by_row(found)}
+        by_row = groupby(self._by_row(found), lambda pair: pair[0])
+        return {row: [columns[1] for _, columns in its] for row, its in by_row}
 
     def _ids(self, rows: Iterable[int]) -> str:
         return "{" + ",".join(str(id_of(self._keys[row])) for row in rows) + "}"

@@ -25,9 +25,10 @@ from soulsite.core.storage import database
 TABLE = "memory_pgvector"
 
 _SET_UP = f"""
+    DROP TABLE IF EXISTS {TABLE};
     CREATE TABLE {TABLE} (
-        id bigint PRIMARY KEY, agent_id bigint NOT NULL, model text NOT NULL,
-        embedding halfvec NOT NULL);
+        id bigint, passage int, agent_id bigint NOT NULL, model text NOT NULL,
+        embedding halfvec NOT NULL, CONSTRAINT {TABLE}_passages PRIMARY KEY (id, passage));
     CREATE INDEX ON {TABLE} (agent_id);
     CREATE OR REPLACE FUNCTION {TABLE}_follow() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
         DELETE FROM {TABLE} WHERE id IN (SELECT id * 2 + TG_ARGV[0]::int FROM gone);
@@ -73,7 +74,7 @@ def _exists(relation: str) -> bool:
 def _set_up(**kwargs: Any) -> None:
     _has_table.clear()
     _next_check.clear()
-    if connection.vendor != "postgresql" or _exists(TABLE):
+    if connection.vendor != "postgresql" or _exists(f"{TABLE}_passages"):
         return
     try:
         with transaction.atomic(), connection.cursor() as cursor:
@@ -90,13 +91,19 @@ def id_of(key: Key) -> int:
     return key[1] * 2 + key[0]
 
 
-def store(agent_id: int, model: str, vectors: Iterable[tuple[Key, bytes]]) -> None:
-    pairs = list(vectors)
-    texts = [HalfVector(np.frombuffer(vector, np.float16)).to_text() for _, vector in pairs]
+def store(agent_id: int, model: str, vectors: Iterable[tuple[Key, bytes, int]]) -> None:
+    """For each row: its vectors, and how many they are."""
+    rows = [
+        (id_of(key), passage, HalfVector(vector).to_text())
+        for key, data, count in vectors
+        for passage, vector in enumerate(np.frombuffer(data, np.float16).reshape(count, -1))
+    ]
+    ids, numbers, texts = ([row[column] for row in rows] for column in range(3))
+    run(f"DELETE FROM {TABLE} WHERE id = ANY(%s::bigint[])", [ids])
     run(
-        f"INSERT INTO {TABLE} SELECT unnest(%s::bigint[]), %s, %s, unnest(%s::text[])::halfvec "
-        "ON CONFLICT (id) DO UPDATE SET model = excluded.model, embedding = excluded.embedding",
-        [[id_of(key) for key, _ in pairs], agent_id, model, texts],
+        f"INSERT INTO {TABLE} SELECT unnest(%s::bigint[]), unnest(%s::int[]), %s, %s, "
+        "unnest(%s::text[])::halfvec",
+        [ids, numbers, agent_id, model, texts],
     )
 
 

@@ -3,7 +3,9 @@
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import asdict
 from datetime import timedelta
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,25 +14,23 @@ from django.utils import timezone
 
 from memory import counter
 from memory.models import IndexState, Memory, Message
-from memory.recall import database_vectors
+from memory.recall import database_vectors, scales
+from memory.text import passages
 from soulsite.core.errors import Refusal
 from soulsite.core.models import Agent
 from soulsite.core.options import Snapshot
 from soulsite.core.text.formatting import count, file_size
-from soulsite.core.text.masking import mask
 from soulsite.jobs import control
 from soulsite.jobs.kinds import Commit, JobKind, SetUpAgain, Wait, Work, register
 from soulsite.jobs.leases import Lease, Result
 from soulsite.jobs.models import Job
-from soulsite.llm.embeddings import Busy, Embedder, active_embedder, key_of, unit
+from soulsite.llm.embeddings import Busy, Embedder, Vectors, active_embedder, key_of
 
-BATCH = 100
+BATCH, AT_ONCE = 100, 32
 # Then another agent gets a turn, and so does what has been said meanwhile.
 TURN_SECONDS = 10
 REQUEST_SECONDS = 120
 RETRY_AFTER = timedelta(minutes=2)
-# A long text's vector is the mean of its first pieces'. Words still find the rest.
-PIECE_CHARS, MAX_PIECES = 1000, 6
 
 
 def _waiting(agent: Agent, embedder: Embedder | None) -> list[QuerySet[Any]]:
@@ -150,6 +150,11 @@ def _work(lease: Lease) -> Commit:
     report(done, total, False)
     if total > done:
         embedder.prepare(report)
+    if embedder.is_ready and counter.state(agent.pk).scaled_for != embedder.key:
+        scale = scales.measure(partial(_embed, embedder, lease))
+        with lease.transaction():
+            counter.advance(agent.pk)
+            IndexState.objects.filter(pk=agent.pk).update(scaled_for=embedder.key, **asdict(scale))
     for rows in _batches(agent, embedder):
         lease.check()
         if active_embedder(Snapshot(agent)) != embedder:
@@ -187,22 +192,27 @@ def _batches(agent: Agent, embedder: Embedder) -> Iterator[list[Any]]:
         yield from filter(None, map(list, batches))
 
 
-def _vectors(embedder: Embedder, rows: Sequence[Memory | Message], lease: Lease) -> list[bytes]:
-    pieces: list[str] = []
-    starts = []
-    for row in rows:
-        text = mask(row.text, 0, PIECE_CHARS * MAX_PIECES) or "."
-        if isinstance(row, Message) and row.speaker:
-            text = f"{row.speaker}: {text}"
-        starts.append(len(pieces))
-        pieces += [text[at : at + PIECE_CHARS] for at in range(0, len(text), PIECE_CHARS)]
-    weights = np.array([len(piece) for piece in pieces], np.float32)[:, None]
+def _embed(embedder: Embedder, lease: Lease, texts: Sequence[str]) -> Vectors:
     try:
-        embedded = embedder.embed(pieces, REQUEST_SECONDS, lease.revoked) * weights
+        return embedder.embed(texts, REQUEST_SECONDS, lease.revoked)
     except Busy as busy:
         raise Wait(str(busy), busy.seconds) from None
+
+
+def _vectors(embedder: Embedder, rows: Sequence[Memory | Message], lease: Lease) -> list[bytes]:
+    """For each row, those of its passages, one after the other."""
+    texts: list[str] = []
+    ends = []
+    for row in rows:
+        lead = f"{row.speaker}: " if isinstance(row, Message) and row.speaker else ""
+        texts += (lead + passage for passage in passages.embedded(row.text))
+        ends.append(len(texts))
+    # A batch is padded to its longest text, so those of a length go together.
+    order = sorted(range(len(texts)), key=lambda place: len(texts[place]))
+    batches = (order[at : at + AT_ONCE] for at in range(0, len(order), AT_ONCE))
+    made = np.concatenate([_embed(embedder, lease, [texts[n] for n in some]) for some in batches])
     return [
-        vector.astype(np.float16).tobytes() for vector in unit(np.add.reduceat(embedded, starts))
+        own.astype(np.float16).tobytes() for own in np.split(made[np.argsort(order)], ends[:-1])
     ]
 
 
@@ -215,7 +225,8 @@ def _store(
         same = table.filter(pk=row.pk, change=row.change)
         values = {"vector": vector, "embedded_with": embedder.key, "change": change}
         if row.embedded_with == embedder.key or same.update(**values):
-            stored.append(((isinstance(row, Message), row.pk), vector))
+            stored.append(((isinstance(row, Message), row.pk), vector, row.text))
     if database_vectors.are_in_use():
-        database_vectors.store(agent.pk, embedder.key, stored)
+        counted = ((key, data, len(passages.embedded(text))) for key, data, text in stored)
+        database_vectors.store(agent.pk, embedder.key, counted)
     return len(stored)

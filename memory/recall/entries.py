@@ -8,8 +8,8 @@ from enum import IntFlag, auto
 from django.db.models import F, Value
 
 from memory.models import Author, Memory, Message, Unusable, Withheld
-from memory.text import quotes
-from soulsite.core.text.masking import mask
+from memory.text import passages, quotes
+from memory.text.noise import without_noise
 
 CHAT_HISTORY = "chat_history"
 TIERS = (*Memory.Tier.values, CHAT_HISTORY)
@@ -25,6 +25,7 @@ class Mark(IntFlag):
     UNSTAMPED = auto()
     SHARED = auto()
     OWN_WORDS = auto()  # What the person told, or a finished memory.
+    REPLY = auto()
 
 
 @dataclass(slots=True)
@@ -41,6 +42,7 @@ class Entry:
     said_at: datetime
     valid_from: datetime | None = None
     valid_until: datetime | None = None
+    passages: int = 1
     project: str = ""
     salience: float = 0
     looks_ahead_to: date | None = None
@@ -74,7 +76,8 @@ def changed_since(
         yield Entry(
             key=(False, row.pk),
             tier=row.tier,
-            text="\n".join([row.text, *row.facts]),
+            text="\n".join([text := without_noise(row.text), *row.facts]),
+            passages=_passages(text),
             speaker="",
             person=row.person,
             chat=row.chat or 0,
@@ -105,16 +108,28 @@ def changed_since(
         yield Entry(
             key=(True, line.pk),
             tier=CHAT_HISTORY,
-            text=mask(line.text),
+            text=(text := passages.readable(line.text)),
+            passages=_passages(text),
             speaker=line.speaker,
             person=line.chat__person,
             chat=line.chat,
             project=line.chat__project,
             at=line.said_at,
             said_at=min(line.said_at or line.stored_at, line.stored_at),
-            marks=_marks(is_out, line.withheld == Withheld.AS_STORY, False, False, is_told),
+            marks=_marks(
+                is_out,
+                line.withheld == Withheld.AS_STORY,
+                False,
+                False,
+                is_told,
+                line.role != Message.Role.USER,
+            ),
             vector=line.values if line.embedded_with == model_key else None,
         )
+
+
+def _passages(text: str) -> int:
+    return len(passages.embedded(text)) if len(text) > passages.PASSAGE_CHARS * 0.9 else 1
 
 
 def _marks(*held: bool) -> int:

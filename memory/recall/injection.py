@@ -13,13 +13,13 @@ from django.utils import timezone
 from memory import options
 from memory.lines import LineReader
 from memory.models import Memory, Person, Receipt
-from memory.recall import cache, later, person_context, rows
+from memory.recall import cache, conversation, later, person_context, rows
 from memory.recall.audience import Audience
 from memory.recall.entries import CHAT_HISTORY, Key
 from memory.recall.index import Index
 from memory.recall.neighbours import Probe
 from memory.recall.person_context import Line
-from memory.recall.search import Hit, Labeller, search, successors
+from memory.recall.search import Hit, Labeller, successors
 from memory.text import machinery, quotes
 from memory.text.words import NAME_OR_NUMBER, stem, terms, words
 from soulsite.core.models import Agent
@@ -42,6 +42,7 @@ OUTRANKED = "Better ones filled the places"
 _DATE_NOTE = re.compile(r" \([\d-]{10}\)")
 _HEADINGS = {
     person_context.PROFILE: machinery.PROFILE_HEADING,
+    person_context.INSTRUCTIONS: machinery.INSTRUCTIONS_HEADING,
     person_context.NOTES: machinery.NOTES_HEADING,
     person_context.FORESIGHT: machinery.FORESIGHT_HEADING,
 }
@@ -102,17 +103,30 @@ class Selection:
         return found
 
 
-def choose(agent: Agent, message: str, *, request: str, turn: str, **where: Any) -> Selection:
+def choose(
+    agent: Agent,
+    message: str,
+    *,
+    request: str,
+    turn: str,
+    recent: Sequence[conversation.Said] | None,
+    **where: Any,
+) -> Selection:
     """`request` is all the text that the model is getting anyway. `where` is as for Audience."""
     chosen, audience = Snapshot(agent), Audience.find(agent, **where)
     person, chat = where["person"], where["chat"]
     places, held = chosen[options.RECALL_LIMIT], _wording(request)
-    hits = search(agent, message, limit=places * CANDIDATES_PER_PLACE, **where)
+    hits = conversation.hits_for(
+        agent, message, recent, limit=places * CANDIDATES_PER_PLACE, **where
+    )
     cooling = _shown_lately(agent, person, chat, turn, chosen[options.RECALL_COOLDOWN])
-    selection = Selection(candidates=[Candidate(hit) for hit in hits])
+    # All of this is private to one person, so a group gets none of it.
+    lines = person_context.lines_about(agent, audience, chosen) if audience.asker else []
+    held += "".join(
+        _wording(one.text) for one in lines if one.section == person_context.INSTRUCTIONS
+    )
+    selection = Selection(lines, [Candidate(hit) for hit in hits])
     _fill_places(selection.candidates, places, chosen[options.RECALL_TOKENS], held, cooling)
-    if audience.asker:  # All of this is private to one person, so a group gets none of it.
-        selection.lines = person_context.lines_about(agent, audience, chosen)
     labeller = Labeller(message, LineReader.following(chosen), person, audience)
     _add_later_words(selection, _look_up(agent, chosen, labeller, selection, held), chosen)
     with cache.current(agent, chosen) as index:

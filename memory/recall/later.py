@@ -10,12 +10,12 @@ from memory.recall.index import Index
 from memory.recall.neighbours import Neighbour, Probe
 
 # A later row stands out from this score, and by this much above the other near ones.
-MIN_SCORE, MIN_LEAD = 0.42, 0.15
-MAX_BAR = 0.7  # Many tellings of one subject raise the rest, and must not hide each other.
+MIN_SCORE, MIN_LEAD = 0.68, 0.29
+MAX_BAR = 1.2  # Many tellings of one subject raise the rest, and must not hide each other.
 RARE_ROWS = 6  # It also stands out by sharing a term that only this many rows hold.
 MIN_WORD_SHARE = 0.25  # Where there are no vectors.
 # It is as good as the closest if its score is this share of the closest's.
-STRONG_SHARE = 0.8
+STRONG_SHARE = 0.77
 
 
 def standing_out(

@@ -12,7 +12,7 @@ from memory.text.words import FOREIGN_STOP_WORDS, NAME_OR_NUMBER, stem, terms, w
 
 CANDIDATES = 20
 MAX_TERMS = 30
-WORDS_WEIGHT = 0.4
+WORDS_WEIGHT = 0.76
 NAME_WORTH = 3
 # A row with more terms than this shares some by chance.
 USUAL_LENGTH = 20
@@ -27,7 +27,7 @@ class Probe:
 @dataclass(frozen=True)
 class Neighbour:
     key: Key
-    meaning: float | None  # The cosine, if both have a vector.
+    meaning: float | None  # Their closeness, if both have a vector.
     words: float  # The share of the probe's terms that it holds, the rare ones counting most.
     spread: float  # How many rows hold the rarest term that it shares. A name counts as rarer.
     order: tuple[float, int]  # In time.
@@ -59,7 +59,8 @@ def find(
     cosines: dict[int, Cosines] = {}
     if asked:
         own, wanted = zip(*asked.values(), strict=True)
-        cosines = dict(zip(asked, index.vectors.nearest(own, wanted, CANDIDATES), strict=True))
+        for place, near in zip(asked, index.vectors.nearest(own, wanted, CANDIDATES), strict=True):
+            cosines[place] = {row: index.scale.closeness(one) for row, one in near.items()}
     return [
         _ranked(index, *_by_words(index, probe.text), masks[place], cosines.get(place, {}))
         for place, probe in enumerate(probes)

@@ -1,4 +1,4 @@
-"""What a prompt says about a person whatever the message: their profile, notes and plans."""
+"""What a prompt says about a person whatever the message: profile, instructions, notes, plans."""
 
 from dataclasses import dataclass
 from datetime import date, timedelta
@@ -7,7 +7,7 @@ import numpy as np
 from django.db.models import Max
 from django.utils import timezone
 
-from memory import options
+from memory import instructions, options
 from memory.extract.circumstances import subject_of
 from memory.models import Chat, Memory, ProfileVersion, Statement
 from memory.recall import cache, neighbours
@@ -20,7 +20,7 @@ from soulsite.core.text.formatting import shorten
 from soulsite.core.text.masking import mask
 from soulsite.core.time_zone import zone_in
 
-PROFILE, NOTES, FORESIGHT = "Profile", "Notes", "Foresight"
+PROFILE, INSTRUCTIONS, NOTES, FORESIGHT = "Profile", "Instructions", "Notes", "Foresight"
 MAX_PLANS = 3
 MAX_NOTES_READ = 200
 HORIZON = timedelta(days=30)
@@ -47,7 +47,13 @@ def lines_about(agent: Agent, audience: Audience, chosen: Snapshot) -> list[Line
         for note in notes_for(audience.asker, today, chosen[options.NOTES_LIMIT], audience.project)
         for last in [note.__dict__["last_message"]]
     ]
-    return [*profile, *notes, *_plans(agent, audience, chosen, today)]
+    asked = instructions.in_force(audience.asker, audience.project)
+    return [
+        *profile,
+        *(Line(INSTRUCTIONS, one.text, ()) for one in asked),
+        *notes,
+        *_plans(agent, audience, chosen, today),
+    ]
 
 
 def notes_for(person_id: int, today: date, limit: int, project: str = "") -> list[Statement]:

@@ -1,23 +1,27 @@
 """Recall: filter first, rank what is left, and label the best."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 from typing import Any
 
+from django.db.models import Q
 from django.utils import timezone
 
 from memory import options
 from memory.lines import LineReader
-from memory.models import Chat, IndexState, Memory, Person
+from memory.models import Chat, Entity, IndexState, Memory, Person
 from memory.options import active_endpoint
-from memory.recall import cache, rows
+from memory.recall import cache, query, rows
 from memory.recall.audience import Audience
 from memory.recall.entries import CHAT_HISTORY, TIERS, Key, Mark
 from memory.recall.index import Index
-from memory.recall.ranking import Query, rank, topic_of
+from memory.recall.ranking import rank
+from memory.recall.signals import Asking
 from memory.recall.vectors import Floats, Mask
-from memory.text.excerpts import best_part
+from memory.text.noise import without_noise
+from memory.text.passages import best_passage, readable
+from memory.text.words import words
 from soulsite.core.errors import Refusal
 from soulsite.core.models import Agent
 from soulsite.core.options import Snapshot
@@ -29,12 +33,10 @@ from soulsite.llm.embeddings import Embedder, active_embedder
 
 MAX_LIMIT = 200
 MAX_SUCCESSORS = 100
+MAX_OTHER_NAMES = 6
 MAX_QUERY_CHARS = 4000
-MAX_TEXT_CHARS = 1000
 # A chat must not wait on a stalled embedding server. Past this, words alone answer.
 EMBEDDING_SECONDS = 2
-# With no word in common, a row is relevant from this cosine up.
-MIN_SIMILARITY = 0.3
 
 
 @dataclass(frozen=True)
@@ -86,15 +88,21 @@ class Labeller:
     audience: Audience
 
     def hit(
-        self, key: Key, row: rows.Row, parts: dict[str, float], is_relevant: bool = True
+        self,
+        key: Key,
+        row: rows.Row,
+        parts: dict[str, float],
+        is_relevant: bool = True,
+        by_passage: Sequence[float] = (),
     ) -> Hit:
         sources, zone = row.sources, self.reader.zone
+        text = best_passage(readable(row.text), self.query, by_passage)
         if row.tier == CHAT_HISTORY:
             speaker = self.reader.speakers.label(row.role, row.speaker, self.person)
-            text = f"{speaker}: {best_part(mask(row.text), self.query, MAX_TEXT_CHARS)}"
+            text = f"{speaker}: {text}"
             place = f"{row.chat_path}, chat history"
         else:
-            text, place = best_part(mask(row.text), self.query, MAX_TEXT_CHARS), self._place(row)
+            place = self._place(row)
         place += ", story" * row.is_story
         if row.person_id != self.audience.asker:
             # The text is shared. Where its owner said it is not.
@@ -127,38 +135,44 @@ def search(
         raise Refusal(f"The limit must be from 1 to {MAX_LIMIT}.")
     if unknown := set(tiers) - set(TIERS):
         raise Refusal(f"There is no tier {min(unknown)!r}. The tiers are: {', '.join(TIERS)}.")
-    if len(text) > MAX_QUERY_CHARS:
+    if len(text := without_noise(text)) > MAX_QUERY_CHARS:
         text = f"{text[: MAX_QUERY_CHARS // 2]} {text[-MAX_QUERY_CHARS // 2 :]}"
     if not (text := mask(storable(text)).strip()):
         return []
     chosen = Snapshot(agent)
-    zone, embedder = zone_in(chosen), active_embedder(chosen)
+    today, embedder = timezone.localdate(timezone=zone_in(chosen)), active_embedder(chosen)
     audience = Audience.find(agent, person, chat, is_group, project)
     with cache.current(agent, chosen) as index:
-        topic = topic_of(index, text)
+        asked = query.read(index, text + _other_names(audience.asker, text), today)
     # The index is not held meanwhile, as an embedding server can be slow.
-    query = Query(
-        text=text,
-        vector=_embed(agent, embedder, topic),
-        semantic_weight=chosen[options.SEMANTIC_PERCENT] / 100,
-        chat=audience.chat,
-        today=timezone.localdate(timezone=zone),
-    )
+    vector, share = _embed(agent, embedder, asked.topic), chosen[options.SEMANTIC_PERCENT] / 100
+    asking = Asking(asked, vector, share, audience.chat, today.toordinal())
     with cache.current(agent, chosen) as index:
         eligible = _eligible(index, chosen, audience.asker, tiers) & index.open_to(audience.project)
         if as_of:
             eligible &= (index["since"] <= as_of.timestamp()) & (as_of.timestamp() < index["until"])
-        ranked = {index.keys[found.row]: found for found in rank(index, eligible, query, limit)}
+        ranked = {index.keys[found.row]: found for found in rank(index, eligible, asking, limit)}
     labeller = Labeller(text, LineReader.following(chosen), person, audience)
     stored = rows.load(ranked.keys())
     hits = [
-        labeller.hit(key, stored[key], one.parts, one.has_words or one.similarity >= MIN_SIMILARITY)
+        labeller.hit(key, stored[key], one.parts, one.is_relevant, one.by_passage)
         for key, one in ranked.items()
         if key in stored
     ]
     if as_of:
         return [hit for hit in hits if not hit.row.valid_until or as_of < hit.row.valid_until]
     return _with_successors(hits, labeller, tiers)[:limit]
+
+
+def _other_names(person_id: int, text: str) -> str:
+    """Of the entities that the text speaks of, by any name or by who they are, as "my brother"."""
+    said, found = f" {' '.join(words(text))} ", list[str]()
+    known = Entity.objects.filter(~Q(role="") | ~Q(other_names=[]), person=person_id)
+    for name, role, others in known.values_list("name", "role", "other_names"):
+        names = [name, *others]
+        if any(f" {' '.join(words(one))} " in said for one in (*names, role) if one):
+            found += (one for one in names if one not in text)
+    return "".join(f" {name}" for name in found[:MAX_OTHER_NAMES])
 
 
 def _with_successors(hits: list[Hit], labeller: Labeller, tiers: Collection[str]) -> list[Hit]:

@@ -1,4 +1,4 @@
-"""Where an index keeps its rows' vectors. Ranking sees the same View, wherever that is."""
+"""Where an index keeps its rows' vectors, one for each passage. Ranking sees the same View."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,41 +7,62 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from soulsite.llm.embeddings import unit
+
 Floats = NDArray[np.float32]
 Mask = NDArray[np.bool_]
+Rows = NDArray[np.intp]
 Cosines = dict[int, float]  # By row.
 
 # Pulls the mean of a small store towards zero, where it would say more about chance than habit.
 CENTRE_PRIOR = 30
+NOWHERE = -1
 
 
 @dataclass(frozen=True)
 class View:
     """The vectors that matter for one query: all of them, or the nearest and a sample."""
 
-    rows: slice | NDArray[np.intp]  # In order.
     matrix: Floats
+    owners: Rows  # The row of each vector. Those of one row are together.
+    first: Rows  # For each row of the index, its first vector, or NOWHERE.
     # Texts of one store are all somewhat alike. Comparing them from their mean removes that.
     centre: Floats
-    spread: Floats  # Each one's distance from the centre.
-    typical: Mask  # Those that stand for the eligible rows as a whole.
+    leaning: Floats  # Each vector's dot product with the centre.
+    typical: Mask  # The rows that stand for the eligible ones as a whole.
 
-    def centred(self, rows: NDArray[np.intp]) -> Floats:
-        """Zero for a row that has no vector here."""
-        places, is_here = rows, np.ones(len(rows), np.bool_)
-        if not isinstance(self.rows, slice):
-            places = np.minimum(np.searchsorted(self.rows, rows), len(self.rows) - 1)
-            is_here = self.rows[places] == rows
-        return np.asarray((self.matrix[places] - self.centre) * is_here[:, None], np.float32)
+    def best_of_each(self, values: Floats) -> Floats:
+        """From a value for each vector, that of each row's best passage. 0 for a row with none."""
+        best = np.where(self.first == NOWHERE, np.float32(0), values.take(self.first))
+        later = np.flatnonzero(self.owners[1:] == self.owners[:-1]) + 1
+        np.maximum.at(best, self.owners[later], values[later])
+        return best
+
+    def centred(self, cosines: Floats, query: Floats) -> Floats:
+        """(vector - centre) . (query - centre) / |vector - centre|, with no second pass."""
+        own = float(self.centre @ self.centre)
+        distances = np.sqrt(np.maximum(1 + own - 2 * self.leaning, 0.001))
+        return np.asarray((cosines - self.leaning + own - float(query @ self.centre)) / distances)
+
+    def directions(self, rows: Rows) -> Floats:
+        """Of their first passages, from the centre. Zero for a row that has no vector here."""
+        offsets = (self.matrix[self.first[rows]] - self.centre) * (self.first[rows] >= 0)[:, None]
+        return unit(offsets)
+
+    def passages_of(self, row: int) -> slice:
+        start = end = int(self.first[row])
+        while start != NOWHERE and end < len(self.owners) and self.owners[end] == row:
+            end += 1
+        return slice(start, end)
 
 
 class Vectors(Protocol):
-    bytes_per_row: int
+    @property
+    def size(self) -> int:
+        """In bytes."""
 
-    def reserve(self, rows: int) -> None: ...
-
-    def add(self, row: int, vector: bytes) -> bool:
-        """False if it does not fit the others."""
+    def add(self, row: int, vectors: bytes, count: int) -> bool:
+        """False if they do not fit the others."""
 
     def view(self, query: Floats, embedded: Mask, by_words: Floats) -> View | None:
         """`embedded` are the eligible rows that have a vector, and `by_words` their word scores."""
@@ -50,12 +71,7 @@ class Vectors(Protocol):
         """For each row, the nearest of those in its mask. All of them have a vector."""
 
 
-def spread_of(matrix: Floats, centre: Floats) -> Floats:
-    squared = 1 - 2 * (matrix @ centre) + centre @ centre
-    return np.asarray(np.sqrt(np.maximum(squared, 0.01)), np.float32)
-
-
-def highest(scores: NDArray[Any], among: Mask, count: int) -> NDArray[np.intp]:
+def highest(scores: NDArray[Any], among: Mask, count: int) -> Rows:
     """In no order."""
     rows = np.flatnonzero(among)
     if len(rows) <= count:
@@ -65,57 +81,74 @@ def highest(scores: NDArray[Any], among: Mask, count: int) -> NDArray[np.intp]:
     ]
 
 
-def grown(old: NDArray[Any], size: int) -> NDArray[Any]:
-    new = np.zeros((size, *old.shape[1:]), old.dtype)
-    new[: len(old)] = old
+def with_room(array: NDArray[Any], size: int, fill: int = 0) -> NDArray[Any]:
+    if size <= len(array):
+        return array
+    new = np.zeros((int(size * 1.25) + 256, *array.shape[1:]), array.dtype)
+    new[: len(array)] = array
+    if fill:
+        new[len(array) :] = fill
     return new
 
 
 class InProcess:
-    def __init__(self) -> None:
+    def __init__(self, expected: int = 0) -> None:
         self._matrix: Floats = np.zeros((0, 0), np.float32)
-        self._spread: Floats = np.zeros(0, np.float32)
+        self._leaning: Floats = np.zeros(0, np.float32)
         self._centre: Floats = np.zeros(0, np.float32)
-        self._added = self._added_at_centring = self.bytes_per_row = 0
-        self._uncentred: list[int] = []
+        self._owners: Rows = np.zeros(0, np.intp)
+        self._first: Rows = np.zeros(0, np.intp)
+        self._expected, self._count, self._count_at_centring = expected, 0, 0
 
-    def reserve(self, rows: int) -> None:
-        self._matrix, self._spread = grown(self._matrix, rows), grown(self._spread, rows)
+    @property
+    def size(self) -> int:
+        return self._matrix[: self._count].nbytes
 
-    def add(self, row: int, vector: bytes) -> bool:
-        values = np.frombuffer(vector, np.float16)
-        if not self._matrix.shape[1]:
-            self._matrix = np.zeros((len(self._spread), len(values)), np.float32)
-            self.bytes_per_row = len(values) * self._matrix.itemsize
-        if len(values) != self._matrix.shape[1]:
+    def __getstate__(self) -> dict[str, Any]:
+        """Without the room to grow."""
+        return vars(self) | {"_matrix": self._matrix[: self._count]}
+
+    def add(self, row: int, vectors: bytes, count: int) -> bool:
+        values, start = np.frombuffer(vectors, np.float16), self._count
+        if not start:
+            self._matrix = np.zeros((self._expected, len(values) // count), np.float32)
+        if len(values) != self._matrix.shape[1] * count:
             return False
-        self._matrix[row] = values
-        self._added += 1
-        self._uncentred.append(row)
+        self._count += count
+        self._matrix = with_room(self._matrix, self._count)
+        self._owners = with_room(self._owners, self._count)
+        self._first = with_room(self._first, row + 1, NOWHERE)
+        self._matrix[start : self._count] = values.reshape(count, -1)
+        self._owners[start : self._count], self._first[row] = row, start
         return True
 
     def view(self, query: Floats, embedded: Mask, by_words: Floats) -> View | None:
-        if len(query) != self._matrix.shape[1]:
-            return None
-        rows = slice(len(embedded))
-        self._measure_new_ones(rows)
-        return View(rows, self._matrix[rows], self._centre, self._spread[rows], embedded)
+        return self._view(embedded) if len(query) == self._matrix.shape[1] else None
 
     def nearest(self, rows: Sequence[int], among: Sequence[Mask], count: int) -> list[Cosines]:
-        # Rows are mostly in the order of time, so a search of later ones skips much of the store.
-        start, end = min(int(np.argmax(mask)) for mask in among), len(among[0])
-        cosines = (self._matrix[start:end] @ self._matrix[list(rows)].T).T
+        """By their first passages."""
+        first = self._view(among[0]).first
+        wanted = np.flatnonzero(np.logical_or.reduce(among))
+        # A search of later rows skips much of the store, or all but the person's own words.
+        places, probes = first[wanted], self._matrix[first[list(rows)]].T
+        start, end = int(places.min()), int(places.max()) + 1
+        if len(places) * 4 < end - start:
+            cosines = self._matrix[places] @ probes
+        else:
+            cosines = (self._matrix[start:end] @ probes)[places - start]
         return [
-            {start + int(n): float(theirs[n]) for n in highest(theirs, mask[start:], count)}
-            for theirs, mask in zip(cosines, among, strict=True)
+            {int(wanted[n]): float(theirs[n]) for n in highest(theirs, mask[wanted], count)}
+            for theirs, mask in zip(cosines.T, among, strict=True)
         ]
 
-    def _measure_new_ones(self, in_use: slice) -> None:
+    def _view(self, typical: Mask) -> View:
         """The centre moves only when the store has grown by a tenth."""
-        rows: Any = self._uncentred
-        if self._added > self._added_at_centring * 1.1:
-            self._centre = self._matrix[in_use].sum(axis=0) / np.float32(self._added + CENTRE_PRIOR)
-            self._added_at_centring, rows = self._added, in_use
-        if rows:
-            self._spread[rows] = spread_of(self._matrix[rows], self._centre)
-        self._uncentred = []
+        matrix = self._matrix[: self._count]
+        if self._count > self._count_at_centring * 1.1:
+            self._centre = matrix.sum(axis=0) / np.float32(self._count + CENTRE_PRIOR)
+            self._count_at_centring, self._leaning = self._count, self._leaning[:0]
+        if len(self._leaning) < self._count:
+            self._leaning = np.append(self._leaning, matrix[len(self._leaning) :] @ self._centre)
+        self._first = with_room(self._first, len(typical), NOWHERE)
+        owners, first = self._owners[: self._count], self._first[: len(typical)]
+        return View(matrix, owners, first, self._centre, self._leaning, typical)

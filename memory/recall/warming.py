@@ -5,7 +5,8 @@ from threading import Thread
 
 from django.db import DatabaseError, connection
 
-from memory.models import Receipt
+from memory.models import Memory, Receipt
+from memory.recall import cache
 from memory.recall.search import search
 from soulsite.core.options import Snapshot
 from soulsite.llm.embeddings import active_embedder
@@ -17,9 +18,12 @@ def start() -> None:
 
 def _warm() -> None:
     with suppress(DatabaseError):
-        latest = Receipt.objects.select_related("agent").only("agent").last()
+        latest = Receipt.objects.only("agent").last() or Memory.objects.only("agent").last()
         embedder = active_embedder(Snapshot())
         # A server is not called unasked.
-        if latest and not (embedder and embedder.endpoint):
+        if latest and embedder and embedder.endpoint:
+            with cache.current(latest.agent, Snapshot(latest.agent)):
+                pass
+        elif latest:
             search(latest.agent, "warm-up")
     connection.close()

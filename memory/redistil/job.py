@@ -10,7 +10,7 @@ from typing import Any
 from django.db import transaction
 from django.utils import timezone
 
-from memory import counter, options, queries
+from memory import counter, instructions, options, queries
 from memory.beliefs.state import Actor
 from memory.derive import profile
 from memory.extract.attempt import Attempt, Outcome, distiller
@@ -153,4 +153,9 @@ def _store(seen: Memory, attempt: Attempt, model: str, job: Job) -> Result:
     memories = cells.rewrite(cell, drafts, model, job)
     if not cell.is_story:
         cells.note_lessons(attempt.lessons, drafts, memories, is_imported=is_imported)
+        if attempt.lessons:
+            rewrite = cell.decisions.latest("pk")
+            instructions.record(
+                cell.person, attempt.lessons, is_imported=is_imported, made_by=rewrite
+            )
     return result

@@ -5,7 +5,13 @@ The words stay, and the date is added after them. Where the meaning is unsure, n
 
 import re
 from contextlib import suppress
+from dataclasses import dataclass
 from datetime import date, timedelta
+
+from dateutil.relativedelta import relativedelta
+
+from memory.text import relative_dates
+from memory.text.words import is_english
 
 ISO_DATE = re.compile(r"\b\d{4}-\d\d-\d\d\b")
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
@@ -14,41 +20,22 @@ MONTHS = (
     *("august", "september", "october", "november", "december"),
 )
 
-_DAYS_AWAY = {
-    "day before yesterday": -2,
-    "day after tomorrow": 2,
-    **dict.fromkeys(("vorgestern", "anteontem", "anteayer", "avant-hier", "позавчера"), -2),
-    **dict.fromkeys(("yesterday", "last night", "gestern", "ontem", "ayer", "ieri", "вчера"), -1),
-    **dict.fromkeys(("today", "tonight", "this morning", "this afternoon", "this evening"), 0),
-    **dict.fromkeys(("heute", "hoje", "hoy", "aujourd'hui", "oggi", "сегодня"), 0),
-    **dict.fromkeys(("tomorrow", "amanhã", "demain", "domani", "завтра"), 1),
-    **dict.fromkeys(("übermorgen", "après-demain", "послезавтра"), 2),
-}
 _AMOUNTS = {"a": 1} | {
     word: number
     for number, word in enumerate(
         ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"), 1
     )
 }
-_AMOUNT = rf"\d{{1,3}}|{'|'.join(_AMOUNTS)}"
-_UNIT = "day|week|month|year"
-_EXPRESSION = re.compile(
-    rf"""\b(?:
-        (?P<named>{"|".join(map(re.escape, _DAYS_AWAY))})
-      | (?P<past_amount>{_AMOUNT})\ (?P<past_unit>{_UNIT})s?\ ago
-      | in\ (?P<amount>{_AMOUNT})\ (?P<unit>{_UNIT})s?
-      | (?P<step>last|next)\ (?P<period>weekend|week|month|year)
-      | (?P<lead>last|next|this|on|by|until|since)\ (?P<weekday>{"|".join(WEEKDAYS)})
+# English phrases whose meaning depends on the sentence's tense, which dateparser does not read.
+_BY_TENSE = re.compile(
+    rf"""\b(?:last\ (?P<weekend>weekend)
+      | (?:last|next|this|on|by|until|since)\ (?P<weekday>{"|".join(WEEKDAYS)})
       | (?:on|by|until)\ the\ (?P<ordinal>\d\d?)(?:st|nd|rd|th)(?=\s*(?:[.,;!?]|$|at\b|and\b))
-    )\b(?!['’]s|\ ?\((?:\d|week))""",
+    )\b""",
     re.IGNORECASE | re.VERBOSE,
 )
-_ANNOTATED = re.compile(
-    rf"""\b(?:(?:on|by|until|since|last|next|this|in)\ (?:the\ |(?:{_AMOUNT})\ )?\w+
-        |(?:{_AMOUNT})\ \w+\ ago|{"|".join(map(re.escape, _DAYS_AWAY))}
-    )\ \((?P<meaning>(?:week\ of\ )?\d{{4}}[\d-]*)\)""",
-    re.IGNORECASE | re.VERBOSE,
-)
+_NOTE = re.compile(r" \(((?:week of )?\d{4}[\d-]*)\)")
+_IS_NO_DATE = re.compile(r"['’]s\b")
 _MONTH = "|".join(MONTHS).title()
 _DAY_AND_MONTH = re.compile(
     rf"\b(?:([0-9]{{1,2}})(?:st|nd|rd|th)? (?:of )?({_MONTH})"
@@ -56,7 +43,6 @@ _DAY_AND_MONTH = re.compile(
     r"\b(?!,? \d{4})"
 )
 # Every expression holds one of these, and they are far quicker to look for.
-_CUES = re.compile("|".join([*_DAYS_AWAY, "day", "week", "month", "year", r"the \d"]))
 _PAST = re.compile(
     r"\b(?:was|were|had|did|went|saw|met|got|came|ran|took|made|told|said|bought|left|sent|paid"
     r"|built|wrote|read|won|lost|found|sold|spent|flew|drove|broke|began|fell|gave|ate|learnt"
@@ -74,22 +60,49 @@ _FUTURE = re.compile(
 )
 
 
+@dataclass(frozen=True)
+class Mention:
+    """Words in a text, and the days that they mean."""
+
+    start: int
+    end: int
+    first: date
+    last: date
+
+    def __str__(self) -> str:
+        if (days := (self.last - self.first).days) < 7:
+            return f"week of {self.first}" if days == 6 else str(self.first)
+        return str(self.first)[: 7 if days < 31 else 4]
+
+
+def relative(text: str, said_on: date) -> list[Mention]:
+    found = []
+    for one in (*relative_dates.find(text), *_BY_TENSE.finditer(text)):
+        start, end = one.span() if isinstance(one, re.Match) else (one.start, one.end)
+        words, before = text[start:end], text[max(0, start - 200) : start]
+        if _is_part_of_a_title(words, before) or _is_a_period(words, before):
+            continue
+        clause = _CLAUSE_END.split(before)[-1] + _CLAUSE_END.split(text[start : end + 200])[0]
+        direction = _direction(words.split()[0].casefold(), clause)
+        with suppress(ValueError, OverflowError):
+            if isinstance(one, re.Match):
+                days = _by_tense(one, said_on, direction)
+            # "I built it in two weeks" and "I can do it in a day" say how long, not when.
+            elif words.lower().startswith("in ") and (direction < 0 or _ABILITY.search(clause)):
+                days = None
+            else:
+                days = _days_of(one, said_on)
+            found += [Mention(start, end, *days)] if days else []
+    return sorted(found, key=lambda one: one.start)
+
+
 def annotate(text: str, said_on: date) -> str:
     """Turns "I moved yesterday" into "I moved yesterday (2024-02-11)"."""
-
-    def add_date(found: re.Match[str]) -> str:
-        before = text[max(0, found.start() - 200) : found.start()]
-        if _is_part_of_a_title(found[0], before) or _is_a_period(found[0], before):
-            return found[0]
-        clause = _CLAUSE_END.split(before)[-1]
-        clause += _CLAUSE_END.split(text[found.start() : found.end() + 200])[0]
-        try:
-            meaning = _resolve(found, said_on, clause)
-        except (ValueError, OverflowError, KeyError):
-            meaning = None
-        return f"{found[0]} ({meaning})" if meaning else found[0]
-
-    return _EXPRESSION.sub(add_date, text) if _CUES.search(text.casefold()) else text
+    for one in reversed(relative(text, said_on)):
+        is_under_way = one.first < one.last and one.first <= said_on <= one.last
+        if not (is_under_way or _NOTE.match(text, one.end) or _IS_NO_DATE.match(text, one.end)):
+            text = f"{text[: one.end]} ({one}){text[one.end :]}"
+    return text
 
 
 def spell_out(text: str, said_on: date) -> str:
@@ -98,24 +111,26 @@ def spell_out(text: str, said_on: date) -> str:
 
 
 def without_relative_words(annotated: str) -> str:
-    def date_alone(found: re.Match[str]) -> str:
-        lead, meaning = found[0].split()[0].lower(), found["meaning"]
-        if lead in {"on", "by", "until", "since"}:
-            return f"{lead} {meaning}"
-        follows_lead = re.search(
-            r"\b(?:until|till|by|from|since|for) $", annotated[: found.start()]
-        )
-        if follows_lead or not re.match(
-            r"[a-z ]*(?:day|night|morrow|ing|noon|week|ago|month|year)", found[0], re.I
-        ):
-            return meaning
-        return (
-            f"on {meaning}"
-            if ISO_DATE.fullmatch(meaning)
-            else f"in {meaning.replace('week', 'the week')}"
-        )
-
-    return _ANNOTATED.sub(date_alone, annotated)
+    found = (
+        *((p.start, p.end) for p in relative_dates.find(annotated)),
+        *(m.span() for m in _BY_TENSE.finditer(annotated)),
+    )
+    for start, end in sorted(found, reverse=True):
+        if note := _NOTE.match(annotated, end):
+            before, lead, meaning = (
+                annotated[:start],
+                annotated[start:end].split()[0].lower(),
+                note[1],
+            )
+            if lead in {"on", "by", "until", "since"}:
+                meaning = f"{lead} {meaning}"
+            elif is_english(annotated) and not re.search(
+                r"\b(?:until|till|by|from|since|for) $", before
+            ):
+                lead = "on" if ISO_DATE.fullmatch(meaning) else "in"
+                meaning = f"{lead} {meaning.replace('week', 'the week')}"
+            annotated = before + meaning + annotated[note.end() :]
+    return annotated
 
 
 def named_ahead(text: str, today: date) -> list[date]:
@@ -154,35 +169,37 @@ def _is_part_of_a_title(words: str, before: str) -> bool:
 
 
 def _is_a_period(words: str, before: str) -> bool:
-    """As in "my last year at school"."""
-    is_ordinal = words.lower().startswith(("last", "next"))
-    return is_ordinal and bool(re.search(r"(?i)\b(?:the|my|your|his|her|our|their|its) $", before))
+    """As in "my last year at school", or "por la mañana"."""
+    if words.lower().startswith(("last", "next")):
+        return bool(re.search(r"(?i)\b(?:the|my|your|his|her|our|their|its) $", before))
+    is_morning = words.lower() in {"mañana", "morgen"}
+    return is_morning and bool(
+        re.search(r"(?i)\b(?:la|esta|cada|una|guten|am|jeden|heute) $", before)
+    )
 
 
-def _resolve(found: re.Match[str], today: date, clause: str) -> date | str | None:
-    part = {name: text.casefold() for name, text in found.groupdict().items() if text}
-    if "named" in part:
-        return today + timedelta(_DAYS_AWAY[part["named"]])
-    if "past_amount" in part:
-        return _shift(today, -amount(part["past_amount"], 0), part["past_unit"])
-    if "period" in part:
-        return _neighbouring(part["period"], today, -1 if part["step"] == "last" else 1)
-    direction = _direction(found[0].split()[0].casefold(), clause)
-    if "amount" in part:
-        # "I built it in two weeks" and "I can do it in a day" say how long, not when.
-        return (
-            _shift(today, amount(part["amount"], 0), part["unit"])
-            if direction >= 0 and not _ABILITY.search(clause)
-            else None
-        )
-    if not direction:
-        return None
-    days = (today + timedelta(direction * distance) for distance in range(1, 62))
-    if "weekday" in part:
-        return next((day for day in days if WEEKDAYS[day.weekday()] == part["weekday"]), None)
-    if int(part["ordinal"]) == today.day:
-        return today
-    return next((day for day in days if day.day == int(part["ordinal"])), None)
+def _days_of(phrase: relative_dates.Phrase, today: date) -> tuple[date, date]:
+    steps = phrase.steps
+    if phrase.unit == "year":
+        return date(today.year + steps, 1, 1), date(today.year + steps, 12, 31)
+    if phrase.unit == "month":
+        first = today + relativedelta(months=steps, day=1)
+        return first, first + relativedelta(day=31)
+    day = today + timedelta(steps * (7 if phrase.unit == "week" else 1))
+    if phrase.unit == "day" or phrase.is_counted:
+        return day, day
+    return (monday := day - timedelta(day.weekday())), monday + timedelta(6)
+
+
+def _by_tense(found: re.Match[str], today: date, direction: int) -> tuple[date, date] | None:
+    if found["weekend"]:  # People disagree about which one "next weekend" is.
+        return (saturday := today - timedelta(today.weekday() + 2)), saturday + timedelta(1)
+    days = [today + timedelta(direction * distance) for distance in range(1, 62) if direction]
+    if weekday := found["weekday"]:
+        days = [day for day in days if WEEKDAYS[day.weekday()] == weekday.casefold()]
+    else:
+        days = [day for day in (today, *days) if direction and day.day == int(found["ordinal"])]
+    return (days[0], days[0]) if days else None
 
 
 def _direction(lead: str, clause: str) -> int:
@@ -196,22 +213,3 @@ def _direction(lead: str, clause: str) -> int:
     if lead == "this":
         return 0
     return is_future - is_past
-
-
-def _shift(today: date, steps: int, unit: str) -> date | str:
-    if unit == "year":
-        return str(today.year + steps)
-    if unit == "month":
-        year, month = divmod(today.year * 12 + today.month - 1 + steps, 12)
-        return f"{year}-{month + 1:02}"
-    return today + timedelta(steps * (7 if unit == "week" else 1))
-
-
-def _neighbouring(period: str, today: date, step: int) -> date | str | None:
-    monday = today - timedelta(today.weekday())
-    if period == "week":
-        return f"week of {monday + timedelta(weeks=step)}"
-    if period == "weekend":
-        # People disagree about which one "next weekend" is.
-        return monday - timedelta(2) if step < 0 else None
-    return _shift(today, step, period)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
+from memory.text import noise
 from memory.text.speakers import PERSONA_MARK, Speakers
 
 CELL_CHARS = 6000
@@ -72,7 +73,7 @@ def runs(lines: Sequence[Line], size: int = CELL_CHARS, *, by_occasion: bool) ->
         # A little over is better than a cut.
         may_cut = length > size * 1.15
         for line in exchange:
-            while may_cut and _length(line) > room:
+            while may_cut and _is_longer(line, room):
                 if room > size / 3:
                     head, line = _cut(line, max(room - len(line.speaker) - 3, 1))
                     packed[-1].append(head)
@@ -83,8 +84,14 @@ def runs(lines: Sequence[Line], size: int = CELL_CHARS, *, by_occasion: bool) ->
     return [run for run in packed if run]
 
 
+def _is_longer(line: Line, room: int) -> bool:
+    """Without measuring all of a huge one again for each piece."""
+    opening = replace(line, text=line.text[: max(room, 0) * 2 + 10])
+    return _length(opening) > room or _length(line) > room
+
+
 def _length(line: Line) -> int:
-    return len(line.speaker) + len(line.text) + 3
+    return len(line.speaker) + len(noise.without_noise(line.text)) + 3
 
 
 def _exchanges(lines: Sequence[Line]) -> Iterator[list[Line]]:
@@ -112,6 +119,8 @@ def _cut(line: Line, size: int) -> tuple[Line, Line]:
     """Cut at the last paragraph, line, sentence or word that ends in the second half of `size`."""
     ends = (line.text.rfind(mark, size // 2, size) for mark in ("\n\n", "\n", ". ", "。", " "))
     at = next((end + 1 for end in ends if end >= 0), size)
+    # Never through encoded data, of which a short end would pass for a word.
+    at = noise.end_of_any_at(line.text, at)
     return (
         replace(line, text=line.text[:at], end=line.start + at),
         replace(line, text=line.text[at:], start=line.start + at),

@@ -24,6 +24,10 @@ _MAY_GO_ON = re.compile(
     re.IGNORECASE,
 )
 NAME_OR_NUMBER = re.compile(r"(?<=[\w,] )[A-ZÀ-ÞА-ЯΑ-Ω][^\W_]+|\d+")
+_EXACT = re.compile(
+    r"(?<![\w'’.])(?:(?=[\w.:/-]{0,40}[\d_])[A-Za-z\d]{1,40}(?:[._:/-][A-Za-z\d]{1,40}){1,8}"
+    r"|[A-Za-z][+#]{1,2}|(?<=[a-z] )A\b|[B-HJ-Zb-hj-z]\b(?![.'’]\w))|[\u3400-\u9fff]"
+)
 _STARTS_WITH_SELF = re.compile(r"(?:i|my|we)\b(?!\.)")
 
 
@@ -93,6 +97,12 @@ def terms(text: str, *, keep_negation: bool = False) -> list[str]:
     if keep_negation and _NEGATIONS.intersection(found):
         return ["not", *(term for term in kept if term not in _NEGATIONS)]
     return kept
+
+
+def search_terms(text: str) -> list[str]:
+    """Also what must match exactly: "v2.4.1", "ERR_42", "C++", "vitamin D", one Han character."""
+    exact = [one.lower().removeprefix("v" * one[1:2].isdigit()) for one in _EXACT.findall(text)]
+    return [*terms(text), *(f"={one}" for one in exact)]
 
 
 def overlap(one: set[str], other: set[str]) -> float:

@@ -10,6 +10,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
 from django.views.decorators.http import require_POST
 
+from memory import instructions
 from memory.beliefs import changes
 from memory.derive import profile
 from memory.ingest import backlog
@@ -57,7 +58,11 @@ def people(request: AgentRequest) -> HttpResponse:
 
 def person(request: AgentRequest, person_id: int) -> HttpResponse:
     shown = _person(request, person_id)
-    page = page_of(request, shown.statements.filter(memory=None).order_by("-last_day", "-pk"), 20)
+    page = page_of(
+        request,
+        shown.statements.filter(memory=None).exclude(last_day=None).order_by("-last_day", "-pk"),
+        20,
+    )
     versions = list(shown.profiles.order_by("-pk")[:11])
     context = {
         "person": shown,
@@ -66,9 +71,20 @@ def person(request: AgentRequest, person_id: int) -> HttpResponse:
         "max_words": profile.MAX_WORDS,
         "today": timezone.localdate(),
         "page": page,
+        "instructions": [
+            (one, instructions.is_offered(one))
+            for one in instructions.of(shown.pk)[: instructions.MAX_READ]
+        ],
+        "in_force": instructions.in_force(shown.pk),
         "later": injection.later_than_profile(shown),
     }
     return render(request, "memory/person.html", context)
+
+
+@require_POST
+def add_instruction(request: AgentRequest, person_id: int) -> HttpResponse:
+    instructions.add(_person(request, person_id), request.POST.get("text", ""), by=account(request))
+    return go_back(request)
 
 
 @require_POST

@@ -69,21 +69,19 @@ def forget(request: AgentRequest, statement_id: int) -> HttpResponse:
 
 @require_POST
 def confirm(request: AgentRequest, statement_id: int) -> HttpResponse:
-    decision = changes.decide(
-        Decision.Action.CONFIRM, _statement(request, statement_id), owner(request)
-    )
-    return _decided(
-        request, decision, "Confirmed. It has a place in the profile, and no job ends it."
-    )
+    statement = _statement(request, statement_id)
+    decision = changes.decide(Decision.Action.CONFIRM, statement, owner(request))
+    effect = "It has a place in the profile, and no job ends it." * bool(statement.memory_id)
+    return _decided(request, decision, f"Confirmed. {effect}".strip())
 
 
 @require_POST
 def dismiss_note(request: AgentRequest, statement_id: int) -> HttpResponse:
-    """Only the note goes. What was said can still be recalled."""
+    """Only the note or the instruction goes. What was said can still be recalled."""
     decision = changes.decide(
         Decision.Action.FORGET, _statement(request, statement_id), owner(request)
     )
-    return _decided(request, decision, "Prompts no longer get that note.")
+    return _decided(request, decision, "It is no longer in every prompt.")
 
 
 @require_POST

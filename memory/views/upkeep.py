@@ -12,12 +12,14 @@ from memory.ingest import backlog
 from memory.ingest.compiling import Compile, compile_now
 from memory.models import Memory
 from memory.options import active_endpoint
+from memory.recall import health
 from memory.redistil import catch_up
 from soulsite.core.errors import Refusal
 from soulsite.core.http import AgentRequest, account, announce, go, go_back, go_to, page_of
 from soulsite.core.options import Snapshot
 from soulsite.jobs import control
 from soulsite.jobs.models import Job
+from soulsite.llm.embeddings import EMBEDDING_MODEL
 
 
 def upkeep(request: AgentRequest) -> HttpResponse:
@@ -83,4 +85,16 @@ def settle_secrets(request: AgentRequest) -> HttpResponse:
         job = stored_secrets.remove(request.agent, by=account(request))
         return go(request, job.get_absolute_url())
     stored_secrets.keep(request.agent)
+    return go_back(request)
+
+
+@require_POST
+def choose_languages(request: AgentRequest) -> HttpResponse:
+    """Keeping the default is stored too, so that the offer is made once."""
+    is_wanted = "multilingual" in request.POST
+    EMBEDDING_MODEL.set(health.MULTILINGUAL_MODEL if is_wanted else EMBEDDING_MODEL.default)
+    announce(
+        request,
+        "Everything will be indexed again." if is_wanted else "Settings → Recall can change it.",
+    )
     return go_back(request)

@@ -9,11 +9,12 @@ from soulsite.clients.hermes import Hermes
 from soulsite.clients.librechat import LibreChat
 from soulsite.clients.open_webui import OpenWebUI
 from soulsite.clients.openclaw import OpenClaw
+from soulsite.clients.other import Other
 from soulsite.clients.sillytavern import SillyTavern
 
 __all__ = ["CLIENTS", "OTHER", "Client", "Sent", "recognise"]
 
-OTHER = Client()
+OTHER = Other()
 CLIENTS = {
     client.name: client
     for client in (

@@ -18,13 +18,14 @@ def test_the_connect_page_gives_a_snippet_that_works_and_says_so(site, page, mod
     site.start()
     create_account(page, site)
     go(page, "Connect")
-    click(page, "Make a token for OpenAI SDK")
+    click(page, "SDKs")
+    click(page, "Make a token for SDKs")
     expect(page.locator("pre")).to_contain_text("soul_")
     expect(page.locator("#last-seen")).to_contain_text("Waiting for the first call")
     exec(page.locator("pre").inner_text(), {})
     assert "# Identity" in model_server.requests[0].prompt
     expect(page.locator("#last-seen")).to_contain_text(
-        re.compile("Proxy: last seen .* token “OpenAI SDK”")
+        re.compile("Proxy: last seen .* token “SDKs”")
     )
 
 

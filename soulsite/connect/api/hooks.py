@@ -17,7 +17,7 @@ def _caller(request: ApiRequest, agent: str) -> Caller:
     return Caller.holding(request.auth, agent).speaking_for(request.GET, request.headers)
 
 
-@router.post("/agents/{agent}/turns/before", response=responses.BeforeTurn)
+@router.post("/agents/{agent}/turns/before", response=responses.Additions)
 def before_turn(request: ApiRequest, agent: str, body: schemas.BeforeTurn) -> Json:
     """The soul and the memory for a turn. With an `id`, the person's message is stored too."""
     (caller := _caller(request, agent)).note_contact(Contact.Channel.HOOK)
@@ -26,7 +26,7 @@ def before_turn(request: ApiRequest, agent: str, body: schemas.BeforeTurn) -> Js
     return {"soul": prompt.as_text(stable), "memory": hooks.before(caller, turn, stable)}
 
 
-@router.post("/agents/{agent}/turns/after", response=responses.AfterTurns)
+@router.post("/agents/{agent}/turns/after", response=responses.StoredTurns)
 def after_turns(request: ApiRequest, agent: str, body: schemas.AfterTurns) -> Json:
     """Store turns, or the halves of them that are missing. With none, it checks the token."""
     (caller := _caller(request, agent)).must_write()

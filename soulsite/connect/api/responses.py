@@ -267,10 +267,10 @@ class Commit(Open):
     message: str
 
 
-class BeforeTurn(Open):
+class Additions(Open):
     soul: str
     memory: str
 
 
-class AfterTurns(Open):
+class StoredTurns(Open):
     messages: int

@@ -12,6 +12,7 @@ from django.db import DatabaseError
 from brain import inject, prompt
 from brain.prompt import Part
 from memory.models import Receipt
+from memory.recall import cache
 from soulsite.connect import hooks, modes, side_calls
 from soulsite.connect.callers import Caller
 from soulsite.connect.models import Contact
@@ -26,6 +27,7 @@ from soulsite.llm.relay import Answer
 from soulsite.llm.replies import without_reasoning
 
 RECALL_SECONDS = 4
+LOADING_SECONDS = 60  # After an upgrade or an Erase, a large index is built again.
 SENDING_SECONDS = 0.05
 MAX_HELD_CHARS = 200_000
 
@@ -56,7 +58,9 @@ class ProxiedTurn:
         if self.place and self.request.said and self.mode != ProxyMode.RECORD:
             try:
                 recall = _recalling(self._recall, self.place)
-                self.receipt = await asyncio.wait_for(recall, RECALL_SECONDS)
+                await asyncio.wait([recall], timeout=RECALL_SECONDS)
+                is_loading = cache.is_loading(self.caller.agent)
+                self.receipt = await asyncio.wait_for(recall, LOADING_SECONDS * is_loading)
             except TimeoutError:
                 self.faults.append(
                     f"Recall took over {RECALL_SECONDS} s, so a chat went on without it."
@@ -107,6 +111,7 @@ class ProxiedTurn:
             held="\n".join(request.texts)[-MAX_HELD_CHARS:],
             key=place.source_id,
             project=place.project,
+            recent=[(one.role, one.text) for one in request.said[:-1]] or None,
         )
 
     def _shown(self) -> list[Part]:

@@ -38,6 +38,7 @@ def overview_page(request: AgentRequest) -> HttpResponse:
         "status": status,
         "contacts": contacts,
         "shortfall": health.shortfall(agent),
+        "wants_other_languages": health.wants_other_languages(agent),
         "edits": outside_edits.unreviewed(agent),
         "awaiting_curation": curator.awaiting_review(agent),
         "proposals": inbox.pending_proposals(agent)[:3],

@@ -17,6 +17,7 @@ from django.core.exceptions import ValidationError
 from django.db import DatabaseError, DataError, IntegrityError, connection, transaction
 from django.db.migrations.executor import MigrationExecutor
 
+from memory.recall import snapshots
 from soulsite.core.config.environment import KEY_FILE
 from soulsite.core.errors import Refusal, cause
 from soulsite.core.storage import database
@@ -55,6 +56,7 @@ def restore(path: Path) -> Restored:
         with tempfile.TemporaryDirectory(dir=settings.DATA_DIR) as staging:
             _unpack_homes(archive, Path(staging, HOMES))
             replaced = _keep_what_is_here()
+            snapshots.drop_all()
             with _replacing_the_database(Path(staging)):
                 _fill(archive, migrations, manifest["rows"])
             homes = Path(settings.DATA_DIR, HOMES)

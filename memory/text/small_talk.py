@@ -1,0 +1,18 @@
+"""Greetings and thanks, which are not worth a memory or a search."""
+
+from memory.text.words import terms
+
+_PLEASANTRIES = frozenset(
+    terms(
+        """hi hey hello thanks thank ok okay yes yeah sure great good nice cool wow awesome amazing
+        please sorry bye welcome glad sounds really well oh lol haha noted got see let know course
+        certainly happy help hear totally definitely morning evening night goodbye cheers perfect
+        hallo danke guten morgen tschüss ja bitte hola gracias buenos días adiós vale sí bonjour
+        salut merci oui ciao grazie olá obrigado obrigada привет спасибо пока да хорошо
+        你好 谢谢 好的 再见 こんにちは ありがとう 안녕하세요 감사합니다"""
+    )
+)
+
+
+def is_small_talk(text: str) -> bool:
+    return _PLEASANTRIES.issuperset(terms(text[:2000]))
