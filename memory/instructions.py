@@ -35,7 +35,7 @@ def of(person_id: int) -> QuerySet[Statement]:
     found = Statement.objects.filter(
         person=person_id, memory=None, kind=Statement.Kind.INSTRUCTION, state=Statement.State.ACTIVE
     )
-    is_owners = Q(author=Author.PERSON) | Exists(confirmed)
+    is_owners = Q(author=Author.PERSON) | Q(Exists(confirmed))
     return found.annotate(is_owners=is_owners).order_by("-is_owners", "-valid_from", "-pk")
 
 

@@ -71,7 +71,5 @@ def _stored(agent: Agent, where: dict[str, Any]) -> list[Said]:
     asked = Receipt.objects.filter(
         agent=agent, person=where["person"], chat=where["chat"], created_at__gt=since
     )
-    return [
-        (Message.Role.USER, text)
-        for text in asked.order_by("-pk").values_list("message", flat=True)[:2]
-    ][::-1]
+    texts = list(asked.order_by("-pk").values_list("message", flat=True)[:2])
+    return [(Message.Role.USER, text) for text in reversed(texts)]

@@ -22,13 +22,12 @@ BYTES_PER_ROW = 500  # Of a short text, without its vector.
 _COLUMNS: dict[str, Any] = {
     **dict.fromkeys(("id", "person", "chat", "project", "text_hash", "details"), np.int64),
     **dict.fromkeys(("occasion", "speaker", "day", "refers_to", "previous", "next"), np.int32),
-    **dict.fromkeys(("length", "novelty", "salience"), np.float32),
+    **dict.fromkeys(("length", "novelty", "names", "salience"), np.float32),
     **dict.fromkeys(("said", "since", "until"), np.float64),
     **dict.fromkeys(("tier", "marks"), np.uint8),
-    **dict.fromkeys(("asks", "ends_asking", "says_when", "instructs", "has_vector"), np.bool_),
+    **dict.fromkeys(("asks", "ends_asking", "instructs", "has_vector"), np.bool_),
     "ahead": np.int32,
 }
-_SAYS_WHEN = re.compile(r"\b(?:ago|recently|last|next|since|(?:19|20)\d\d)\b")
 _INSTRUCTS = re.compile(r"(?:^|[.!] )(?:Always|Never|From now on|I prefer)\b")
 _TRAILING_NOTE = re.compile(r"\s*\[[^\[\]]*\]$")
 
@@ -112,6 +111,7 @@ class Index:
         seen.update(new := set(found) - seen)
         opening = entry.text[:600]
         meant = dates.relative(opening, day) if day else []
+        details = set(NAME_OR_NUMBER.findall(opening))
         found += date_terms(dates.MONTHS[day.month - 1], day.year, day.day) if day else []
         for term, count in Counter(found).items():
             if (posting := self.postings.get(term)) is None:
@@ -131,7 +131,7 @@ class Index:
             "occasion": occasion,
             "speaker": self._speaker_of(entry),
             # Texts that differ in a name or a number are not copies.
-            "details": _hash(" ".join(sorted(set(NAME_OR_NUMBER.findall(opening))))),
+            "details": _hash(" ".join(sorted(details))),
             "id": entry.key[1],
             "day": day.toordinal() if day else 0,
             "refers_to": meant[0].first.toordinal() if meant else 0,
@@ -141,7 +141,7 @@ class Index:
             "novelty": log(min(len(new), 10) + 1) * (len(found) < 100),
             "asks": is_message and "?" in entry.text,
             "ends_asking": is_message and _TRAILING_NOTE.sub("", entry.text[-500:]).endswith("?"),
-            "says_when": bool(meant or _SAYS_WHEN.search(opening.lower())),
+            "names": log(min(len(details), 4) + 1),
             "instructs": not entry.marks & Mark.REPLY.value and bool(_INSTRUCTS.search(opening)),
         }
         for name, value in values.items():

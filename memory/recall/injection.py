@@ -109,7 +109,7 @@ def choose(
     *,
     request: str,
     turn: str,
-    recent: Sequence[conversation.Said] | None,
+    recent: Sequence[conversation.Said] | None = None,
     **where: Any,
 ) -> Selection:
     """`request` is all the text that the model is getting anyway. `where` is as for Audience."""

@@ -15,7 +15,6 @@ YEARS_BACK = 20
 # With no more terms than this beside its date, a question is about that time and not a subject.
 MAX_TERMS_BESIDE_A_DATE = 2
 
-_ASKS_WHEN = re.compile(r"(?i)\b(?:when|how long|what (?:date|day|month|year))\b")
 _ASKS_FOR_A_REPLY = re.compile(
     r"(?i)\b(?:(?:did|have|had) you|you (?:\w+[^e]ed|said|told|gave|wrote))\b"
 )
@@ -29,7 +28,6 @@ class Query:
     speakers: list[int]
     days: list[tuple[int, int]]  # The first and last of each span, as ordinals.
     is_about_the_days: bool
-    asks_when: bool
     asks_for_a_reply: bool
 
 
@@ -56,7 +54,6 @@ def read(index: Index, text: str, today: date) -> Query:
         speakers=[*named.values()],
         days=[(first.toordinal(), last.toordinal()) for first, last in spans],
         is_about_the_days=bool(mentions) and is_past and is_bare,
-        asks_when=bool(_ASKS_WHEN.search(text)),
         asks_for_a_reply=bool(_ASKS_FOR_A_REPLY.search(text)),
     )
 

@@ -14,17 +14,18 @@ from memory.recall.vectors import Mask
 
 # Fitted to LoCoMo and BEAM together, by tests/benchmarks/tuning.py.
 WEIGHTS = {
-    "meaning": {"meaning": 1.0, "company": 1.2},
-    "words": {"words": 0.3},
-    "context": {"answers": 0.2, "around": 0.15, "occasion_words": 0.37, "occasion_meaning": 0.5},
-    "speaker": {"speaker": 1.9},
-    "dates": {"date": 1.6, "says_when": 0.8},
+    "meaning": {"meaning": 0.52, "closeness": 3.86, "excess": -0.46},
+    "words": {"words": 0.68},
+    "context": {"answers": 0.24, "around": 0.13, "occasion_words": 0.45, "occasion_meaning": 0.51},
+    "speaker": {"speaker": 2.1},
+    "dates": {"date": 2.06},
     "substance": {
-        "opens": 0.7,
-        "ends_asking": -0.35,
-        "instructs": 1.4,
-        "novelty": 0.27,
-        "memory": 0.5,
+        "names": 0.43,
+        "opens": 0.64,
+        "ends_asking": -0.37,
+        "instructs": 1.86,
+        "novelty": 0.34,
+        "memory": 0.65,
     },
 }
 # Set by hand, as neither benchmark has such rows.
@@ -32,7 +33,7 @@ SALIENCE = 0.5  # Pinned, felt, repeated, still to come, or in the asking chat.
 DIARY = -1.5  # It touches on many things, and the cell that it quotes says more.
 DECISIVE = 6  # For the days that a question is about, and against that question asked before.
 # Against each further row of one occasion, and against a near-copy of a row above it.
-SAME_OCCASION, COPY = 0.3, 1.5
+SAME_OCCASION, COPY = 0.5, 1.5
 SAME_QUESTION = 1.35  # In closeness.
 COPY_COSINE = 0.9  # Between directions from the centre, which no model's scale affects.
 MIN_CLOSENESS = 0.45  # With no word in common, a row is relevant from here up.

@@ -16,6 +16,7 @@ from memory.recall.vectors import Floats, Mask, Rows, View, highest
 MESSAGE = TIERS.index(CHAT_HISTORY)
 SHORTLIST = 200
 MAX_QUERY_TERMS = 40
+AMPLE = 3  # A match counts for less beyond this many standard deviations.
 BM25_K1, BM25_B = 1.2, 0.5
 
 _MERE_NUMBER = re.compile(r"@\d+|\d")
@@ -84,16 +85,20 @@ def measure(index: Index, eligible: Mask, asking: Asking, limit: int) -> Signals
     previous, is_message = column("previous"), column("tier") == MESSAGE
     two_before = np.where(previous == NO_ROW, NO_ROW, index["previous"][previous])
     answers, occasion = of(previous, index["asks"]), column("occasion")
+    asked = of(previous, own) * answers
     values = {
         "meaning": meaning[rows],
+        "closeness": np.where(embedded[rows], closeness[rows], np.minimum(own[rows] / 4, 1))
+        * share,
         "words": words[rows],
-        "answers": of(previous, own) * answers,
+        "excess": np.maximum(own[rows] - AMPLE, 0),
+        "answers": asked,
         "around": of(column("next"), own) + of(two_before, own),
         "occasion_words": words_by_occasion[occasion],
         "occasion_meaning": _meaning_by_occasion(index, meaning, matching)[occasion],
-        "speaker": speaker[rows],
+        "speaker": speaker[rows] * (matching[rows] | (asked > 0)),
         "date": on_the_day[rows],
-        "says_when": column("says_when") & query.asks_when,
+        "names": column("names"),
         "opens": is_message & (previous == NO_ROW),
         "ends_asking": column("ends_asking"),
         "instructs": column("instructs"),
@@ -101,10 +106,6 @@ def measure(index: Index, eligible: Mask, asking: Asking, limit: int) -> Signals
         "memory": ~is_message,
     }
     directions = view.directions(rows) if view and len(cosines) else None
-    leading = np.argsort(-(own[rows] + speaker[rows] * 3 + values["answers"] / 2))[:3]
-    values["company"] = (
-        own[rows] * 0 if directions is None else directions @ directions[leading].sum(axis=0) / 3
-    )
     has_words = has_topic[rows] | (of(previous, has_topic) & answers)
     return Signals(
         rows, values, closeness[rows], has_words, directions, view, index.scale.closeness(cosines)
@@ -158,7 +159,7 @@ def _meaning_by_occasion(index: Index, meaning: Floats, matching: Mask) -> NDArr
 def _said_by_its_subject(index: Index, query: Query) -> Floats:
     """The first name in a question is usually whom it is about. With none, it is the person."""
     if query.speakers:
-        return (index["speaker"] == query.speakers[0]) / np.float32(len(query.speakers))
+        return np.asarray(index["speaker"] == query.speakers[0], np.float32) / len(query.speakers)
     is_theirs = (index["marks"] & Mark.REPLY.value == 0) | query.asks_for_a_reply
     return np.asarray(is_theirs, np.float32)
 

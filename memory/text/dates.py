@@ -30,7 +30,7 @@ _AMOUNTS = {"a": 1} | {
 _BY_TENSE = re.compile(
     rf"""\b(?:last\ (?P<weekend>weekend)
       | (?:last|next|this|on|by|until|since)\ (?P<weekday>{"|".join(WEEKDAYS)})
-      | (?:on|by|until)\ the\ (?P<ordinal>\d\d?)(?:st|nd|rd|th)(?=\s*(?:[.,;!?]|$|at\b|and\b))
+      | (?:on|by|until)\ the\ (?P<ordinal>\d\d?)(?:st|nd|rd|th)(?=\s*(?:[.,;!?(]|$|at\b|and\b))
     )\b""",
     re.IGNORECASE | re.VERBOSE,
 )
@@ -42,7 +42,6 @@ _DAY_AND_MONTH = re.compile(
     rf"|({_MONTH}) ([0-9]{{1,2}})(?:st|nd|rd|th)?)"
     r"\b(?!,? \d{4})"
 )
-# Every expression holds one of these, and they are far quicker to look for.
 _PAST = re.compile(
     r"\b(?:was|were|had|did|went|saw|met|got|came|ran|took|made|told|said|bought|left|sent|paid"
     r"|built|wrote|read|won|lost|found|sold|spent|flew|drove|broke|began|fell|gave|ate|learnt"
@@ -77,7 +76,8 @@ class Mention:
 
 def relative(text: str, said_on: date) -> list[Mention]:
     found = []
-    for one in (*relative_dates.find(text), *_BY_TENSE.finditer(text)):
+    phrases: list[relative_dates.Phrase | re.Match[str]] = [*relative_dates.find(text)]
+    for one in [*phrases, *_BY_TENSE.finditer(text)]:
         start, end = one.span() if isinstance(one, re.Match) else (one.start, one.end)
         words, before = text[start:end], text[max(0, start - 200) : start]
         if _is_part_of_a_title(words, before) or _is_a_period(words, before):

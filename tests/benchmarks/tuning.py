@@ -96,17 +96,18 @@ def fit(chosen, names):
         if (wanted := np.array([bool(case.evidence & one) for one in case.sources])).any()
     ]
     weights = np.zeros(len(names))
-    for _ in range(12):
+    for _ in range(14):
         slope, curve = 2 * weights, 2 * np.eye(len(names))
         for values, wanted, share in prepared:
-            odds = np.exp(values @ weights)
+            odds = np.exp((scores := values @ weights) - scores.max())
             others, total = values[~wanted], odds[~wanted].sum()
             usual = odds[~wanted] @ others / total
             spread = ((others - usual).T * odds[~wanted]) @ (others - usual) / total
             missed, gaps = total / (total + TOP * odds[wanted]), usual - values[wanted]
             slope += share * missed @ gaps
             curve += share * (missed.sum() * spread + (gaps.T * missed * (1 - missed)) @ gaps)
-        weights -= 0.7 * np.linalg.solve(curve, slope)
+        step = np.linalg.solve(curve, slope)
+        weights -= step / max(1, 2 * np.abs(step).max())  # A long step overshoots.
     return weights
 
 

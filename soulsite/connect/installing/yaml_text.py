@@ -15,7 +15,7 @@ def with_value(text: str, node: Any, path: list[str], value: str) -> str:
     entry = f"{path[0]}: {value}" if path else value
     if node is None:
         return f"{text}\n{entry}\n".lstrip()
-    start, end = node.start_mark.index, node.end_mark.index
+    start, end = int(node.start_mark.index), int(node.end_mark.index)
     if not is_mapping:
         return (
             text[:start] + " " * (start == end) + (f"{{{entry}}}" if path else entry) + text[end:]
