@@ -9,9 +9,10 @@ from django.db import transaction
 from django.db.models import Max
 from django.utils import timezone
 
-from memory import counter, markers
+from memory import counter, instructions, markers
 from memory.beliefs import state
 from memory.beliefs.state import Actor
+from memory.extract import lessons
 from memory.ingest import linking
 from memory.ingest.conversations import Conversation, Turn, fitted, with_ids
 from memory.lines import LineReader
@@ -232,6 +233,8 @@ class Intake:
             )
             cell.refresh_search_text()
             cells.append(cell)
+            if not (cell.unusable or chat.is_group):
+                instructions.record(self.person, lessons.by_rules(run), is_imported=True)
             sources += [(cell, message.pk, start, end) for message, start, end in parts]
         Memory.objects.bulk_create(cells)
         Source.objects.bulk_create(

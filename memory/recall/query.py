@@ -8,12 +8,13 @@ from dateutil.relativedelta import relativedelta
 
 from memory.recall.index import Index, date_terms
 from memory.text import dates
-from memory.text.words import fold, search_terms, terms, words
+from memory.text.words import fold, search_terms, terms, word_count, words
 
 MIN_SPEAKER_ROWS = 8
 YEARS_BACK = 20
-# With no more terms than this beside its date, a question is about that time and not a subject.
-MAX_TERMS_BESIDE_A_DATE = 2
+# With no more than this beside its date, a query is about that time and not a subject. Words are
+# counted too, as only English has its empty words left out of the terms.
+MAX_TERMS_BESIDE_A_DATE, MAX_WORDS_BESIDE_A_DATE = 2, 6
 
 _ASKS_FOR_A_REPLY = re.compile(
     r"(?i)\b(?:(?:did|have|had) you|you (?:\w+[^e]ed|said|told|gave|wrote))\b"
@@ -40,7 +41,10 @@ def read(index: Index, text: str, today: date) -> Query:
         r"(\w+)(?:['’]s)?", lambda word: "" if fold(word[1]) in named else word[0], timeless
     )
     is_past = any(one.last < today for one in mentions) or dates.is_about_the_past(text)
-    is_bare = len(terms(topic)) <= MAX_TERMS_BESIDE_A_DATE
+    is_short_question = (
+        bool(re.search("[?？]", text)) and word_count(topic) <= MAX_WORDS_BESIDE_A_DATE
+    )
+    is_bare = is_short_question or len(terms(topic)) <= MAX_TERMS_BESIDE_A_DATE
     topic, months = topic if terms(topic) else text, _months_named(text, today)
     found = search_terms(topic)
     if months:

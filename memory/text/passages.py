@@ -11,6 +11,8 @@ PASSAGE_CHARS = 1000
 MAX_EMBEDDED = 100  # Words still find the rest.
 # From the best place for a cut to the worst.
 _BREAKS = [re.compile(rf"(?s).*{end}") for end in (r"\n\n", r"\n", r"(?:[.!?] |[。！？])", " ")]
+_LAST_BREAK = re.compile(r"(?s).*\S(?:\n+|(?<=[.!?]) |(?<=[。！？]))")
+MIN_ENDING_CHARS = 20
 
 
 def readable(text: str) -> str:
@@ -25,6 +27,9 @@ def passages(text: str) -> list[str]:
         half, full = start + PASSAGE_CHARS // 2, start + PASSAGE_CHARS
         ends = (cut.end() for pattern in _BREAKS if (cut := pattern.match(text, half, full)))
         found.append(text[start : (start := next(ends, full))])
+    # After a long paste, the person's own words come last. Alone, nothing drowns them.
+    if found and (cut := _LAST_BREAK.match(text, start, len(text) - MIN_ENDING_CHARS)):
+        found.append(text[start : (start := cut.end())])
     return [*found, text[start:]]
 
 

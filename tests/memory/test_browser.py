@@ -142,7 +142,8 @@ def test_a_search_mentions_archived_matches_and_relates_others_past_one_page(age
 
 def test_a_memorys_page_links_the_receipts_that_held_it(agent, owner, api):
     (pk,) = api("memories", {"memories": [{"text": "Tamsin keeps bees."}]})["ids"]
-    held, other = (api("prompt", {"message": text})["receipt"]["id"] for text in ("Bees?", "Tax?"))
+    asked = ({"message": text, "chat": text} for text in ("Bees", "Tax"))
+    held, other = (api("prompt", body)["receipt"]["id"] for body in asked)
     page = owner.get(f"{LIST}{pk}/").text
     assert (f"receipts/{held}/" in page, f"receipts/{other}/" in page) == (True, False)
 

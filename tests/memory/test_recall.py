@@ -174,7 +174,7 @@ def test_the_playground_shows_scores_and_starts_no_cooldown(api, owner):
     page = owner.get("/agents/default/brain/prompt/", {"message": "bees"}).text
     assert all(
         words in page
-        for words in ("Better ones filled the places", "&lt;b&gt;calm", "same_chat +0.5")
+        for words in ("Better ones filled the places", "&lt;b&gt;calm", "salience +0.5")
     )
     assert not Receipt.objects.exists()
     reply = api("prompt", {"message": "bees"})

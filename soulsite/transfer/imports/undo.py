@@ -214,6 +214,8 @@ def _drop_the_rest(imported: Job) -> None:
     _made(imported, "brain.Proposal").exclude(state=Proposal.State.APPLIED).delete()
     for table in _PLAIN_TABLES:
         _made(imported, table).delete()
+    offered = Statement.objects.filter(kind=Statement.Kind.INSTRUCTION, author=Author.RULES)
+    offered.filter(person__agent=agent, memory=None, evidence=None, decisions=None).delete()
     agent.learnings.filter(sightings=None, is_rejected=False, hunks=None).delete()
     Chat.objects.filter(agent=agent, messages=None, memories=None).delete()
     Person.objects.filter(
