@@ -89,7 +89,9 @@ on("keydown", "[data-composer] textarea", (area, event) => {
 });
 on("htmx:beforeRequest", "[data-composer]", (form, event) => {
   // One turn at a time, so that each has the reply before it.
-  if (document.querySelector(".exchange:is([data-state=waiting], [data-state=running])")) event.preventDefault();
+  if (!document.querySelector(".exchange:is([data-state=waiting], [data-state=running])")) return;
+  event.preventDefault();
+  showError("Wait for the reply, or stop it. What you typed is still here.");
 });
 on("htmx:afterRequest", "[data-composer]", (form, { detail }) => detail.successful && form.reset());
 for (const type of ["htmx:afterSettle", "htmx:sseMessage"]) {

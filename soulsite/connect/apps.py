@@ -8,5 +8,5 @@ class ConnectConfig(AppConfig):
 
     def ready(self) -> None:
         # Importing these registers their options and signal receivers.
-        for module in ("modes", "side_calls", "chat.exchanges", "workspace.shell"):
+        for module in ("modes", "side_calls", "chat.erasing", "workspace.shell"):
             import_module(f"soulsite.connect.{module}")

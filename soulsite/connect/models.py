@@ -98,9 +98,19 @@ class Exchange(models.Model):
     # The tool calls and their results so far, as the model's server takes them.
     steps = models.JSONField(default=list)
     problem = models.TextField(blank=True)
+    # The reply while it is being written. Once that ends, only the stored message has it.
+    draft = models.TextField(blank=True, db_default="")
+    # Counts the tries, so that one that was stopped cannot write into the next.
+    attempt = models.PositiveIntegerField(default=0, db_default=0)
+    # Whoever is at work on it renews this. Once it has passed, that process is gone.
+    alive_until = models.DateTimeField(null=True)
 
     def __str__(self) -> str:
         return f"exchange {self.pk}"
+
+    @property
+    def is_under_way(self) -> bool:
+        return self.state in {self.State.WAITING, self.State.RUNNING}
 
 
 class EvolutionGrant(models.Model):

@@ -62,7 +62,7 @@ class Answer:
         self.calls: list[dict[str, Any]] = []
         self.usage: Any = None
         self.error: Any = None
-        self.has_finished = self.has_ended = False
+        self.has_finished = self.has_ended = self.is_at_the_limit = False
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
         self._rest = ""
         self._started = time.monotonic()
@@ -107,6 +107,7 @@ class Answer:
             if choice.get("index"):
                 continue
             self.has_finished |= choice.get("finish_reason") not in (None, "", "error")
+            self.is_at_the_limit |= choice.get("finish_reason") == "length"
             for part in json_objects([choice.get(key)]):
                 self.content += text_of(part.get("content"), "")
                 self.reasoning += text_of(part.get("reasoning_content"), "")

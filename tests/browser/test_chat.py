@@ -1,4 +1,7 @@
 import re
+import signal
+from threading import Event
+from urllib.parse import urlsplit
 
 from playwright.sync_api import expect
 
@@ -58,7 +61,10 @@ def test_a_chat_streams_commits_and_runs_a_command_only_once_it_is_confirmed(
     say(page, "I keep bees.")
     expect(page.locator(".reply")).to_contain_text("Emotion: curious: Bees")
     expect(page.locator(".reply")).to_contain_text("Half a <b>thought")
+    page.reload()
+    expect(page.locator(".reply")).to_contain_text("Half a <b>thought")
     click(page, "Stop")
+    expect(page.locator(".reply")).to_contain_text(re.compile("Half a.*Unfinished", re.DOTALL))
     wait_for(lambda: model_server.callers_gone)
     click(page, "Try again")
     expect(page.locator(".reply strong")).to_have_text("splendid")
@@ -74,3 +80,38 @@ def test_a_chat_streams_commits_and_runs_a_command_only_once_it_is_confirmed(
     assert made.read_text() == "yes\n"
     page.reload()
     expect(page.locator(".exchange")).to_have_count(2)
+
+
+def test_a_reply_goes_on_while_the_page_is_closed(site, page, model_server):
+    site.use_model(model_server)
+    site.start()
+    create_account(page, site)
+    has_left = Event()
+    model_server.script = lambda request: has_left.wait(60) and script.streams("All of it.")
+    go(page, "Chat")
+    say(page, "Tell me everything.")
+    expect(page.locator(".reply")).to_contain_text("Thinking")
+    address = page.url
+    go(page, "Settings")
+    has_left.set()
+    wait_for(lambda: site.query("SELECT id FROM memory_message WHERE role = 'assistant'"))
+    page.goto(address)
+    expect(page.locator(".reply")).to_contain_text("All of it.")
+
+
+def test_after_a_crash_the_text_is_kept_and_the_chat_goes_on(site, page, model_server):
+    site.use_model(model_server)
+    site.start()
+    create_account(page, site)
+    model_server.script = script.chats(script.streams("Half a", end=False, manner="hang"), "Back.")
+    go(page, "Chat")
+    say(page, "I keep bees.")
+    expect(page.locator(".reply")).to_contain_text("Half a")
+    address = page.url
+    page.goto("about:blank")
+    site.stop(signal.SIGKILL)
+    site.start(port=urlsplit(site.url).port)
+    page.goto(address)
+    expect(page.locator(".reply")).to_contain_text("Unfinished", timeout=30_000)
+    say(page, "Are you there?")
+    expect(page.locator(".reply .prose")).to_have_text(["Half a", "Back."])

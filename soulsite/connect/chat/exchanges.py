@@ -2,18 +2,17 @@
 
 import json
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import Any
 from uuid import uuid4
 
 from django.db import transaction
-from django.dispatch import receiver
+from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from brain import inject
 from brain.commits.files import FRONTAL_LOBE
-from memory.beliefs.erase import erasing, previewing
-from memory.beliefs.erase_scope import Scope
-from memory.beliefs.suggestions import Place
+from memory import counter
 from memory.ingest.conversations import Conversation, Turn, reply_id, title_from
 from memory.ingest.intake import Intake, get_person
 from memory.models import Message
@@ -26,12 +25,14 @@ from soulsite.core.errors import Refusal
 from soulsite.core.models import Agent
 from soulsite.core.text.encoding import storable
 from soulsite.core.text.formatting import shorten
+from soulsite.core.text.masking import mask
 from soulsite.llm.failures import parse_body
-from soulsite.llm.replies import json_objects
 
 PATH_PREFIX = "dashboard/"
 MAX_MESSAGE_CHARS = 100_000
-HISTORY_CHARS = 12_000
+HISTORY_CHARS = 16_000
+ALIVE_FOR = timedelta(seconds=10)
+INTERRUPTED = "Soulsite was stopped before the reply was finished."
 DECLINED = "The owner declined to run this command."
 
 Step = dict[str, Any]
@@ -57,25 +58,56 @@ def begin(agent: Agent, path: str, text: str) -> Exchange:
     return Exchange.objects.create(message=message)
 
 
-def move(exchange: Exchange, was: Exchange.State, to: Exchange.State, problem: str = "") -> bool:
-    """False if another tab, or a second click, was first."""
-    if moved := Exchange.objects.filter(pk=exchange.pk, state=was).update(
-        state=to, problem=problem
-    ):
-        exchange.state, exchange.problem = to, problem
+def as_known(exchange: Exchange) -> QuerySet[Exchange]:
+    """Empty if another tab, or a second click, has moved it on."""
+    return Exchange.objects.filter(pk=exchange.pk, state=exchange.state, attempt=exchange.attempt)
+
+
+def move(exchange: Exchange, was: Exchange.State, to: Exchange.State, **values: Any) -> bool:
+    values = {"state": to, "problem": "", "draft": "", **values}
+    if moved := as_known(exchange).filter(state=was).update(**values):
+        vars(exchange).update(values)
     return bool(moved)
+
+
+def take_on(exchange: Exchange, was: Exchange.State, seconds: float = 0) -> bool:
+    """`seconds` is for work that gives no sign of life meanwhile."""
+    until = timezone.now() + ALIVE_FOR + timedelta(seconds=seconds)
+    return move(
+        exchange, was, Exchange.State.RUNNING, attempt=exchange.attempt + 1, alive_until=until
+    )
+
+
+def keep_draft(exchange: Exchange, text: str) -> bool:
+    """False once it has been stopped."""
+    running = as_known(exchange).filter(state=Exchange.State.RUNNING)
+    return bool(running.update(draft=mask(storable(text)), alive_until=timezone.now() + ALIVE_FOR))
+
+
+def end_if_abandoned(exchange: Exchange) -> None:
+    is_alive = exchange.alive_until and exchange.alive_until > timezone.now()
+    if exchange.state == Exchange.State.RUNNING and not is_alive:
+        end(exchange, exchange.draft, Exchange.State.STOPPED, INTERRUPTED)
+
+
+def _history(message: Message) -> list[Step]:
+    """The exchange just before it is whole at any length, as the model has taken it once."""
+    earlier: list[Step] = []
+    history, room = (
+        message.chat.messages.visible().filter(position__lt=message.position),
+        HISTORY_CHARS,
+    )
+    for role, text in history.order_by("-position").values_list("role", "text")[:60]:
+        if len(earlier) >= 2 and (room := room - len(text)) < 0:
+            return [{"role": role, "content": shorten(text, max(len(text) + room, 200))}, *earlier]
+        earlier.insert(0, {"role": role, "content": text})
+    return earlier
 
 
 def conversation(exchange: Exchange) -> list[Step]:
     """The messages for the model, up to the person's. What is recalled holds for the whole turn."""
-    message, room = exchange.message, HISTORY_CHARS
-    earlier: list[Step] = []
-    chat = message.chat
-    history = chat.messages.visible().filter(position__lt=message.position)
-    for role, text in history.order_by("-position").values_list("role", "text")[:60]:
-        if (room := room - len(text)) < 0:
-            break
-        earlier.insert(0, {"role": role, "content": text})
+    message = exchange.message
+    chat, earlier = message.chat, _history(message)
     if exchange.receipt is None:
         held = "\n".join(step["content"] for step in earlier)
         turn = inject.Turn(
@@ -117,7 +149,7 @@ def add_step(exchange: Exchange, step: Step) -> None:
     exchange.steps.append(
         json.loads(storable(json.dumps(step, ensure_ascii=False)).replace("\\u0000", "\\u0020"))
     )
-    Exchange.objects.filter(pk=exchange.pk).update(steps=exchange.steps)
+    as_known(exchange).update(steps=exchange.steps)
 
 
 def run_next_call(exchange: Exchange, *, confirmed_by: str = "") -> bool:
@@ -156,7 +188,8 @@ def answer(exchange: Exchange, result: str) -> None:
 def decide(exchange: Exchange, *, step: int, confirmed_by: str) -> None:
     """Run the command that waits, or with no name decline it. `step` is the one that was shown."""
     state = Exchange.State
-    if step != len(exchange.steps) or not move(exchange, state.CONFIRM, state.RUNNING):
+    seconds = shell.SHELL_SECONDS.get(exchange.message.agent)
+    if step != len(exchange.steps) or not take_on(exchange, state.CONFIRM, seconds):
         raise Refusal("That command has already been decided.")
     if confirmed_by:
         run_next_call(exchange, confirmed_by=confirmed_by)
@@ -166,11 +199,34 @@ def decide(exchange: Exchange, *, step: int, confirmed_by: str) -> None:
 
 
 @transaction.atomic
-def finish(exchange: Exchange, text: str) -> None:
-    message = exchange.message
-    if move(exchange, Exchange.State.RUNNING, Exchange.State.DONE) and text:
-        turn = Turn("assistant", text, reply_id(message.source_id), "", timezone.now())
-        Intake(message.chat.person, is_live=True).add(Conversation(message.chat.path, [turn]))
+def end(exchange: Exchange, text: str, state: Exchange.State, problem: str = "") -> None:
+    """Whatever was written is stored as the reply, whole or not."""
+    # Reasoning may quote memories, where Erase would not find them. Only a new try needs it.
+    if state == Exchange.State.DONE:
+        for step in exchange.steps:
+            step.pop("reasoning_content", None)
+    values = {"problem": problem, "steps": exchange.steps}
+    if move(exchange, Exchange.State.RUNNING, state, **values) and text:
+        _store_reply(exchange.message, text)
+
+
+@transaction.atomic
+def stop(exchange: Exchange) -> None:
+    exchange.refresh_from_db(from_queryset=Exchange.objects.select_for_update())
+    move(exchange, Exchange.State.WAITING, Exchange.State.RUNNING)
+    end(exchange, exchange.draft, Exchange.State.STOPPED, "You stopped it.")
+
+
+def _store_reply(message: Message, text: str) -> None:
+    chat, source_id = message.chat, reply_id(message.source_id)
+    turn = Turn("assistant", text, source_id, "", timezone.now())
+    Intake(chat.person, is_live=True).add(Conversation(chat.path, [turn]))
+    message.refresh_from_db(fields=["position"])
+    after = chat.messages.filter(position__gt=message.position)
+    if after.filter(source_id=source_id, position__gt=message.position + 1).exists():
+        # More was said before this try, and the reply still belongs after its message.
+        after.update(position=F("position") + 1, change=counter.advance(chat.agent_id))
+        after.filter(source_id=source_id).update(position=message.position + 1)
 
 
 @dataclass(frozen=True)
@@ -206,47 +262,3 @@ def actions(steps: list[Step]) -> list[Action]:
     calls = [call["function"] for step in steps for call in step.get("tool_calls", ())]
     results = iter([step["content"] for step in steps if step["role"] == "tool"])
     return [Action(call["name"], call["arguments"], next(results, None)) for call in calls]
-
-
-def _quoting(scope: Scope) -> list[Exchange]:
-    """Those whose tools were given its words, or recalled a row that goes or is written again."""
-    going = set(scope.memories.values_list("pk", flat=True))
-    going |= set(scope.statements.exclude(memory=None).values_list("memory", flat=True))
-    going |= set(scope.rewritten.values_list("pk", flat=True))
-    derived = scope.person.memories.filter(rests_on__in=scope.memories).values_list("pk", flat=True)
-    messages = (f"message-{pk}" for pk in scope.messages.values_list("pk", flat=True))
-    ids = {*map(str, going), *map(str, derived), *messages}
-
-    def quotes_it(exchange: Exchange) -> bool:
-        for action in actions(exchange.steps):
-            recalled = parse_body((action.result or "").encode()) if action.name == "recall" else ()
-            if any(str(hit.get("id")) in ids for hit in json_objects(recalled)):
-                return True
-            texts = (action.arguments, action.result or "")
-            if any(scope.wordings.are_in(str(parse_body(t.encode()) or t)) for t in texts):
-                return True
-        return False
-
-    used = Exchange.objects.filter(message__agent=scope.person.agent).exclude(steps=[])
-    return list(filter(quotes_it, used.select_related("message__chat").order_by("pk")))
-
-
-def _shell_runs(scope: Scope) -> list[int]:
-    runs = scope.person.agent.shell_runs.values_list("pk", "command", "output")
-    return [pk for pk, *texts in runs if scope.wordings.are_in("\n".join(texts))]
-
-
-@receiver(previewing)
-def _preview(scope: Scope, **kwargs: Any) -> list[Place]:
-    chats = dict.fromkeys(str(exchange.message.chat) for exchange in _quoting(scope))
-    found = [Place("The agent's tool calls that hold it, in", title) for title in chats]
-    return found + [Place("The log of shell commands that hold it", "")] * bool(_shell_runs(scope))
-
-
-@receiver(erasing)
-def _erase(scope: Scope, **kwargs: Any) -> None:
-    quoting = Exchange.objects.filter(pk__in=[exchange.pk for exchange in _quoting(scope)])
-    quoting.update(steps=[], state=Exchange.State.DONE)
-    scope.person.agent.shell_runs.filter(pk__in=_shell_runs(scope)).update(
-        command="[erased]", output=""
-    )

@@ -1,21 +1,21 @@
-"""Has the model answer an exchange, and streams what happens to the page."""
+"""Has the model answer an exchange. The work is the server's, and goes on without the page."""
 
 import asyncio
 import json
 import logging
 import time
-from collections.abc import AsyncIterator
+from contextlib import suppress
+from contextvars import Context
+from copy import copy
 from typing import Any
 
-from django.template.loader import render_to_string
+from django.db import DatabaseError
 
 from soulsite.connect.chat import exchanges
 from soulsite.connect.chat.exchanges import Step
 from soulsite.connect.models import Exchange
 from soulsite.connect.threads import in_thread
 from soulsite.core.errors import Refusal, log_without_text
-from soulsite.core.http import server_event
-from soulsite.core.models import Agent
 from soulsite.jobs import usage
 from soulsite.llm import relay
 from soulsite.llm.endpoint import Endpoint, chat_endpoint
@@ -24,37 +24,59 @@ from soulsite.llm.failures import explain, find_failure, parse_body
 from soulsite.llm.relay import Answer
 
 MAX_TOOL_CALLS = 24
-REFRESH_SECONDS = 0.05
+REFRESH_SECONDS, SIGN_OF_LIFE_SECONDS = 0.1, 1
+AT_THE_LIMIT = "The reply was cut off at the model's limit on length."
 NO_TOOLS = "The model server refused tools, so the agent answers without them."
 
 logger = logging.getLogger(__name__)
 
-
-async def events(agent: Agent, exchange: Exchange) -> AsyncIterator[str]:
-    state, problem = Exchange.State, "It was stopped before it had finished."
-    if await in_thread(exchanges.move, exchange, state.WAITING, state.RUNNING):
-        try:
-            async for text in _reply(agent, exchange):
-                context = {
-                    "agent": agent,
-                    "actions": exchanges.actions(exchange.steps),
-                    "text": text,
-                }
-                yield server_event("live", render_to_string("connect/_live.html", context))
-        except (Refusal, ModelError) as error:
-            problem = str(error)
-        except Exception as error:
-            problem = log_without_text(logger, error, "the chat page")
-        finally:
-            # Also when the page is closed, which closes the call upstream.
-            await asyncio.shield(
-                in_thread(exchanges.move, exchange, state.RUNNING, state.STOPPED, problem)
-            )
-    yield server_event("end", "")
+_tasks: set["asyncio.Task[None]"] = set()  # The event loop does not keep them alive.
 
 
-async def _reply(agent: Agent, exchange: Exchange) -> AsyncIterator[str]:
-    """The reply's text so far, each time that there is more to show."""
+async def start(exchange: Exchange) -> None:
+    """Without the request's context, which ends before the reply does."""
+    task = asyncio.create_task(write_reply(copy(exchange)), context=Context())
+    _tasks.add(task)
+    task.add_done_callback(_tasks.discard)
+
+
+async def write_reply(exchange: Exchange) -> None:
+    if not await in_thread(exchanges.take_on, exchange, Exchange.State.WAITING):
+        return
+    answers: list[Answer] = []  # The one that is arriving.
+    state, problem = Exchange.State.STOPPED, exchanges.INTERRUPTED
+    replying = asyncio.create_task(_reply(exchange, answers))
+    try:
+        await _share_until_done(replying, exchange, answers)
+        if replying.done():
+            state, problem = Exchange.State.DONE, replying.result()
+    except (Refusal, ModelError) as error:
+        problem = str(error)
+    except Exception as error:
+        problem = log_without_text(logger, error, "the chat page")
+    finally:
+        replying.cancel()  # This closes the call upstream.
+        text = _said(exchange, answers)
+        await asyncio.shield(in_thread(exchanges.end, exchange, text, state, problem))
+
+
+async def _share_until_done(
+    replying: "asyncio.Task[str]", exchange: Exchange, answers: list[Answer]
+) -> None:
+    """Or until Stop. Both go through the database, as the page may be with another process."""
+    shared, shared_at = "", time.monotonic()
+    while not (await asyncio.wait([replying], timeout=REFRESH_SECONDS))[0]:
+        text = _said(exchange, answers)
+        if text != shared or time.monotonic() - shared_at > SIGN_OF_LIFE_SECONDS:
+            with suppress(DatabaseError):
+                if not await in_thread(exchanges.keep_draft, exchange, text):
+                    return
+            shared, shared_at = text, time.monotonic()
+
+
+async def _reply(exchange: Exchange, answers: list[Answer]) -> str:
+    """Returns what the owner should know about the reply."""
+    agent = await in_thread(lambda: exchange.message.agent)
     if not (endpoint := await in_thread(chat_endpoint, agent)):
         raise Refusal("No model is set. Choose one in Settings → Model.")
     opening = await in_thread(exchanges.conversation, exchange)
@@ -64,8 +86,7 @@ async def _reply(agent: Agent, exchange: Exchange) -> AsyncIterator[str]:
                 await in_thread(
                     exchanges.move, exchange, Exchange.State.RUNNING, Exchange.State.CONFIRM
                 )
-                return
-            yield _said(exchange.steps)
+                return ""
         tools = (await in_thread(exchanges.tools_of, agent)).values()
         if len(exchanges.actions(exchange.steps)) >= MAX_TOOL_CALLS:
             raise Refusal(f"The agent made {MAX_TOOL_CALLS} tool calls without answering.")
@@ -76,45 +97,34 @@ async def _reply(agent: Agent, exchange: Exchange) -> AsyncIterator[str]:
             }
             for t in tools
         ]
-        answer, shown_at, notice = Answer(), 0.0, ""
-        async for has_tools in _stream(endpoint, [*opening, *exchange.steps], offered, answer):
-            notice = "" if has_tools else NO_TOOLS
-            if answer.text and time.monotonic() - shown_at > REFRESH_SECONDS:
-                shown_at = time.monotonic()
-                yield f"{notice}\n\n{_said(exchange.steps, answer.text)}".lstrip()
+        answers.append(answer := Answer())
+        has_tools = await _stream(endpoint, [*opening, *exchange.steps], offered, answer)
         cost = answer.cost([json.dumps([opening, exchange.steps, offered])])
         await in_thread(usage.record, agent.pk, usage.CHAT, cost)
-        if not answer.is_whole:
-            raise Refusal("The model's answer broke off.")
+        if failure := find_failure(200, {}, {"error": answer.error}):
+            raise explain(failure, endpoint)
+        if answer.is_at_the_limit or not answer.is_whole:
+            raise Refusal(AT_THE_LIMIT if answer.is_whole else "The model's answer broke off.")
         if not answer.calls:
-            if not (text := _said(exchange.steps, answer.text)):
+            if not _said(exchange, answers):
                 raise Refusal("The model's answer was empty.")
-            await in_thread(_finish, exchange, text, notice)
-            return
+            return "" if has_tools else NO_TOOLS
         step = {"role": "assistant", "content": answer.text or None, "tool_calls": answer.calls}
         if answer.reasoning:  # DeepSeek wants it back with the calls' results.
             step["reasoning_content"] = answer.reasoning
+        answers.clear()
         await in_thread(exchanges.add_step, exchange, step)
 
 
-def _finish(exchange: Exchange, text: str, notice: str) -> None:
-    exchanges.finish(exchange, text)
-    # Reasoning may quote memories, where Erase would not find them.
-    for step in exchange.steps:
-        step.pop("reasoning_content", None)
-    done = Exchange.objects.filter(pk=exchange.pk, state=Exchange.State.DONE)
-    done.update(steps=exchange.steps, problem=notice)
-
-
-def _said(steps: list[Step], latest: str = "") -> str:
-    earlier = (step["content"] for step in steps if step["role"] == "assistant")
-    return "\n\n".join(filter(None, [*earlier, latest]))
+def _said(exchange: Exchange, answers: list[Answer]) -> str:
+    earlier = (step["content"] for step in exchange.steps if step["role"] == "assistant")
+    return "\n\n".join(filter(None, [*earlier, *(answer.text for answer in answers)]))
 
 
 async def _stream(
     endpoint: Endpoint, messages: list[Step], tools: list[Step], answer: Answer
-) -> AsyncIterator[bool]:
-    """Yields as the answer grows: whether the model has the tools."""
+) -> bool:
+    """Fills the answer. False if the model would not take the tools."""
     body: dict[str, Any] = {"model": endpoint.model, "messages": messages, "stream": True}
     extra: dict[str, Any] = {"tools": tools}
     while True:
@@ -124,16 +134,14 @@ async def _stream(
             if upstream.is_success and "event-stream" in upstream.headers.get("content-type", ""):
                 async for chunk in upstream.aiter_bytes():
                     answer.feed(chunk)
-                    yield bool(extra)
                 answer.feed(b"\n\n")
-                return
+                return bool(extra)
             content = await upstream.aread()
         if not (
             failure := find_failure(upstream.status_code, upstream.headers, parse_body(content))
         ):
             answer.read_whole(content)
-            yield bool(extra)
-            return
+            return bool(extra)
         if extra and "reasoning_effort" not in extra and failure.mentions("reasoning_effort"):
             extra["reasoning_effort"] = "none"  # GPT-5.6 takes tools here only without reasoning.
         elif extra and failure.mentions("tool", "jinja"):
