@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from memory import options
 from memory.lines import LineReader
-from memory.models import Memory, Person, Receipt
+from memory.models import Memory, Message, Person, Receipt
 from memory.recall import cache, conversation, later, person_context, rows
 from memory.recall.audience import Audience
 from memory.recall.entries import CHAT_HISTORY, Key
@@ -168,7 +168,8 @@ def _look_up(
     texts |= {
         hit.key: hit.row.text[:2000]
         for hit in hits
-        if hit.tier == CHAT_HISTORY or not any(said in _wording(hit.row.text) for said in quoted)
+        if hit.row.role != Message.Role.ASSISTANT
+        and (hit.tier == CHAT_HISTORY or not any(said in _wording(hit.row.text) for said in quoted))
     }
     with cache.current(agent, chosen) as index:
         probes = [Probe(key, text) for key, text in texts.items()]
@@ -216,8 +217,7 @@ def _add_later_words(selection: Selection, found: dict[Key, list[Hit]], chosen: 
                 told.append(hit)
         return news
 
-    # The newest have the first claim to the budget, and an older one need not tell of them again.
-    for candidate in sorted(selection.shown, key=lambda one: _in_time(one.hit), reverse=True):
+    for candidate in selection.shown:
         hit = candidate.hit
         news = [n for n in news_of(one.key for one in (hit, *candidate.copies)) if n.key != hit.key]
         if hit.key in in_prompt:

@@ -9,9 +9,9 @@ from tests.support.site import Site, wait_for
 
 
 @contextmanager
-def scratch_site(database=None):
+def scratch_site(database=None, keep=None):
     with tempfile.TemporaryDirectory(prefix="soulsite-benchmark-") as folder:
-        site = Site(folder, database)
+        site = Site(keep or folder, database)
         try:
             yield site
         finally:

@@ -11,6 +11,7 @@ import re
 import subprocess
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from tests.benchmarks import locomo, redistil
 from tests.benchmarks.common import (
@@ -69,9 +70,10 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("paths", nargs="+", type=Path)
     parser.add_argument("--sizes", nargs="+", type=int, default=[1000, 10_000, 100_000])
+    parser.add_argument("--keep", type=Path, help="a folder for the store, to use it again")
     options = parser.parse_args()
     store = Store([json.loads(path.read_text()) for path in options.paths])
-    with scratch_site() as site:
+    with scratch_site(keep=options.keep) as site:
         del site.env["SOUL_EMBEDDING_MODEL"]
         site.start()
         api, pages = api_client(site), site.signed_in_client().thing
@@ -91,6 +93,7 @@ def main():
             times = [milliseconds(lambda query=query: action(query)) for query in store.questions]
             print(f"  {name}: {spread(times)}", flush=True)
 
+        ((store.size,),) = site.query("SELECT count(*) FROM memory_memory")
         for size in options.sizes:
             store.fill(api, size)
             wait_until_indexed(api, "default")
@@ -99,6 +102,11 @@ def main():
             for name, action in actions.items():
                 report(name, action)
             print(f"  server's peak: {peak_megabytes(site.process)} MB", flush=True)
+
+        site.stop()
+        site.start(port=urlsplit(site.url).port)
+        first = milliseconds(lambda: post("recall", query=store.questions[0]))
+        print(f"  the first recall after a start: {first:.0f} ms", flush=True)
 
         export = write_json(site.folder / "export.json", redistil.export(6000, 2000))
         with site.spawn(
