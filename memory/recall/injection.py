@@ -1,10 +1,11 @@
 """Chooses what one prompt is told from memory, and notes why each other candidate was held back."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 from django.db.models import F
@@ -217,7 +218,7 @@ def _add_later_words(selection: Selection, found: dict[Key, list[Hit]], chosen: 
                 told.append(hit)
         return news
 
-    for candidate in selection.shown:
+    for candidate in _by_claim({one.hit.key: one for one in selection.shown}, found):
         hit = candidate.hit
         news = [n for n in news_of(one.key for one in (hit, *candidate.copies)) if n.key != hit.key]
         if hit.key in in_prompt:
@@ -237,6 +238,18 @@ def _add_later_words(selection: Selection, found: dict[Key, list[Hit]], chosen: 
             selection.later += news
     selection.lines = kept
     selection.later.sort(key=_in_time)
+
+
+def _by_claim(waiting: dict[Key, Candidate], found: dict[Key, list[Hit]]) -> Iterator[Candidate]:
+    """The best first, but each after those that were said later on its subject."""
+
+    def after_its_news(key: Key) -> Iterator[Candidate]:
+        if candidate := waiting.pop(key, None):
+            for hit in reversed(found.get(key, ())):
+                yield from after_its_news(hit.key)
+            yield candidate
+
+    return chain.from_iterable(map(after_its_news, [*waiting]))
 
 
 def _in_time(hit: Hit) -> tuple[datetime, Key]:
