@@ -34,7 +34,11 @@ def _read(path: Path) -> str | None:
             data = file.read(MAX_FILE_BYTES * 4 + 8)  # Over the cap even as UTF-32.
     except OSError:
         return None
-    data = decode(data).encode()
+    return capped(decode(data))
+
+
+def capped(text: str) -> str:
+    data = text.encode()
     if len(data) <= MAX_FILE_BYTES:
-        return data.decode()
+        return text
     return data[:MAX_FILE_BYTES].decode(errors="ignore") + TRUNCATED

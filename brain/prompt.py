@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from brain import compose
 from brain.commits import log
+from brain.documents import home, names
 from brain.review.outside_edits import enforce_guard
 from brain.soul.sources import Soul, active_soul
 from soulsite.core.models import Agent
@@ -52,13 +53,21 @@ def guarded_soul(agent: Agent) -> Soul:
 
 def identity(agent: Agent, soul_text: str | None = None, soul: Soul | None = None) -> Part:
     """The active soul, or `soul_text` in its place, among the home's other bootstrap files."""
-    soul, files = soul or guarded_soul(agent), compose.read_bootstrap(agent.home)
+    soul, files = soul or guarded_soul(agent), _bootstrap_files(agent)
     files.pop("SOUL.md", None)
     body, origin = (soul.text if soul_text is None else soul_text).strip(), soul.origin
     if files:
         body = storable(compose.join({**files, "SOUL.md": body}))
         origin += f", with {', '.join(files)}"
     return Part("Identity", origin, f"# Identity\n\n{body}\n\n{EMBODY}")
+
+
+def _bootstrap_files(agent: Agent) -> dict[str, str]:
+    if not home.is_away(agent):
+        return compose.read_bootstrap(agent.home)
+    known = {one.name: one for one in home.last_known_files(agent)}
+    present = (name for name in names.BOOTSTRAP_ORDER if name in known)
+    return {name: compose.capped(known[name].current.text) for name in present}
 
 
 def _brain_state(agent: Agent, follows_identity: bool) -> Part:

@@ -1,5 +1,6 @@
 from typing import Any
 
+from brain.documents import home
 from brain.soul.sources import active_soul
 from memory.beliefs import reconciling
 from memory.ingest import backlog
@@ -13,6 +14,7 @@ def agent_status(agent: Agent) -> dict[str, Any]:
     return {
         "agent": agent.name,
         "home": str(agent.home),
+        "home_is_away": home.is_away(agent),
         "soul": soul.name,
         "soul_source": soul.source,
         "soul_origin": soul.origin,

@@ -7,7 +7,7 @@ from typing import Any
 from django.db import transaction
 
 from brain import prompt
-from brain.models import Check, CheckAnswer, CheckRun
+from brain.models import Check, CheckAnswer, CheckRun, Proposal
 from brain.review.proposals import Review
 from soulsite.core.errors import Refusal
 from soulsite.core.text.encoding import storable
@@ -24,6 +24,7 @@ from soulsite.llm.errors import ModelError
 CALL_SECONDS = 300
 MAX_ANSWER_TOKENS = 600
 NO_MODEL = "Checks need a model. Choose one in Settings."
+PROPOSAL_GONE = "The proposal was replaced or removed."
 PASSED, BROKEN, FAILING = "passed", "broken", "failing"
 
 
@@ -35,21 +36,39 @@ def run_checks(review: Review, ticked: Collection[int], *, by: str) -> Job:
         raise Refusal(NO_MODEL)
     if not (checks := list(agent.checks.values_list("pk", flat=True))):
         raise Refusal("There are no checks yet. Save a question under Soul → Checks.")
-    current = prompt.identity(agent, review.against.text).text
-    proposed = prompt.identity(agent, review.text_with(ticked)).text
+    prompts = _prompts(review, ticked)
     with transaction.atomic():
-        for earlier in review.proposal.check_runs.all():
-            states.cancel(earlier.job)
+        cancel_checks(review.proposal)
         job = control.start(Checks, agent, checks, by=by)
         CheckRun.objects.create(
             job=job,
             proposal=review.proposal,
             against=review.against,
             changes=len(review.fitting.keys() & set(ticked)),
-            current_prompt=current,
-            proposed_prompt=proposed,
+            **prompts,
         )
     return job
+
+
+def latest_run(review: Review, ticked: Collection[int]) -> CheckRun | None:
+    """The run that was made for just these two texts. A decided proposal shows its last run."""
+    runs = review.proposal.check_runs.order_by("pk")
+    if review.proposal.is_pending and runs.exists():
+        runs = runs.filter(**_prompts(review, ticked))
+    return runs.last()
+
+
+def cancel_checks(proposal: Proposal) -> None:
+    for run in proposal.check_runs.select_related("job"):
+        states.cancel(run.job)
+
+
+def _prompts(review: Review, ticked: Collection[int]) -> dict[str, str]:
+    agent = review.proposal.agent
+    return {
+        "current_prompt": prompt.identity(agent, review.against.text).text,
+        "proposed_prompt": prompt.identity(agent, review.text_with(ticked)).text,
+    }
 
 
 @register
@@ -83,7 +102,12 @@ class Checks(JobKind):
 
 
 def _work(client: ModelClient, lease: Lease) -> Commit:
-    run, check = lease.job.check_run, Check.objects.filter(pk=lease.subject_id).first()
+    runs, check = (
+        CheckRun.objects.filter(job=lease.job),
+        Check.objects.filter(pk=lease.subject_id).first(),
+    )
+    if (run := runs.first()) is None:
+        return lambda: Result(FAILED, PROPOSAL_GONE)
     if check is None:
         return lambda: Result(FAILED, "The question was removed.")
     answer = CheckAnswer(run=run, question=check.question)
@@ -106,6 +130,8 @@ def _work(client: ModelClient, lease: Lease) -> Commit:
         outcome = failure if answer.proposed_faults else PASSED
 
     def commit() -> Result:
+        if not runs.select_for_update().exists():
+            return Result(FAILED, PROPOSAL_GONE)
         answer.save()
         return Result(outcome, answer.error)
 

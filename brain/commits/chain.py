@@ -11,6 +11,7 @@ from brain.commits import format
 from brain.commits.format import Entry
 from brain.models import Commit
 from soulsite.core.models import Agent
+from soulsite.core.text import merging
 from soulsite.core.text.encoding import storable
 from soulsite.core.text.formatting import shorten
 
@@ -93,8 +94,9 @@ def extend(agent: Agent, entry: Entry, *, by: str, note: str = "") -> Commit:
 def _carry_over(agent: Agent, base: State, ours: State, theirs: State) -> None:
     """The other program had not seen our latest commits. Keep what only we had changed."""
     reason, by = "Carried over commits that another program had not seen", "Soulsite"
-    if theirs.frontal_lobe == base.frontal_lobe != ours.frontal_lobe:
-        append(agent, Commit.Type.FRONTAL_LOBE, ours.frontal_lobe, reason, by=by)
+    notes = merging.merge(base.frontal_lobe, ours.frontal_lobe, theirs.frontal_lobe)
+    if notes is not None and notes != theirs.frontal_lobe:
+        append(agent, Commit.Type.FRONTAL_LOBE, notes, reason, by=by)
     if theirs.emotion == base.emotion != ours.emotion:
         append(agent, Commit.Type.EMOTION, ours.emotion, reason, by=by)
 

@@ -11,7 +11,7 @@ from django.dispatch import receiver
 from filelock import FileLock
 
 from brain.commits import chain, format
-from brain.documents import disk
+from brain.documents import disk, home
 from brain.documents.disk import Snapshot
 from brain.models import BrainFolder, Commit
 from soulsite.core.agents import home_changed
@@ -43,7 +43,7 @@ def synchronise(agent: Agent) -> None:
         unwritten = list(
             agent.commits.filter(sequence__gt=folder.written_up_to).order_by("sequence")
         )
-        if not unwritten:
+        if not unwritten or home.is_away(agent):
             return
         try:
             is_intact = folder.commits_digest and not folder.problem
@@ -106,19 +106,25 @@ def _read_whole(path: Path, known_digest: str) -> Snapshot:
 
 def _take_in(agent: Agent) -> BrainFolder:
     folder, _ = BrainFolder.objects.get_or_create(agent=agent)
-    if (signature := _signature(agent)) == folder.signature:
+    if (signature := _signature(agent)) == folder.signature or home.is_away(agent):
         return folder
     latest = chain.last(agent)
     is_new_home = folder.home != str(agent.home)
     commits = _read_whole(agent.home / COMMITS, folder.commits_digest)
+    logged = None
     if commits.digest != folder.commits_digest:
-        folder.commits_digest, folder.problem = commits.digest, _take_in_commits(agent, commits)
-        if (folder.problem or commits.data is None) and not is_new_home:
+        folder.commits_digest = commits.digest
+        logged, folder.problem = _take_in_commits(agent, commits)
+        is_behind = (
+            latest and latest == chain.last(agent) and latest.hash not in (commits.text or "")
+        )
+        if (folder.problem or is_behind) and not is_new_home:
             folder.written_up_to = max(folder.written_up_to - 1, 0)  # Write ours in its place.
     notes = _read_whole(agent.home / FRONTAL_LOBE, folder.frontal_lobe_digest)
-    if notes.digest != folder.frontal_lobe_digest:
+    # A missing file keeps its digest, so that it is no edit if it comes back as it was.
+    if notes.digest and notes.digest != folder.frontal_lobe_digest:
         folder.frontal_lobe_digest = notes.digest
-        if not (notes.text and _is_in_log(agent, notes.text, since=latest)):
+        if notes.text != logged:
             _take_in_frontal_lobe(agent, notes.text, "Found in frontal-lobe.md")
     if is_new_home:
         # Attaching changes no file, so nothing is written before the next commit.
@@ -129,14 +135,14 @@ def _take_in(agent: Agent) -> BrainFolder:
     return folder
 
 
-def _take_in_commits(agent: Agent, snapshot: Snapshot) -> str:
-    """Adopt the file's new commits. Returns what, if anything, could not be taken in."""
+def _take_in_commits(agent: Agent, snapshot: Snapshot) -> tuple[str | None, str]:
+    """Adopt the file's new commits. Returns its last notes, and what could not be taken in."""
     if snapshot.text is None:
-        return snapshot.problem
+        return None, snapshot.problem
     try:
         entries, state = format.read_commit_file(snapshot.text)
     except ValueError as problem:
-        return str(problem)
+        return None, str(problem)
     stored = map(json.loads, agent.commits.values_list("entry_text", flat=True))
     known = {(entry["hash"], entry["timestamp"]): entry for entry in stored}
     new, altered = [], ""
@@ -154,13 +160,7 @@ def _take_in_commits(agent: Agent, snapshot: Snapshot) -> str:
     if emotion and emotion not in {committed.get("emotion"), current}:
         reason = "Found in commit.json"
         chain.append(agent, Commit.Type.EMOTION, storable(emotion), reason, by=OUTSIDE)
-    return altered
-
-
-def _is_in_log(agent: Agent, text: str, since: Commit | None) -> bool:
-    """Are these just the notes of a commit that was adopted a moment ago?"""
-    adopted = agent.commits.filter(is_adopted=True, sequence__gt=since.sequence if since else 0)
-    return chain.state_after(adopted.order_by("sequence").last()).frontal_lobe == text
+    return committed["frontalLobe"] if entries else None, altered
 
 
 def _take_in_frontal_lobe(agent: Agent, text: str | None, note: str) -> None:
@@ -170,10 +170,12 @@ def _take_in_frontal_lobe(agent: Agent, text: str | None, note: str) -> None:
 
 
 def _write(agent: Agent, folder: BrainFolder, head: Commit | None, unwritten: list[Commit]) -> None:
-    if agent.attached_home and not agent.home.is_dir():
-        raise Refusal(f"The home folder {agent.home} is not there.")
+    home.check_present(agent)
     commits, notes = (disk.read(agent.home / name, MAX_FILE_BYTES) for name in NAMES)
-    if (commits.digest, notes.digest) != (folder.commits_digest, folder.frontal_lobe_digest):
+    if commits.digest != folder.commits_digest or notes.digest not in {
+        "",
+        folder.frontal_lobe_digest,
+    }:
         folder.signature = ""
         raise disk.FileChanged("Another program is writing to data/brain. It is read first.")
     try:

@@ -1,5 +1,6 @@
 """Reading and changing the brain. Each of these first takes in what is new on disk."""
 
+from django.db import transaction
 from django.db.models import QuerySet
 
 from brain.commits import chain, files
@@ -7,6 +8,7 @@ from brain.commits.chain import state_after
 from brain.models import Commit
 from soulsite.core.errors import Refusal
 from soulsite.core.models import Agent
+from soulsite.core.text import merging
 from soulsite.core.text.encoding import storable
 
 __all__ = ["commits", "head", "revert", "set_emotion", "set_frontal_lobe", "state_after"]
@@ -14,6 +16,10 @@ __all__ = ["commits", "head", "revert", "set_emotion", "set_frontal_lobe", "stat
 MAX_FRONTAL_LOBE_CHARS = 50_000
 MAX_EMOTION_CHARS = 200
 MAX_REASON_CHARS = 5000
+
+
+class RevertConflict(Refusal):
+    """A later commit has changed the same thing again."""
 
 
 def head(agent: Agent) -> Commit | None:
@@ -43,13 +49,24 @@ def set_emotion(agent: Agent, emotion: str, reason: str, *, by: str) -> Commit:
 
 
 def revert(commit: Commit, *, by: str) -> Commit:
-    """A new commit that puts back what this one replaced."""
-    agent, reason = commit.agent, f"Revert {commit.hash}"
-    before = chain.state_before(commit)
+    """A new commit that takes back this one's change, and keeps the later ones."""
+    agent, before = commit.agent, chain.state_before(commit)
     files.take_in(agent)
-    if commit.type == Commit.Type.EMOTION:
-        return chain.append(agent, Commit.Type.EMOTION, before.emotion, reason, by=by)
-    return chain.append(agent, Commit.Type.FRONTAL_LOBE, before.frontal_lobe, reason, by=by)
+    with transaction.atomic():
+        agent.lock()
+        now = state_after(chain.last(agent))
+        if commit.type == Commit.Type.EMOTION:
+            kind, current = Commit.Type.EMOTION, now.emotion
+            value = before.emotion if current in {commit.emotion, before.emotion} else None
+        else:
+            kind, current = Commit.Type.FRONTAL_LOBE, now.frontal_lobe
+            value = merging.merge(commit.frontal_lobe, before.frontal_lobe, current)
+        if value is None:
+            raise RevertConflict(f"Reverting {commit.hash} conflicts with a later commit.")
+        if value == current:
+            raise Refusal(f"Nothing that {commit.hash} changed is left to revert.")
+        value = _within(value, MAX_FRONTAL_LOBE_CHARS, "The frontal lobe")
+        return chain.append(agent, kind, value, f"Revert {commit.hash}", by=by)
 
 
 def _within(text: str, limit: int, what: str) -> str:

@@ -1,6 +1,8 @@
 """Which revision wrote each line, and on what evidence."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import chain, groupby
 
 from brain.models import Hunk, Revision
 from soulsite.core.text import diffs
@@ -13,6 +15,33 @@ class Stretch:
     revision: Revision
     hunk: Hunk | None
     lines: list[tuple[int, str]]
+
+
+def authors_of(
+    text: str, parent: Revision | None, sources: Iterable[Revision]
+) -> list[tuple[int | None, int]]:
+    """A new revision's `blame`. A line that moves, or returns from a source, keeps its author."""
+    lines = diffs.whole_lines(text)
+    authors: list[int | None] = [None] * len(lines)
+    for source in chain([parent] if parent else [], sources):
+        inherited = _inherited(source, lines)
+        authors = [known or found for known, found in zip(authors, inherited, strict=True)]
+        if all(authors):
+            break
+    return [(author, len(list(run))) for author, run in groupby(authors)]
+
+
+def _inherited(source: Revision, lines: list[str]) -> list[int | None]:
+    """For each line, its author in the source, if it is there."""
+    old = diffs.whole_lines(source.text)
+    authors: list[int | None] = [
+        pk or source.pk for pk, count in source.blame for _ in range(count)
+    ]
+    changes = list(diffs.differences(old, lines))
+    moved = {old[n]: authors[n] for was, _ in changes for n in range(was.start, was.stop)}
+    for was, now in reversed(changes):
+        authors[was] = [moved.get(line) if line.strip() else None for line in lines[now]]
+    return authors
 
 
 def blame(revision: Revision) -> list[Stretch]:

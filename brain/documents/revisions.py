@@ -1,16 +1,19 @@
 """Adds a revision to a document, and notes which revision wrote each of its lines."""
 
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from datetime import datetime
-from itertools import groupby
 
+from brain.documents import blame
 from brain.documents.disk import Snapshot
 from brain.documents.names import IDENTITY_FILES
 from brain.models import Document, Proposal, Revision
 from soulsite.core.text import diffs
 from soulsite.core.text.encoding import storable
 from soulsite.core.text.formatting import shorten
-from soulsite.core.text.headings import headings, section_at
+from soulsite.core.text.headings import section_of
+
+REVISIONS_SEARCHED = 200
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,7 @@ class Credit:
     author: str
     reason: str = ""
     proposal: Proposal | None = None
+    source: Revision | None = None  # The revision whose lines it brings back.
 
 
 def is_identity(document: Document) -> bool:
@@ -58,7 +62,7 @@ def record(
         proposal=credit.proposal,
         was_unreviewed=document.has_unreviewed_edit,
         was_approved=document.approved_text if document.has_unreviewed_edit else None,
-        blame=_blame(parent, edits),
+        blame=blame.authors_of(text, parent, _sources(document, text, credit)),
         lines_added=sum(len(diffs.lines(edit.new)) for edit in edits),
         lines_removed=sum(len(diffs.lines(edit.old)) for edit in edits),
     )
@@ -101,15 +105,13 @@ def _described(parent: Revision | None, snapshot: Snapshot, edits: list[diffs.Ed
         return ""
     if snapshot.text is None or not parent.has_text:
         return "Removed" if snapshot.text is None else "Created"
-    outline = headings(parent.text)
-    sections = dict.fromkeys(section_at(outline, e.start - (not e.old)) for e in edits[:20])
+    sections = dict.fromkeys(section_of(parent.text, edit) for edit in edits[:20])
     return f"Edited {', '.join(filter(None, sections)) or 'the text'}"
 
 
-def _blame(parent: Revision | None, edits: list[diffs.Edit]) -> list[tuple[int | None, int]]:
-    authors: list[int | None] = []
-    if parent:
-        authors = [author or parent.pk for author, length in parent.blame for _ in range(length)]
-    for edit in reversed(edits):
-        authors[edit.start : edit.end] = [None] * len(diffs.lines(edit.new))
-    return [(author, len(list(run))) for author, run in groupby(authors)]
+def _sources(document: Document, text: str, credit: Credit) -> Iterator[Revision]:
+    """The revisions that the lines of a rollback may have come back from, the likeliest first."""
+    if credit.source:
+        yield credit.source
+    if credit.kind == Revision.Kind.ROLLBACK or text == document.approved_text:
+        yield from document.revisions.order_by("-pk")[:REVISIONS_SEARCHED].iterator(20)

@@ -8,7 +8,7 @@ from django.db import transaction
 from django.db.models import Q
 from django.dispatch import receiver
 
-from brain.documents import disk, names, revisions
+from brain.documents import disk, home, names, revisions
 from brain.documents.revisions import Credit
 from brain.models import Document, Revision
 from soulsite.core.agents import home_changed
@@ -71,6 +71,8 @@ def refresh(document: Document) -> Document:
         if snapshot.text != document.current.text_or_none and "\ufffd" not in (snapshot.text or ""):
             _read_again(document)
         return document
+    if home.is_away(document.agent):
+        return document
     disk.wait_for_the_rest(snapshot, document.current.text)
     disk.wait_until_still(snapshot)
     if document.scope == Document.Scope.BUILT_IN:
@@ -103,6 +105,7 @@ def _take_in_new_home(agent: Agent, **kwargs: Any) -> None:
         if names.is_prose(document.name):
             _take_in(document, _found_in(document))
     workspace(agent)
+    home.remember(agent)
 
 
 def _shared(scope: Document.Scope, name: str) -> Document:
@@ -130,6 +133,8 @@ def _take_in(document: Document, credit: Credit) -> None:
     # Read under the lock, so that a save under way in another process is not seen as an edit.
     revisions.lock(document)
     snapshot, head = disk.read(document.path), document.head
+    if credit.kind == Revision.Kind.OUTSIDE and home.is_away(document.agent):
+        return  # It went while we waited for the file to settle.
     if head and (snapshot.text, snapshot.problem) == (head.text_or_none, head.problem):
         revisions.note(document, snapshot)  # At most the line ends or the encoding changed.
     else:

@@ -2,12 +2,12 @@
 
 from django.db import transaction
 
-from brain.documents import disk, revisions, tracking
+from brain.documents import approval, disk, home, revisions, tracking
 from brain.documents.file_format import FileFormat
 from brain.documents.revisions import Credit
 from brain.models import Document, Revision
 from soulsite.core.errors import Refusal
-from soulsite.core.text import diffs
+from soulsite.core.text import merging
 
 
 @transaction.atomic
@@ -16,17 +16,18 @@ def write(
 ) -> Revision:
     """Replace the head that the caller saw. `None` removes the file."""
     seen = document.current
-    if (agent := document.agent) and agent.attached_home and not agent.home.is_dir():
-        raise Refusal(f"The home folder {agent.home} is not there. Nothing was written.")
+    home.check_present(document.agent)
     revisions.lock(document)
     on_disk = disk.read(document.path)
     if document.head_id != seen.pk or on_disk.digest != document.digest:
         raise disk.FileChanged(f"{document} changed just now. Look at it again, then retry.")
-    approved = text
-    if document.has_unreviewed_edit and credit.kind != Revision.Kind.ROLLBACK and not parent:
-        approved = _approve_only(document.approved_text, seen.text, text or "")
+    parent, approved = parent or seen, text
+    # The parent is in another file if the soul is moving, and an edit that waits there comes along.
+    origin = document if parent == seen else parent.document
+    if origin.has_unreviewed_edit and credit.kind != Revision.Kind.ROLLBACK:
+        approved = approval.after_change(origin.approved_text, parent.text_or_none, text)
     revision = revisions.record(
-        document, disk.write(on_disk, text, FileFormat(**document.form)), credit, parent or seen
+        document, disk.write(on_disk, text, FileFormat(**document.form)), credit, parent
     )
     revisions.settle(document, approved)
     return revision
@@ -36,6 +37,7 @@ def write(
 def put_in_place(revision: Revision, approved: str | None) -> Revision:
     """Create a file from a revision that is in its history already."""
     document = revision.document
+    home.check_present(document.agent)
     revisions.lock(document)
     on_disk = disk.read(document.path)
     if on_disk.digest:
@@ -46,23 +48,49 @@ def put_in_place(revision: Revision, approved: str | None) -> Revision:
     return revision
 
 
-def _approve_only(approved: str | None, old: str, new: str) -> str | None:
-    """Approve this change, but not the outside edit under it, which stays in Review."""
-    merged = diffs.merge(old, new, approved) if approved and old else None
-    return approved if merged is None and old else merged or new
-
-
 def undo(revision: Revision, *, by: str) -> Revision:
-    """Take back a document's latest revision. A file that it created is removed."""
+    """Take back what one revision changed, and keep what came after. A file that it created goes."""
     document = tracking.refresh(revision.document)
     earlier = document.revisions.filter(pk__lt=revision.pk).order_by("pk").last()
-    if document.head_id != revision.pk or earlier is None:
-        raise Refusal(f"{document} has changed since. Restore what you want from its history.")
-    credit = Credit(Revision.Kind.ROLLBACK, by, f"Undid revision {revision.pk}")
+    if earlier is None or revision.kind in {Revision.Kind.FOUND, Revision.Kind.OUTSIDE}:
+        raise Refusal("That change was not made here. Restore what you want from the history.")
     if earlier.problem:
         raise Refusal(f"The earlier {document} was not text. It is set aside in the same folder.")
+    credit = Credit(Revision.Kind.ROLLBACK, by, f"Undid revision {revision.pk}", source=earlier)
     with transaction.atomic():
-        undone = write(document, earlier.text_or_none, credit)
-        if revision.was_unreviewed:
-            revisions.settle(document, revision.was_approved)  # The outside edit waits again.
+        revisions.lock(document)
+        text = _text_without(revision, earlier)
+        approved = _approved_without(revision, earlier, text)
+        undone = write(document, text, credit)
+        revisions.settle(document, approved)
     return undone
+
+
+def _text_without(revision: Revision, earlier: Revision) -> str | None:
+    document, now = revision.document, revision.document.current
+    text = earlier.text_or_none
+    if now.text_or_none not in {revision.text_or_none, text}:
+        has_texts = revision.has_text and earlier.has_text and now.has_text
+        text = merging.merge(revision.text, earlier.text, now.text) if has_texts else None
+        if text is None:
+            raise Refusal(
+                f"{document} has changed since, in the same place. "
+                "Restore what you want from its history."
+            )
+    if text == now.text_or_none:
+        raise Refusal("That change is undone already.")
+    return text
+
+
+def _approved_without(revision: Revision, earlier: Revision, text: str | None) -> str | None:
+    """An outside edit that the revision reverted or rewrote waits again."""
+    document = revision.document
+    if not (document.has_unreviewed_edit or revision.was_unreviewed):
+        return text
+    before = revision.was_approved if revision.was_unreviewed else earlier.text_or_none
+    if text is None:
+        return before
+    after = revision.text_or_none
+    if revision.kind != Revision.Kind.ROLLBACK:
+        after = approval.after_change(before, earlier.text_or_none, after)
+    return approval.after_undo(document.approved_text, before, after)

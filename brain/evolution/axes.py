@@ -5,6 +5,7 @@ A position is read from the text, so it follows every edit, restore and undo.
 
 from dataclasses import dataclass
 
+from brain.checks.job import cancel_checks
 from brain.evolution.placement import addition
 from brain.models import Proposal
 from brain.review.proposals import propose_edits
@@ -111,8 +112,9 @@ def move(agent: Agent, key: str, position: str, *, by: str) -> Proposal:
     target.clean(diffs.apply(soul, [edit]))
     stem = f"Move {key.replace('-', '–')} to"
     origin, pending = Proposal.Origin.AXIS, Proposal.State.PENDING
-    agent.proposals.filter(origin=origin, state=pending, title__startswith=stem).filter(
-        revisions=None
-    ).delete()
+    replaced = agent.proposals.filter(origin=origin, state=pending, title__startswith=stem)
+    for proposal in replaced.filter(revisions=None):
+        cancel_checks(proposal)
+        proposal.delete()
     title = f"{stem} “{position}”"
     return propose_edits(target, target.current, [edit], title=title, origin=origin, author=by)

@@ -55,7 +55,11 @@ def propose(grounds: Grounds, soul: Revision, drafts: Sequence[Drafted], author:
     agent.lock()
     if obstacle := grounds.obstacle:
         return Result(DROPPED, obstacle)
-    kept = [draft for draft in drafts if draft.edit not in grounds.dismissals][: drafting.MAX_EDITS]
+    kept = [
+        Drafted(rest, draft.learnings)
+        for draft in drafts
+        if (rest := grounds.dismissals.rest_of(soul.text, draft.edit))
+    ][: drafting.MAX_EDITS]
     edits = [draft.edit for draft in kept]
     changed = sum(edit.changed_lines for edit in edits)
     if not changed:

@@ -27,7 +27,7 @@ class Grounds:
     def __post_init__(self) -> None:
         self.rated = learnings.rated(self.agent, with_imports=EVOLVE_FROM_IMPORTS.get(self.agent))
         self.confident = [one for one in self.rated if one.confidence >= MIN_CONFIDENCE]
-        self.dismissals = Dismissals(self.agent)
+        self.dismissals = Dismissals(self.agent, is_loose=True)
 
     @property
     def open_proposal(self) -> Proposal | None:
@@ -59,7 +59,7 @@ class Grounds:
             one
             for one in self.confident
             if one.learning.pk not in decided
-            and Edit(0, "", one.learning.text) not in self.dismissals
+            and self.dismissals.rest_of("", Edit(0, "", one.learning.text))
         ]
         warnings = [one for one in fresh if one.learning.kind == Learning.Kind.ANTI_PATTERN]
         others = [one for one in fresh if one.learning.kind != Learning.Kind.ANTI_PATTERN]

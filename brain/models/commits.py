@@ -55,6 +55,8 @@ class BrainFolder(models.Model):
 
     agent = models.OneToOneField(Agent, models.CASCADE, related_name="+")
     home = models.TextField(blank=True)
+    # The device and inode of an attached home, as last seen with its files.
+    home_identity = models.CharField(max_length=100, blank=True, default="")
     signature = models.TextField(blank=True)
     commits_digest = models.CharField(max_length=200, blank=True)
     frontal_lobe_digest = models.CharField(max_length=200, blank=True)

@@ -7,9 +7,9 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from brain.documents import disk, names, revisions, tracking, writing
+from brain.documents import disk, home, names, revisions, tracking, writing
 from brain.documents.revisions import Credit
-from brain.models import Document, Proposal, Revision
+from brain.models import Document, Hunk, Proposal, Revision
 from brain.options import GUARD
 from brain.review.dismissals import Dismissals
 from brain.review.proposals import propose_edits
@@ -19,6 +19,7 @@ from brain.soul.validation import problem_with
 from soulsite.core.errors import Refusal
 from soulsite.core.models import Agent
 from soulsite.core.text import diffs
+from soulsite.core.text.headings import section_of
 
 GUARD_AUTHOR = "guard"
 
@@ -44,6 +45,7 @@ def check_files(agent: Agent) -> None:
     """Store whatever has changed on disk, and let guard act on it."""
     tracking.workspace(agent)
     tracking.user_soul()
+    home.remember(agent)
     enforce_guard(agent)
 
 
@@ -72,8 +74,7 @@ def enforce_guard(agent: Agent) -> None:
     tracking.workspace(agent, names.IDENTITY_FILES)
     tracking.user_soul()
     for document in unreviewed(agent).filter(agent=agent):
-        # A home that is gone is more likely unmounted than edited.
-        if agent.home.is_dir():
+        if not home.is_away(agent):
             _put_back(agent, document)
     if active_soul(agent).source != Document.Scope.WORKSPACE:
         for document in unreviewed(agent).filter(agent=None):
@@ -107,9 +108,14 @@ def _propose(agent: Agent, restored: Revision, edit: Revision) -> None:
         target = Target(agent)
         base = target.current
     waiting = agent.proposals.filter(origin=Proposal.Origin.GUARD, state=Proposal.State.PENDING)
-    offered = {*waiting.filter(file_name=target.file_name).values_list("hunks__old", "hunks__new")}
-    dismissed = Dismissals(agent, allows_synonyms=False)
-    edits = [change for change in diffs.edits(base.text, edit.text) if change not in dismissed]
-    if any((change.old, change.new) not in offered for change in edits):
+    hunks = Hunk.objects.filter(proposal__in=waiting.filter(file_name=target.file_name))
+    offered = {_placed(h.proposal.base, h.edit) for h in hunks.prefetch_related("proposal__base")}
+    dismissals = Dismissals(agent, target.file_name)
+    edits = dismissals.left_of(base.text, diffs.edits(base.text, edit.text))
+    if any(_placed(base, change) not in offered for change in edits):
         title, origin = f"Outside edit to {document}", Proposal.Origin.GUARD
         propose_edits(target, base, edits, title=title, origin=origin, author=edit.author)
+
+
+def _placed(base: Revision, edit: diffs.Edit) -> tuple[str, str, str]:
+    return section_of(base.text, edit), edit.old, edit.new

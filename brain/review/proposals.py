@@ -1,5 +1,6 @@
 """Making a proposal, seeing how it fits the text as it is now, and deciding on it."""
 
+from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -36,10 +37,8 @@ def propose(
     base = base or target.current
     edits = diffs.edits(base.text, target.clean(text))
     if edits and origin in {Proposal.Origin.TOOL, Proposal.Origin.API}:
-        dismissed = Dismissals(target.agent, allows_synonyms=False)
-        # Not left out, because the rest may make no sense without it.
-        if again := next((edit for edit in edits if edit in dismissed), None):
-            change = shorten((again.new or again.old).strip(), 200)
+        change = shorten((edits[0].new or edits[0].old).strip(), 200)
+        if not (edits := Dismissals(target.agent, target.file_name).left_of(base.text, edits)):
             raise Refusal(f"The owner has dismissed this change before: “{change}”. Leave it out.")
     # A double click, or a client that retries, asks for the same thing twice.
     alike = base.proposals.filter(agent=target.agent, origin=origin, state=Proposal.State.PENDING)
@@ -132,18 +131,25 @@ class Review:
         by: str,
         where: str = "",
         edited: str | None = None,
-    ) -> Revision:
+    ) -> Revision | None:
         """Write the ticked hunks, or the reviewer's edit of them. The others are dismissed.
 
         `seen_id` is the revision that the reviewer saw them against: the approval is for that one.
+        An edit that takes every change out again writes nothing, and dismisses the proposal.
         """
         proposal, fitting = self.proposal, self.fitting
         self.target.check_unchanged(seen_id)
         if edited is None and not fitting.keys() & set(ticked):
             raise Refusal("Tick at least one change to apply, or dismiss the proposal.")
         text = self.text_with(ticked) if edited is None else edited
+        if edited is not None and (text := self.target.clean(edited)) == self.against.text:
+            dismiss(proposal, by=by)
+            return None
         reason = proposal.title + ("" if edited is None else " (edited in review)")
-        taken = {pk for pk in fitting.keys() & set(ticked) if _survives(fitting[pk], text)}
+        taken = fitting.keys() & set(ticked)
+        if edited is not None:
+            made = diffs.edits(self.against.text, text)
+            taken = {pk for pk in taken if _survives(fitting[pk], made)}
         # Finding the destination stores what it holds, which must outlast a failed write.
         where = self.target.destination(where).key
         with transaction.atomic():
@@ -155,10 +161,26 @@ class Review:
             return self.target.write(text, credit, base_id=seen_id, where=where)
 
 
-def _survives(edit: Edit, text: str) -> bool:
-    """Did the reviewer keep a change, in whatever words, rather than take it out again?"""
-    added, left = set(terms(edit.new)) - set(terms(edit.old)), set(terms(text))
-    return len(added & left) >= len(added) / 2
+def _survives(edit: Edit, made: Sequence[Edit]) -> bool:
+    """Is a change among those that the reviewer made: reworded at its place, or moved as it is?"""
+    if (new := edit.new.strip()) and any(new in o.new and new not in o.old for o in made):
+        return True
+    # A diff can put an added paragraph on either side of a blank line.
+    slack = 0 if edit.old else 1
+    near = [o for o in made if o.start - slack <= edit.end and edit.start <= o.end + slack]
+    added, removed = _words_changed([edit])
+    added_near, removed_near = _words_changed(near)
+    wanted, found = (added, added_near) if added else (removed, removed_near)
+    if not wanted:  # It changed only small words or punctuation.
+        return any((o.start < edit.end and edit.start < o.end) or o == edit for o in near)
+    return (wanted & found).total() >= wanted.total() / 2
+
+
+def _words_changed(edits: Sequence[Edit]) -> tuple[Counter[str], Counter[str]]:
+    """The words that the edits bring in, and those that they take out."""
+    old = Counter(terms(" ".join(edit.old for edit in edits), keep_negation=True))
+    new = Counter(terms(" ".join(edit.new for edit in edits), keep_negation=True))
+    return new - old, old - new
 
 
 @transaction.atomic
@@ -168,7 +190,7 @@ def dismiss(proposal: Proposal, *, by: str) -> None:
 
 
 def reopen(proposal: Proposal, *, by: str) -> None:
-    """Undo the decision. What an approval wrote is taken back, if nothing has changed since."""
+    """Undo the decision. What an approval wrote is taken back, and later changes stay."""
     rivals = proposal.agent.proposals.filter(origin=proposal.origin, state=Proposal.State.PENDING)
     if proposal.origin == Proposal.Origin.EVOLUTION and rivals.exclude(pk=proposal.pk).exists():
         raise Refusal("Another proposal from evolution is waiting. Decide on that one first.")

@@ -100,7 +100,8 @@ class Target:
         user_soul = self.document if self.document.scope == Document.Scope.USER else None
         shared = Destination(SHARED, user_soul or tracking.user_soul(), others)
         own = Destination(OWN, tracking.workspace_file(self.agent, "SOUL.md"), [])
-        return [own, shared] if others and not self.prefers_shared else [shared, own]
+        stays_shared = user_soul and (self.prefers_shared or not others)
+        return [shared, own] if stays_shared else [own, shared]
 
     def destination(self, key: str) -> Destination:
         return next(
@@ -131,5 +132,7 @@ class Target:
     def restore(self, revision: Revision, *, by: str, base_id: int, where: str = "") -> Revision:
         if not revision.has_text:
             raise Refusal("That revision has no text to restore.")
-        credit = Credit(Revision.Kind.ROLLBACK, by, f"Restored revision {revision.pk}")
+        credit = Credit(
+            Revision.Kind.ROLLBACK, by, f"Restored revision {revision.pk}", source=revision
+        )
         return self.write(revision.text, credit, base_id=base_id, where=where)

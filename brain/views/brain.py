@@ -8,17 +8,21 @@ from django.views.decorators.http import require_POST
 
 from brain.commits import chain, log
 from brain.commits.timeline import timeline
+from brain.documents import home
 from brain.models import BrainFolder, Commit
 from soulsite.core.errors import Refusal
 from soulsite.core.http import (
     AgentRequest,
     account,
     announce,
+    go,
     go_back,
+    go_to,
     page_of,
     url_for,
     whole_number,
 )
+from soulsite.core.text import merging
 from soulsite.core.text.encoding import unix_newlines
 
 MAX_DAMAGE_LISTED = 200
@@ -27,14 +31,22 @@ MAX_DAMAGE_LISTED = 200
 def _announce(request: AgentRequest, text: str, commit: Commit) -> HttpResponse:
     undo_url = url_for(request.agent, "brain:revert", commit.sequence)
     announce(request, f"{text} as {commit.hash}.", undo_url=undo_url)
+    if "?conflict=" in (request.htmx.current_url or ""):  # This commit has settled it.
+        return go_to(request, "brain:state")
     return go_back(request)
 
 
 def state(request: AgentRequest) -> HttpResponse:
     head = log.head(request.agent)
+    conflict = request.agent.commits.filter(
+        sequence=whole_number(request.GET.get("conflict"))
+    ).first()
     context = {
+        "conflict": conflict,
+        "before_conflict": conflict and chain.state_before(conflict),
         "head": head,
         "state": log.state_after(head),
+        "home_is_away": home.is_away(request.agent),
         "timeline": timeline(request.agent),
         "folder": BrainFolder.objects.get(agent=request.agent),
     }
@@ -49,8 +61,16 @@ def set_frontal_lobe(request: AgentRequest) -> HttpResponse:
     current = log.state_after(head).frontal_lobe
     if text == current:
         raise Refusal("Nothing has changed.")
-    if log.state_after(seen).frontal_lobe != current:
-        context = {"head": head, "state": log.state_after(head), "unsaved": text, "is_stale": True}
+    if (opened := log.state_after(seen).frontal_lobe) != current:
+        merged = merging.merge(opened, text, current)
+        context = {
+            "head": head,
+            "state": log.state_after(head),
+            "is_stale": True,
+            "opened": opened,
+            "is_merged": merged is not None,
+            "unsaved": text if merged is None else merged,
+        }
         return render(request, "brain/_frontal_lobe.html", context)
     return _announce(request, "Committed", log.set_frontal_lobe(agent, text, by=account(request)))
 
@@ -78,7 +98,11 @@ def commits(request: AgentRequest) -> HttpResponse:
 @require_POST
 def revert(request: AgentRequest, sequence: int) -> HttpResponse:
     commit = get_object_or_404(request.agent.commits, sequence=sequence)
-    return _announce(request, f"Reverted {commit.hash}", log.revert(commit, by=account(request)))
+    try:
+        reverting = log.revert(commit, by=account(request))
+    except log.RevertConflict:
+        return go(request, f"{url_for(request.agent, 'brain:state')}?conflict={sequence}")
+    return _announce(request, f"Reverted {commit.hash}", reverting)
 
 
 def check_chain(request: AgentRequest) -> HttpResponse:

@@ -5,6 +5,7 @@ from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_POST
 
 from brain.compose import MAX_FILE_BYTES
+from brain.documents import home
 from brain.documents.names import TRACKED_FILES
 from brain.documents.revisions import Credit
 from brain.models import Proposal, Revision
@@ -22,7 +23,7 @@ from soulsite.core.http import (
     url_for,
     whole_number,
 )
-from soulsite.core.text import diffs
+from soulsite.core.text import merging
 from soulsite.core.text.encoding import storable, unix_newlines
 from soulsite.core.text.headings import headings
 
@@ -45,7 +46,7 @@ def show_conflict(
 ) -> HttpResponse:
     """The editor again, with what changed meanwhile, and with both texts merged if they can be."""
     mine = unix_newlines(request.POST.get("text", ""))
-    merged = diffs.merge(base.text, mine, target.current.text)
+    merged = merging.merge(base.text, mine, target.current.text)
     context |= editor_context(target, mine if merged is None else merged)
     context |= {"stale_base": base, "is_merged": merged is not None}
     return render(request, "brain/_editor.html", context)
@@ -56,6 +57,7 @@ def soul(request: AgentRequest) -> HttpResponse:
     starter = next((one for one in STARTERS if one.key == request.GET.get("starter")), None)
     context = editor_context(target, (starter or target.current).text)
     context |= {"soul": active_soul(request.agent), "starter": starter}
+    context["home_is_away"] = home.is_away(request.agent)
     return render(request, "brain/soul.html", context)
 
 

@@ -4,7 +4,7 @@ from django.http import HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_POST
 
-from brain.checks.job import run_checks
+from brain.checks.job import latest_run, run_checks
 from brain.review import proposals
 from brain.review.proposals import Review
 from brain.soul.targets import Stale
@@ -34,12 +34,12 @@ def _ticked(review: Review, form: QueryDict) -> set[int]:
 
 def detail(request: AgentRequest, proposal_id: int) -> HttpResponse:
     review = _review(request, proposal_id)
-    run = review.proposal.check_runs.order_by("pk").last()
+    ticked = _ticked(review, request.GET)
+    run = latest_run(review, ticked)
     context = {
         "review": review,
-        "ticked": _ticked(review, request.GET),
+        "ticked": ticked,
         "check_count": request.agent.checks.count(),
-        "run": run,
         "panel": panel(run.job if run else None),
     }
     return render(request, "brain/proposal.html", context)
@@ -75,7 +75,12 @@ def apply(request: AgentRequest, proposal_id: int) -> HttpResponse:
             raise
         return show_conflict(request, review.target, seen, review=review, ticked=ticked)
     undo_url = url_for(request.agent, "brain:reopen", proposal_id)
-    announce(request, f"Applied to {revision.document}.", undo_url=undo_url)
+    said = (
+        f"Applied to {revision.document}."
+        if revision
+        else "No change was left, so it is dismissed."
+    )
+    announce(request, said, undo_url=undo_url)
     return go_to(request, "dashboard:review")
 
 

@@ -5,6 +5,7 @@ from functools import lru_cache
 from django import forms
 
 from brain import prompt
+from brain.documents import home
 from brain.prompt import Part
 from memory.text.words import words
 from soulsite.connect.callers import Caller
@@ -40,6 +41,11 @@ def of_agent(agent: Agent) -> ProxyMode:
     if (chosen := PROXY_MODE.get(agent)) != AUTO:
         return ProxyMode(chosen)
     has_client = agent.attached_home and any((agent.home / n).exists() for n in _SIGNS_OF_A_CLIENT)
+    if not has_client and home.is_away(agent):
+        has_client = (
+            home.last_known_files(agent).filter(name__in=_SIGNS_OF_A_CLIENT).exists()
+            or agent.notebook.filter(name__startswith="memories/").exists()
+        )
     return ProxyMode.MEMORY if has_client or has_character_card(agent) else ProxyMode.FULL
 
 

@@ -9,6 +9,7 @@ from enum import StrEnum
 from django.conf import settings
 from django.db import connection
 
+from brain.documents.home import is_away
 from memory.recall import database_vectors
 from soulsite.core.errors import Refusal
 from soulsite.core.models import Agent
@@ -135,7 +136,7 @@ def _folders() -> Results:
         f"{settings.DATA_DIR} has {file_size(free)} free.",
     )
     for agent in Agent.objects.all():
-        if agent.attached_home and not agent.home.is_dir():
+        if is_away(agent):
             yield Verdict.PROBLEM, f"The home of {agent}, {agent.home}, is not there."
         elif agent.attached_home and not os.access(agent.home, os.W_OK):
             yield Verdict.PROBLEM, f"The home of {agent}, {agent.home}, cannot be written to."

@@ -21,7 +21,7 @@ from memory.text.wordings import Wordings
 from soulsite.core.errors import Refusal
 from soulsite.core.http import url_for
 from soulsite.core.models import Agent
-from soulsite.core.text import diffs
+from soulsite.core.text import diffs, merging
 from soulsite.jobs.models import Job
 from soulsite.transfer import memory_files
 from soulsite.transfer.imports import preview
@@ -92,7 +92,7 @@ def _put_back(agent: Agent, decision: Decision, by: Actor) -> None:
         now = tracking.workspace_file(agent, name).current.text
         lost = "".join(edit.old for edit in diffs.edits(before, removal.text))
         if lost not in now:
-            text = diffs.merge(removal.text, before, now) or f"{now.rstrip()}\n{lost}"
+            text = merging.merge(removal.text, before, now) or f"{now.rstrip()}\n{lost}"
             _write(agent, name, text, by, "Restored a memory")
 
 

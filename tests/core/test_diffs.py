@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from soulsite.core.text import diffs
+from soulsite.core.text import diffs, merging
 from soulsite.core.text.diff_display import compare, marked_words
 
 line = st.sampled_from(["a\n", "b\n", "c\n", "\n", "# H\n", "é\u2028x\n", "\r\n"])
@@ -26,18 +26,18 @@ def test_any_choice_of_edits_makes_exactly_those_changes(old, new, data):
 
 @given(texts, texts)
 def test_merging_with_an_unchanged_or_identical_side_changes_nothing(base, mine):
-    assert diffs.merge(base, mine, base) == mine
-    assert diffs.merge(base, base, mine) == mine
-    assert diffs.merge(base, mine, mine) == mine
+    assert merging.merge(base, mine, base) == mine
+    assert merging.merge(base, base, mine) == mine
+    assert merging.merge(base, mine, mine) == mine
 
 
 def test_changes_to_different_lines_merge_and_to_the_same_line_conflict():
-    assert diffs.merge("a\nb\nc\n", "a\nb\nC\n", "new\na\nb\nc\n") == "new\na\nb\nC\n"
-    assert diffs.merge("a\nb\n", "a\nmine\n", "a\ntheirs\n") is None
+    assert merging.merge("a\nb\nc\n", "a\nb\nC\n", "new\na\nb\nc\n") == "new\na\nb\nC\n"
+    assert merging.merge("a\nb\n", "a\nmine\n", "a\ntheirs\n") is None
 
 
 def test_two_additions_at_the_end_stay_on_their_own_lines():
-    assert diffs.merge("a\n", "a\nmine", "a\ntheirs") == "a\ntheirs\nmine"
+    assert merging.merge("a\n", "a\nmine", "a\ntheirs") == "a\ntheirs\nmine"
 
 
 @given(st.text("ab ,漢", min_size=1), st.text("ab ,漢", min_size=1))
@@ -55,4 +55,4 @@ def test_a_change_is_shown_under_its_heading_with_only_its_words_marked():
 
 
 def test_a_line_that_both_sides_added_is_not_doubled():
-    assert diffs.merge("a\n", "a\nWelsh\n", "a\nWelsh\nmore\n") == "a\nWelsh\nmore\n"
+    assert merging.merge("a\n", "a\nWelsh\n", "a\nWelsh\nmore\n") == "a\nWelsh\nmore\n"

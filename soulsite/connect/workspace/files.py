@@ -9,6 +9,7 @@ from brain.commits import files as brain_files
 from brain.commits import log
 from brain.commits.tools import AUTHOR
 from brain.documents import disk, names
+from brain.documents.home import check_present
 from brain.documents.revisions import Credit
 from brain.models import Proposal, Revision
 from brain.soul.targets import Target
@@ -92,6 +93,7 @@ def write_file(caller: Caller, path: str, content: str) -> dict[str, Any]:
 
 
 def _replace(agent: Agent, name: str, content: str) -> None:
+    check_present(agent)
     found = disk.read(agent.home / name)
     if found.problem and name not in names.TRACKED_FILES:
         raise Refusal(f"Cannot replace {name}: {found.problem}.")

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from brain.documents import disk
+from brain.documents import disk, home
 from brain.documents.file_format import FileFormat
 from soulsite.connect.models import EvolutionGrant
 from soulsite.core.errors import Refusal
@@ -28,6 +28,8 @@ def is_asked_for(agent: Agent) -> bool:
 
 def grant_of(agent: Agent) -> EvolutionGrant | None:
     """None while the mode is off. Once it is seen to be off, only the owner can turn it on."""
+    if home.is_away(agent):
+        return None
     grant = EvolutionGrant.objects.filter(agent=agent).first()
     if grant and not (grant.home == str(agent.home) and is_asked_for(agent)):
         grant.delete()
@@ -50,6 +52,7 @@ def turn_off(agent: Agent) -> None:
 
 
 def _write(agent: Agent, is_on: bool) -> None:
+    home.check_present(agent)
     snapshot, config = _read(agent)
     if config is None:
         raise Refusal(f"{snapshot.path} is not a JSON object. Mend it or remove it first.")

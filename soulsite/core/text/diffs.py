@@ -37,6 +37,11 @@ def lines(text: str) -> list[str]:
     return re.findall(r"[^\n]*\n|[^\n]+", text)
 
 
+def whole_lines(text: str) -> list[str]:
+    """The last line gets an end too, so that it equals the same line elsewhere."""
+    return lines(text if text[-1:] in "\n" else f"{text}\n")
+
+
 def differences(old: Sequence[str], new: Sequence[str]) -> Iterator[tuple[slice, slice]]:
     """The stretches of `old` and `new` that differ, in pairs."""
     shorter = min(len(old), len(new))
@@ -90,12 +95,3 @@ def _adds_the_same(edit: Edit, other: Edit) -> bool:
         and f"\n{added}\n" in f"\n{other.new}\n"
         and added not in other.old
     )
-
-
-def merge(base: str, mine: str, theirs: str) -> str | None:
-    """A text with both sides' changes, or None if they changed the same lines."""
-    meanwhile = edits(base, theirs)
-    carried = [carry(edit, meanwhile) for edit in edits(base, mine)]
-    if Misfit.CONFLICT in carried:
-        return None
-    return apply(theirs, [edit for edit in carried if isinstance(edit, Edit)])

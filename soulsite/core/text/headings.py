@@ -3,8 +3,9 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
-from soulsite.core.text.diffs import lines
+from soulsite.core.text.diffs import Edit, lines
 
 _HEADING = re.compile(r" {0,3}(#{1,6})[ \t]+(\S.*)")
 _FENCE = re.compile(r" {0,3}(```|~~~)")
@@ -29,3 +30,11 @@ def headings(text: str) -> list[Heading]:
 
 def section_at(outline: Sequence[Heading], line: int) -> str:
     return next((heading.title for heading in reversed(outline) if heading.line <= line), "")
+
+
+def section_of(text: str, edit: Edit) -> str:
+    """Lines added just above a heading belong to the section that they end."""
+    return section_at(_outline(text), edit.start - (not edit.old))
+
+
+_outline = lru_cache(maxsize=4)(headings)  # A text's edits are asked about in a row.

@@ -4,6 +4,7 @@ from datetime import datetime
 
 from brain.commits import chain, files, format
 from brain.documents import disk, tracking, writing
+from brain.documents.home import check_present
 from brain.documents.revisions import Credit
 from brain.models import Commit, Document, Proposal, Revision
 from brain.review.proposals import propose
@@ -78,6 +79,7 @@ def keep_brain(ledger: Ledger, brain: Brain) -> None:
         ledger.made(commit, "commits")
     # It may be the only record of emotions that OpenAlice dropped from commit.json.
     if brain.emotion_log and not (log := disk.read(agent.home / files.EMOTION_LOG)).digest:
+        check_present(agent)
         disk.write_bytes(log, brain.emotion_log.encode())
 
 
