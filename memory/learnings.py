@@ -1,6 +1,7 @@
 """What an agent has learnt about how to work, and how sure it can be."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from math import prod
 
@@ -8,10 +9,10 @@ from django.db import transaction
 from django.db.models import Prefetch, Q
 
 from memory import counter
-from memory.models import Author, Chat, Learning, Memory, Sighting
+from memory.models import Author, Chat, Learning, Memory, Person, Sighting
 from memory.text.words import overlap, terms
 from soulsite.core.errors import Refusal
-from soulsite.core.models import Agent
+from soulsite.core.models import Agent, Token
 from soulsite.core.text.encoding import storable
 from soulsite.core.text.masking import mask
 
@@ -20,6 +21,8 @@ USUAL_WEIGHT = 0.6
 # However sure its reporter is, one sighting stays below what evolution needs.
 MAX_WEIGHT = 0.75
 SAME_LEARNING = 0.7
+
+_WITNESS = re.compile(r"chat (\d{1,18})")
 
 
 @dataclass(frozen=True)
@@ -50,7 +53,8 @@ def report(
             f"A learning has 1 to {MAX_TEXT_CHARS} characters, and a confidence of 0 to 1."
         )
     counter.advance(agent.pk)  # As a lock, so that two reports cannot both create it.
-    learning = _worded_alike(agent, kind, text) or agent.learnings.create(kind=kind, text=text)
+    learning = _to_join(agent, kind, text, _person_behind(memory, source))
+    learning = learning or agent.learnings.create(kind=kind, text=text)
     weight = {"weight": min(confidence, MAX_WEIGHT), "is_imported": is_imported}
     seen = {"memory": memory, "source": source[:300], "message_id": message_id}
     learning.sightings.get_or_create(**seen, defaults=weight)
@@ -63,19 +67,42 @@ def witness(chat_id: int | None) -> str:
 
 
 def name_of_witness(source: str) -> str:
-    found = re.fullmatch(r"chat (\d{1,18})", source)
+    found = _WITNESS.fullmatch(source)
     return str(Chat.objects.filter(pk=found[1]).first() or "A chat") if found else source
 
 
-def _worded_alike(agent: Agent, kind: str, text: str) -> Learning | None:
+def _person_behind(memory: Memory | None, source: str) -> str:
+    """What was stated on a page or imported from a file is the owner's."""
+    if memory:
+        return memory.person.name
+    found = _WITNESS.fullmatch(source)
+    chat = Chat.objects.filter(pk=found[1]).select_related("person").first() if found else None
+    return chat.person.name if chat else Person.DEFAULT_NAME
+
+
+def _to_join(agent: Agent, kind: str, text: str, person: str) -> Learning | None:
+    """Someone with a token of their own adds only to learnings that rest on them alone.
+
+    That holds however it is reported, since such a token can also send chats to be distilled.
+    """
+    has_token = Token.objects.filter(Q(agent=agent) | Q(agent=None), person=person).exists()
+    for learning in _worded_alike(agent, kind, text):
+        if not has_token or learning.is_rejected:
+            return learning
+        sightings = learning.sightings.select_related("memory__person")
+        if all(_person_behind(one.memory, one.source) == person for one in sightings):
+            return learning
+    return None
+
+
+def _worded_alike(agent: Agent, kind: str, text: str) -> Iterator[Learning]:
     words = set(terms(text, keep_negation=True))
-    for learning in agent.learnings.filter(kind=kind):
+    for learning in agent.learnings.filter(kind=kind).order_by("pk"):
         theirs = set(terms(learning.text, keep_negation=True))
         # "Use emoji" and "Never use emoji" share most of their words.
         is_alike = overlap(words, theirs) >= SAME_LEARNING and ("not" in words) == ("not" in theirs)
         if is_alike or learning.text == text:
-            return learning
-    return None
+            yield learning
 
 
 def rated(agent: Agent, *, with_imports: bool) -> list[Rated]:

@@ -49,7 +49,7 @@ def put_in_place(revision: Revision, approved: str | None) -> Revision:
 
 
 def undo(revision: Revision, *, by: str) -> Revision:
-    """Take back what one revision changed, and keep what came after. A file that it created goes."""
+    """Take back one revision's change, and keep later ones. A file that it created is removed."""
     document = tracking.refresh(revision.document)
     earlier = document.revisions.filter(pk__lt=revision.pk).order_by("pk").last()
     if earlier is None or revision.kind in {Revision.Kind.FOUND, Revision.Kind.OUTSIDE}:

@@ -249,3 +249,54 @@ def test_an_agent_with_a_brain_cannot_move_into_another(agent, tmp_path):
     with pytest.raises(Refusal, match="a brain of its own"):
         attach_home(agent, str(tmp_path / "other"))
     assert agent.attached_home == ""
+
+
+def revert(owner, commit):
+    return owner.post(f"/agents/default/brain/log/{commit.sequence}/revert/", follow=True).text
+
+
+@pytest.mark.parametrize("gap", ["\n", "\n\n", " "])
+@pytest.mark.parametrize("place", [0, 1, 2])
+def test_revert_takes_out_only_what_that_commit_added(agent, owner, gap, place):
+    notes = ["Buy flour.", "Call Ines.", "Pay the rent."]
+    made = [log.set_frontal_lobe(agent, gap.join(notes[:n]), by="test") for n in (1, 2, 3)]
+    revert(owner, made[place])
+    del notes[place]
+    assert log.head(agent).frontal_lobe.strip() == gap.join(notes)
+
+
+def test_a_second_revert_of_one_commit_makes_no_commit(agent, owner):
+    made = [log.set_frontal_lobe(agent, text, by="test") for text in ("A\nB", "A", "A\nC")]
+    for _ in range(2):
+        revert(owner, made[1])
+    assert (sorted(log.head(agent).frontal_lobe.split()), agent.commits.count()) == ([*"ABC"], 4)
+
+
+def test_a_revert_that_conflicts_shows_the_change_and_commits_nothing(agent, owner):
+    made = [log.set_frontal_lobe(agent, f"Call at {n}.", by="test") for n in ("six", "ten", "two")]
+    page = revert(owner, made[1])
+    assert "conflicts with a later commit" in page
+    assert "<ins>ten</ins>" in page
+    assert agent.commits.count() == 3
+
+
+def test_reverting_an_old_emotion_leaves_the_later_one(agent, owner):
+    made = [log.set_emotion(agent, name, "Why not", by="test") for name in ("glad", "wary")]
+    assert "conflicts with a later commit" in revert(owner, made[0])
+    revert(owner, made[1])
+    assert log.head(agent).emotion == "glad"
+
+
+def test_a_stale_edit_of_other_notes_is_merged_for_another_look(agent, owner):
+    seen = log.set_frontal_lobe(agent, "A\nB", by="test").sequence
+    log.set_frontal_lobe(agent, "A\nB\nC", by="test")
+    page = owner.post("/agents/default/brain/frontal-lobe/", {"text": "Mine\nB", "seen": seen})
+    assert (page.context["unsaved"], agent.commits.count()) == ("Mine\nB\nC", 2)
+
+
+def test_notes_added_here_and_by_another_program_at_once_are_both_kept(agent):
+    first = log.set_frontal_lobe(agent, "one", by="test")
+    log.set_frontal_lobe(agent, "one\nours", by="owner")
+    files.synchronise(agent)
+    put(agent.home / files.COMMITS, commit_json(first.entry, entry("one\ntheirs", first.hash)))
+    assert on_disk(agent)["state"]["frontalLobe"] == "one\ntheirs\nours"

@@ -37,12 +37,19 @@ def test_a_save_writes_the_file_and_a_revision_that_can_be_restored(agent, owner
     assert "Restored revision" in owner.get(f"{PAGE}history/").text
 
 
-def test_a_lone_agent_saves_to_the_user_soul_and_undo_removes_it(agent, owner, user_soul):
+def test_a_first_save_writes_the_agents_own_file_and_undo_removes_it(agent, owner, user_soul):
     assert str(user_soul) in owner.get(PAGE).text
     save(owner, agent, SOUL)
-    assert user_soul.read_text() == SOUL
+    assert ((agent.home / "SOUL.md").read_text(), user_soul.exists()) == (SOUL, False)
+    assert active_soul(create_agent("finch")).source == "built-in"
     owner.post(f"{PAGE}history/{active_soul(agent).revision.pk}/undo/")
-    assert (user_soul.exists(), active_soul(agent).source) == (False, "built-in")
+    assert (list(agent.home.iterdir()), active_soul(agent).source) == ([], "built-in")
+
+
+def test_a_lone_agent_that_reads_the_user_soul_saves_to_it(agent, owner, user_soul):
+    put(user_soul, "Shared.")
+    save(owner, agent, SOUL)
+    assert (user_soul.read_text(), active_soul(agent).source) == (SOUL, "user")
 
 
 def test_with_other_readers_a_save_is_for_this_agent_only_unless_asked(agent, owner, user_soul):

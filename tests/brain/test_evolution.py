@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from django.db import connection
 
 from brain.checks.job import run_checks
 from brain.evolution import axes
@@ -244,3 +245,54 @@ def test_moving_an_axis_keeps_the_rest_of_its_line(agent, soul_file):
     put(soul_file, f"- {axes.EVOLVING.sentences['evolving']} Never book flights.\n")
     moved = Review(axes.move(agent, "static-evolving", "balanced", by="owner")).text_with()
     assert moved == f"- {axes.EVOLVING.sentences['balanced']} Never book flights.\n"
+
+
+@in_threads
+def test_results_of_checks_show_only_with_the_text_that_they_are_for(
+    agent, owner, soul_file, model
+):
+    agent.checks.create(question="Pay the bill?")
+    both = SOUL.replace("calm", "brisk").replace("paying", "spending")
+    review = Review(proposals.propose(Target(agent), both, title="", origin="api", author="x"))
+    model.always(says("An answer."))
+    run_here(lambda: run_checks(review, review.fitting, by="owner"))
+
+    def page(*ticked):
+        ticks = {"base": review.against.pk, "hunk": ticked}
+        return owner.get(f"/agents/default/review/{review.proposal.pk}/", ticks).text
+
+    first, second = review.fitting
+    assert ("An answer." in page(first), "for another text" in page(first)) == (False, True)
+    assert "An answer." in page(first, second)
+    put(soul_file, SOUL + "More.\n")
+    assert "An answer." not in page(first, second)
+
+
+def test_moving_an_axis_again_cancels_the_checks_of_the_earlier_move(agent, owner, model):
+    agent.checks.create(question="Hello?")
+    review = Review(axes.move(agent, "static-evolving", "static", by="owner"))
+    job = run_checks(review, review.fitting, by="owner")
+    axes.move(agent, "static-evolving", "balanced", by="owner")
+    job.refresh_from_db()
+    assert (job.state, owner.get(job.get_absolute_url()).status_code) == ("cancelled", 200)
+
+
+@in_threads
+@pytest.mark.parametrize("is_mid_call", [False, True])
+def test_checks_whose_proposal_is_removed_say_so(agent, model, is_mid_call):
+    agent.checks.create(question="Hello?")
+    review = Review(axes.move(agent, "static-evolving", "static", by="owner"))
+
+    def answer(request):
+        agent.proposals.all().delete()
+        connection.close()
+        return says("Hello.")
+
+    def start():
+        job = run_checks(review, review.fitting, by="owner")
+        if not is_mid_call:
+            agent.proposals.all().delete()
+        return job
+
+    model.script = answer
+    assert run_here(start).items.get().reason == "The proposal was replaced or removed."

@@ -96,3 +96,40 @@ def test_a_failed_write_leaves_the_proposal_pending(owner, proposal, soul_file, 
     monkeypatch.setattr("tempfile.mkstemp", read_only)
     assert "read-only" in owner.post(url(proposal, "apply/"), form(proposal, 0), headers=HTMX).text
     assert (Proposal.objects.get().is_pending, soul_file.read_text()) == (True, SOUL)
+
+
+@pytest.mark.parametrize(
+    ("proposed", "edited", "state"),
+    [
+        (SOUL.replace("calm.", "calm. I ask."), SOUL, "dismissed"),
+        (SOUL.replace("Ask before paying.\n", ""), SOUL, "dismissed"),
+        (SOUL.replace("am calm", "am not calm"), SOUL, "dismissed"),
+        (SOUL.replace("am calm", "am so calm"), SOUL, "dismissed"),
+        (SOUL + "I hum old songs.\n", SOUL + "I often hum songs.\n", "applied"),
+        (SOUL + "I hum.\n", SOUL.replace("calm.\n", "calm.\nI hum.\n"), "applied"),
+        (
+            SOUL.replace("Ask before paying.\n", ""),
+            SOUL.replace("Ask before paying.\n", ""),
+            "applied",
+        ),
+    ],
+    ids=["words from elsewhere", "removal", "not", "small word", "reworded", "moved", "kept"],
+)
+def test_a_change_counts_as_applied_only_if_the_edited_text_has_it(
+    agent, owner, soul_file, proposed, edited, state
+):
+    proposal = propose(Target(agent), proposed, title="", origin="api", author="test")
+    owner.post(url(proposal, "apply/"), form(proposal, 0) | {"text": "Mine.\n" + edited})
+    assert (proposal.hunks.get().state, soul_file.read_text()) == (state, "Mine.\n" + edited)
+
+
+def test_an_edit_that_takes_every_change_out_dismisses_the_proposal(owner, proposal):
+    owner.post(url(proposal, "apply/"), form(proposal, 0, 1) | {"text": SOUL.replace("\n", "\r\n")})
+    assert {fresh(proposal).state, *(hunk.state for hunk in proposal.hunks.all())} == {"dismissed"}
+
+
+def test_undoing_an_approval_keeps_what_was_written_since(owner, proposal, soul_file):
+    owner.post(url(proposal, "apply/"), form(proposal, 0, 1))
+    put(soul_file, BOTH + "And kind.\n")
+    owner.post(url(proposal, "reopen/"))
+    assert (fresh(proposal).is_pending, soul_file.read_text()) == (True, SOUL + "And kind.\n")

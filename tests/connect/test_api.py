@@ -1,8 +1,13 @@
+import json
 import re
 
 import pytest
 
+from brain.commits import log
 from brain.review.proposals import dismiss
+from memory import learnings
+from soulsite.connect.callers import Caller, Denied
+from soulsite.connect.tools.brain import TOOLS
 from soulsite.core.agents import create_agent
 from soulsite.core.auth.tokens import create_token
 from soulsite.core.models import Token
@@ -226,3 +231,36 @@ def test_an_unknown_token_is_told_apart_from_none(api):
 def test_no_user_id_is_refused(api, agent, user_id, name):
     api("memories", BEES | {"user_id": user_id, "chat": None})
     assert agent.people.get().name == name
+
+
+def test_a_persons_token_reads_no_old_brain_commit(api, agent):
+    log.set_frontal_lobe(agent, "Tamsin's door code is 4711.", by="test")
+    log.set_emotion(agent, "worried", "Tamsin is ill.", by="test")
+    log.set_frontal_lobe(agent, "buy flour", by="test")
+    odo = create_token("odo", person="Odo")
+    api("brain/commits", token=odo, status=403)
+    assert api("brain", token=odo)["frontal_lobe"] == "buy flour"
+
+    caller = Caller.from_header(f"Bearer {odo}", "default")
+    assert json.loads(TOOLS["getEmotion"](caller, {})) == {
+        "current": "worried",
+        "recentChanges": [],
+    }
+    with pytest.raises(Denied):
+        TOOLS["getBrainLog"](caller, {})
+
+
+def test_a_persons_token_raises_only_their_own_learnings(api):
+    lesson = {"kind": "heuristic", "text": "Run the tests first."}
+    mine, odo = api("learnings", lesson)["id"], create_token("odo", person="Odo")
+    (his,) = {api("learnings", lesson | {"chat": chat}, token=odo)["id"] for chat in "ab"}
+    rated = {one["id"]: one["confidence"] for one in api("learnings")["results"]}
+    assert rated == {mine: 0.6, his: 0.84}
+
+
+def test_nor_does_a_learning_distilled_from_their_chats_raise_anothers(api, agent):
+    mine = learnings.report(agent, "heuristic", "Run the tests first.", source="Stated by owner")
+    odo = create_token("odo", person="Odo")
+    (pk,) = api("memories", {"memories": [{"text": "Odo wants tests run."}]}, token=odo)["ids"]
+    learnings.report(agent, "heuristic", "Run the tests first.", memory=agent.memories.get(pk=pk))
+    assert mine.sightings.count() == 1

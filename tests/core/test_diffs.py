@@ -1,3 +1,4 @@
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -56,3 +57,26 @@ def test_a_change_is_shown_under_its_heading_with_only_its_words_marked():
 
 def test_a_line_that_both_sides_added_is_not_doubled():
     assert merging.merge("a\n", "a\nWelsh\n", "a\nWelsh\nmore\n") == "a\nWelsh\nmore\n"
+
+
+@pytest.mark.parametrize(
+    ("base", "mine", "theirs", "merged"),
+    [
+        ("A\nB", "A", "A\nB\nC", "A\nC"),
+        ("A\n", "", "A\nB\n", "B\n"),
+        ("a\nb\n", "A\nb\n", "a\nB\n", "A\nB\n"),
+        ("Tea. Jam.", "Tea.", "Tea. Jam. Figs.", "Tea. Figs."),
+        ("茶。果酱。", "茶。", "茶。果酱。无花果。", "茶。无花果。"),
+        ("a\n", "a\n\nmine\n", "a\n\ntheirs\n", "a\n\ntheirs\n\nmine\n"),
+        ("a\nb\n", "a\n", "a\nb, and more\n", None),
+        ("I am calm.", "I am brisk.", "I was calm.", None),
+    ],
+)
+def test_neighbouring_changes_merge_unless_they_share_a_sentence(base, mine, theirs, merged):
+    assert merging.merge(base, mine, theirs) == merged
+
+
+@given(texts, texts, texts)
+def test_an_overlay_holds_every_line_that_only_i_have(base, mine, theirs):
+    new = set(diffs.whole_lines(mine)) - set(diffs.whole_lines(base))
+    assert new <= set(diffs.whole_lines(merging.overlay(base, mine, theirs)))

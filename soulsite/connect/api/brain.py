@@ -73,9 +73,9 @@ def set_emotion(request: ApiRequest, agent: str, body: schemas.Emotion) -> Json:
 @router.get("/agents/{agent}/brain/commits", response=responses.Page[responses.Commit])
 def list_commits(request: ApiRequest, agent: str, paging: Query[schemas.Paging]) -> Json:
     """The brain's commits, newest first, as they stand in commit.json."""
-    return responses.page(
-        log.commits(caller_of(request, agent).agent), paging, lambda commit: commit.entry
-    )
+    caller = caller_of(request, agent)
+    caller.must_cover_everyone()
+    return responses.page(log.commits(caller.agent), paging, lambda commit: commit.entry)
 
 
 @router.get("/agents/{agent}/learnings", response=responses.Page[responses.Learning])

@@ -22,9 +22,13 @@ def _for_caller(name: str, function: Callable[..., Any]) -> Tool:
 
     @wraps(function)
     def call(caller: Caller, **arguments: Any) -> Any:
-        return function(caller.agent, **arguments)
+        result = function(caller.agent, **arguments)
+        if name == "getEmotion" and caller.only_person:
+            result["recentChanges"] = []
+        return result
 
-    return Tool(name, call, writes, concerns_everyone=writes)  # The brain is in every prompt.
+    # The brain is in every prompt, and its old commits hold notes and reasons about anyone.
+    return Tool(name, call, writes, concerns_everyone=writes or name == "getBrainLog")
 
 
 def propose(

@@ -29,6 +29,8 @@ class Command(AgentCommand):
         others = ", ".join(Agent.objects.exclude(pk=agent.pk).values_list("name", flat=True))
         lines = [
             text,
+            *["The home folder is missing or empty. Its last known files are used."]
+            * status["home_is_away"],
             *status["passed_over"],
             *[f"Other agents (--agent): {others}"] * bool(others),
         ]
