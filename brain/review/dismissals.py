@@ -78,7 +78,7 @@ class Dismissals:
             return edit
         if all(old.split() == new.split() or _is_new_heading(old, new) for old, new in rest):
             return None
-        return replace(edit, new=re.sub(r"\n{3,}", "\n\n", "".join(new for _, new in rest)))
+        return replace(edit, new=_spaced_like(edit.new, "".join(new for _, new in rest)))
 
     def _rest_of_line(self, section: str, old: str, new: str) -> str:
         if old == new or _is_new_heading(old, new):  # What is left may need its heading.
@@ -138,3 +138,11 @@ def _split_mark(line: str) -> Pair:
 
 def _is_new_heading(old: str, new: str) -> bool:
     return not old and new.startswith("#")
+
+
+def _spaced_like(model: str, text: str) -> str:
+    """Without the blank lines that belonged to paragraphs that were taken out."""
+    body = re.sub(r"\n{3,}", "\n\n", text).strip("\n")
+    before = model.removesuffix(model.lstrip("\n"))
+    after = model.removeprefix(model.rstrip("\n")) or "\n"
+    return body and before + body + after

@@ -5,6 +5,7 @@ Every line that is written is unique, so a model can follow each of them without
 """
 
 import random
+from contextlib import suppress
 from itertools import count
 
 import pytest
@@ -20,6 +21,11 @@ from tests.brain.conftest import put
 
 def lines_of(text):
     return {line for line in text.splitlines() if line}
+
+
+def is_unique(text):
+    """Half of a move, applied alone, doubles a line."""
+    return len(lines_of(text)) == len(list(filter(None, text.splitlines())))
 
 
 class Run:
@@ -78,7 +84,7 @@ class Run:
         if pending := list(self.agent.proposals.filter(state="pending").order_by("pk")):
             review = proposals.Review(self.random.choice(pending))
             ticked = [pk for pk in review.fitting if self.random.random() < 0.7]
-            if ticked:
+            if ticked and is_unique(review.text_with(ticked)):
                 self.owner_writes(lambda: review.apply(ticked, seen_id=review.against.pk, by="o"))
             else:
                 proposals.dismiss(review.proposal, by="owner")
@@ -114,10 +120,8 @@ class Run:
 
     def step(self):
         steps = [self.save, self.edit_outside] * 3 + [self.undo, self.propose, self.decide] * 2
-        try:
+        with suppress(Refusal):
             self.random.choice([*steps, self.keep, self.revert, self.guard])()
-        except Refusal as refusal:
-            self.last_refusal = refusal
         assert lines_of(self.document.approved_text) == self.approved
 
 

@@ -83,8 +83,13 @@ def test_undo_takes_back_one_save_and_keeps_the_later_ones(agent, soul_file):
     save(agent, SOUL + "One.\nTwo.\n")
     writing.undo(first, by="owner")
     assert (soul_file.read_text(), waiting(agent)) == (SOUL + "Two.\n", None)
+
+
+def test_a_second_undo_changes_nothing(agent, soul_file):
+    saved = save(agent, FREE)
+    writing.undo(saved, by="owner")
     with pytest.raises(Refusal, match="undone already"):
-        writing.undo(first, by="owner")
+        writing.undo(saved, by="owner")
 
 
 def test_undo_is_refused_where_the_same_words_have_changed_again(agent, soul_file):

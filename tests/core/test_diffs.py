@@ -69,6 +69,9 @@ def test_a_line_that_both_sides_added_is_not_doubled():
         ("茶。果酱。", "茶。", "茶。果酱。无花果。", "茶。无花果。"),
         ("a\n", "a\n\nmine\n", "a\n\ntheirs\n", "a\n\ntheirs\n\nmine\n"),
         ("a\nb\n", "a\n", "a\nb, and more\n", None),
+        ("a\nb\nc\n", "b\nc\n", "b\nc\na\n", "b\nc\n"),
+        ("a\n", "a\n```\nx\n```\n", "a\n```\ny\n```\n", "a\n```\ny\n```\n```\nx\n```\n"),
+        ("A\nB\n", "A\n- tea\nB\n", "A\nB\n- tea\n", "A\n- tea\nB\n- tea\n"),
         ("I am calm.", "I am brisk.", "I was calm.", None),
     ],
 )
@@ -78,5 +81,5 @@ def test_neighbouring_changes_merge_unless_they_share_a_sentence(base, mine, the
 
 @given(texts, texts, texts)
 def test_an_overlay_holds_every_line_that_only_i_have(base, mine, theirs):
-    new = set(diffs.whole_lines(mine)) - set(diffs.whole_lines(base))
+    new = set(diffs.whole_lines(mine)) - set(diffs.whole_lines(base)) - {"\n"}
     assert new <= set(diffs.whole_lines(merging.overlay(base, mine, theirs)))

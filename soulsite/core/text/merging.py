@@ -5,7 +5,7 @@ the other are. Such a stretch is merged again line by line, and only a line that
 is a conflict.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Container, Iterator, Sequence
 
 from merge3 import Merge3
@@ -24,34 +24,33 @@ class _Conflict(Exception):
 def merge(base: str, mine: str, theirs: str) -> str | None:
     """A text with both sides' changes, or None if they changed the same sentence."""
     try:
-        return _merge_texts(base, mine, theirs, _by_sentence)
+        return _merge_texts(base, mine, theirs, _by_sentence, twice=True)
     except _Conflict:
         return None
 
 
 def overlay(base: str, mine: str, theirs: str) -> str:
-    """A text with both sides' changes. Where both rewrote a line, it is my line."""
-    return _merge_texts(base, mine, theirs, lambda _, my_line, their_line: my_line or their_line)
+    """A text with both sides' changes. A line that both rewrote or added is there once, as mine."""
+    return _merge_texts(base, mine, theirs, lambda _, my, their: my or their, twice=False)
 
 
 def _by_sentence(base: str, mine: str, theirs: str) -> str:
-    if not (mine and theirs):
-        raise _Conflict
-    return join_sentences(
-        list(_merge(*map(split_sentences, (base, mine, theirs)), resolve=_give_up))
-    )
+    merged = list(_merge(*map(split_sentences, (base, mine, theirs)), resolve=_give_up))
+    return join_sentences(merged) if any(merged) else ""
 
 
 def _give_up(base: str, mine: str, theirs: str) -> str:
     raise _Conflict
 
 
-def _merge_texts(base: str, mine: str, theirs: str, resolve: Resolver) -> str:
+def _merge_texts(base: str, mine: str, theirs: str, resolve: Resolver, *, twice: bool) -> str:
     if mine in {base, theirs}:
         return theirs
     if theirs == base:
         return mine
-    merged = "".join(_merge(*map(whole_lines, (base, mine, theirs)), resolve=resolve))
+    sides = [whole_lines(text) for text in (base, mine, theirs)]
+    lines = list(filter(None, _merge(*sides, resolve=resolve)))
+    merged = "".join(_without_surplus(lines, *sides, twice=twice))
     is_my_ending = mine and (not theirs or mine.endswith("\n") != base.endswith("\n"))
     return (
         merged if (mine if is_my_ending else theirs).endswith("\n") else merged.removesuffix("\n")
@@ -91,9 +90,36 @@ def _changes(
 
 def _both(first: list[str], second: list[str]) -> list[str]:
     """Two additions at one place, with what they share only once."""
-    if not any(piece.strip() for piece in {*first} & {*second}):
+    if not any(map(_says_something, {*first} & {*second})):
         return first + second
     joined = list(first)
     for was, now in reversed(list(differences(first, second))):
         joined[was.stop : was.stop] = second[now]
     return joined
+
+
+def _without_surplus(
+    merged: list[str], base: list[str], mine: list[str], theirs: list[str], *, twice: bool
+) -> list[str]:
+    """A diff shows a moved line as a new one. Moving must not double it, or undo its removal.
+
+    With `twice`, a line that both sides added, at different places, stays at both.
+    """
+    was, my, their = Counter(base), Counter(mine), Counter(theirs)
+    added = (my - was) + (their - was) if twice else (my - was) | (their - was)
+    surplus = Counter(merged) - (was + added - ((was - my) | (was - their)))
+    if not surplus:
+        return merged
+    # Of equal lines, the one that stands elsewhere in my text goes first.
+    misplaced = {n for part, _ in differences(merged, mine) for n in range(part.start, part.stop)}
+    kept = list(merged)
+    for number in sorted(range(len(merged)), key=lambda n: n not in misplaced):
+        if surplus[line := merged[number]] > 0 and _says_something(line):
+            surplus[line] -= 1
+            kept[number] = ""
+    return kept
+
+
+def _says_something(piece: str) -> bool:
+    """Blank lines, rules and code fences are alike wherever they stand."""
+    return any(map(str.isalnum, piece)) and not piece.lstrip().startswith(("```", "~~~"))
