@@ -21,7 +21,6 @@ urlpatterns = [
     path("soul/history/<int:revision_id>/restore/", history.restore, name="restore"),
     path("soul/history/<int:revision_id>/undo/", history.undo, name="undo"),
     path("soul/history/compare/", history.compare, name="compare"),
-    path("soul/blame/", history.show_blame, name="blame"),
     path("soul/shape/", starters.shape, name="shape"),
     path("soul/shape/<slug:key>/", starters.move_axis, name="move-axis"),
     path("soul/files/", starters.files, name="files"),

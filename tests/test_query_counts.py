@@ -177,7 +177,7 @@ LISTS = {
     "review: put back": (Rows.edit_that_guard_puts_back, "review/"),
     "proposal": (Rows.proposal_with_more_hunks, lambda rows: f"review/{rows.proposed}/"),
     "history": (Rows.approval, "soul/history/"),
-    "blame": (Rows.approval, "soul/blame/"),
+    "blame": (Rows.approval, "soul/history/?blame"),
     "files": (Rows.file, "soul/files/"),
     "learnings": (Rows.learning, "soul/evolution/"),
     "checks": (Rows.check, "soul/checks/"),

@@ -25,8 +25,15 @@ from soulsite.core.http import (
 
 
 def history(request: AgentRequest) -> HttpResponse:
+    """The list of revisions, or with `?blame=` the origin of each line in one of them."""
     target = target_of(request)
     current = target.current
+    if "blame" in request.GET:
+        shown = current
+        if request.GET["blame"]:
+            shown = get_object_or_404(target.revisions, pk=whole_number(request.GET["blame"]))
+        context = {"target": target, "blamed": shown, "stretches": blame(shown)}
+        return render(request, "brain/history.html", context)
     listed = target.history.select_related("document", "proposal__agent").defer(
         "text", "blame", "document__approved_text"
     )
@@ -75,12 +82,3 @@ def compare(request: AgentRequest) -> HttpResponse:
         raise Refusal("Choose two revisions to compare.")
     query = urlencode({"against": old, **({"file": target.file_name} if target.file_name else {})})
     return go(request, f"{url_for(request.agent, 'brain:revision', new)}?{query}")
-
-
-def show_blame(request: AgentRequest) -> HttpResponse:
-    target = target_of(request)
-    shown = target.current
-    if "at" in request.GET:
-        shown = get_object_or_404(target.revisions, pk=whole_number(request.GET["at"]))
-    context = {"target": target, "revision": shown, "stretches": blame(shown)}
-    return render(request, "brain/blame.html", context)

@@ -63,7 +63,7 @@ def main():
                 "brain/log/",
                 "brain/log/?page=400",
                 "soul/history/",
-                "soul/blame/",
+                "soul/history/?blame",
             ):
                 get = lambda page=page: client.get(f"/agents/default/{page}").raise_for_status()  # noqa: E731
                 print(f"{page}: {spread([milliseconds(get) for _ in range(RUNS)])}")

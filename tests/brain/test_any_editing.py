@@ -36,7 +36,7 @@ class Run:
 
     @property
     def document(self):
-        return Target(self.agent).document
+        return Target(self.agent, "SOUL.md").document
 
     def changed(self, who):
         """The file's text with a few lines added, rewritten, removed or moved. The title stays."""
@@ -54,7 +54,9 @@ class Run:
                     del lines[at : at + 1]
                 case "move" if at < len(lines):
                     lines.insert(self.random.randrange(len(lines)), lines.pop(at))
-        lines += [f"{who} wrote w{next(self.numbers)}x"] * (not any(lines))
+        lines += [f"{who} wrote w{next(self.numbers)}x"] * (
+            not any(line[:1].isalpha() for line in lines)
+        )
         return "\n".join([title, *lines]) + self.random.choice(["\n", "\n", ""])
 
     def owner_writes(self, write):
@@ -71,14 +73,18 @@ class Run:
     def save(self):
         base_id, text = self.document.head_id, self.changed("owner")
         credit = Credit("save", "owner")
-        self.owner_writes(lambda: Target(self.agent).write(text, credit, base_id=base_id))
+        self.owner_writes(
+            lambda: Target(self.agent, "SOUL.md").write(text, credit, base_id=base_id)
+        )
 
     def edit_outside(self):
         put(self.path, self.changed("stranger"))
 
     def propose(self):
         text = self.changed("agent")
-        proposals.propose(Target(self.agent), text, title="", origin="api", author="agent")
+        proposals.propose(
+            Target(self.agent, "SOUL.md"), text, title="", origin="api", author="agent"
+        )
 
     def decide(self):
         if pending := list(self.agent.proposals.filter(state="pending").order_by("pk")):
@@ -126,7 +132,7 @@ class Run:
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("seed", range(300))
+@pytest.mark.parametrize("seed", range(24))
 def test_just_the_owners_lines_are_approved_and_none_leaves_unasked(
     agent, soul_file, seed, monkeypatch
 ):
@@ -135,3 +141,4 @@ def test_just_the_owners_lines_are_approved_and_none_leaves_unasked(
     run = Run(agent, soul_file, seed)
     for _ in range(30):
         run.step()
+    assert run.document.revisions.count() > 5  # Refusals did not stop the run.

@@ -53,6 +53,7 @@ def test_evolution_leads_from_evidence_through_a_partial_apply_to_blame(site, pa
     click(page, "Apply")
     expect(page.get_by_text("Applied to SOUL.md")).to_be_visible()
     go(page, "Soul")
+    click(page, "History")
     click(page, "Blame")
     approved = page.locator(".blame > li", has_text="Approved")
     expect(approved.locator(".lines span:not(:empty)")).to_have_text(

@@ -114,7 +114,9 @@ def _without_surplus(
     misplaced = {n for part, _ in differences(merged, mine) for n in range(part.start, part.stop)}
     kept = list(merged)
     for number in sorted(range(len(merged)), key=lambda n: n not in misplaced):
-        if surplus[line := merged[number]] > 0 and _says_something(line):
+        line = merged[number]
+        # A line that is in neither of these was merged from both sides' sentences.
+        if surplus[line] > 0 and (line in was or line in my) and _says_something(line):
             surplus[line] -= 1
             kept[number] = ""
     return kept
