@@ -8,5 +8,11 @@ class BrainConfig(AppConfig):
 
     def ready(self) -> None:
         # Importing these registers their job kinds, options and signal receivers.
-        for module in ("checks.job", "evolution.job", "documents.tracking", "erasing"):
+        for module in (
+            "checks.job",
+            "evolution.first_soul",
+            "evolution.job",
+            "documents.tracking",
+            "erasing",
+        ):
             import_module(f"brain.{module}")

@@ -15,6 +15,7 @@ from brain.review.proposals import propose_edits
 from brain.soul.sources import active_soul
 from brain.soul.targets import Target
 from brain.soul.validation import problem_with
+from memory.learnings import Rated
 from soulsite.core.errors import Refusal
 from soulsite.core.models import Agent
 from soulsite.core.text import diffs
@@ -24,7 +25,7 @@ from soulsite.jobs.kinds import Commit, OnePiece, register, wait_or_pause
 from soulsite.jobs.leases import Lease, Result
 from soulsite.jobs.models import Job
 from soulsite.llm.client import ModelClient
-from soulsite.llm.endpoint import chat_endpoint
+from soulsite.llm.endpoint import Endpoint, chat_endpoint
 from soulsite.llm.errors import ModelError
 
 MAX_CHANGED_LINES = 20  # A result is under this.
@@ -84,6 +85,23 @@ def propose(grounds: Grounds, soul: Revision, drafts: Sequence[Drafted], author:
     return Result(PROPOSED, f"Proposed {count(len(edits), 'change')} ({author}).")
 
 
+def ask_for_drafts(
+    endpoint: Endpoint,
+    lease: Lease,
+    soul: str,
+    best: Sequence[Rated],
+    dismissed: Sequence[diffs.Edit],
+) -> list[Drafted]:
+    with ModelClient(endpoint) as client:
+        try:
+            call = client.ask_json(drafting.question(soul, best, dismissed), drafting.Suggestions)
+            suggestions = client.run(call, CALL_SECONDS, lease.revoked).edits
+        except ModelError as error:
+            wait_or_pause(error)
+            raise Refusal(str(error)) from None
+    return drafting.from_suggestions(soul, suggestions, best)
+
+
 @register
 class Evolution(OnePiece):
     name = "evolution"
@@ -99,16 +117,9 @@ class Evolution(OnePiece):
         grounds = Grounds(agent, soul.text)
         if grounds.obstacle or not (endpoint := chat_endpoint(agent)):
             return partial(propose_by_rules, grounds, soul)
-        best = grounds.best()
-        question = drafting.question(soul.text, best, grounds.dismissals.edits)
-        with ModelClient(endpoint) as client:
-            try:
-                call = client.ask_json(question, drafting.Suggestions)
-                suggestions = client.run(call, CALL_SECONDS, lease.revoked).edits
-            except ModelError as error:
-                wait_or_pause(error)
-                raise Refusal(str(error)) from None
-        drafts = drafting.from_suggestions(soul.text, suggestions, best)
+        drafts = ask_for_drafts(
+            endpoint, lease, soul.text, grounds.best(), grounds.dismissals.edits
+        )
         return partial(propose, grounds, soul, drafts, f"drafted by {endpoint.model}"[:200])
 
     def status(self, job: Job, counters: dict[str, int]) -> str:

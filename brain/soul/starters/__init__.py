@@ -17,9 +17,13 @@ class Starter:
         return Path(__file__).with_name(f"{self.key}.md").read_text("utf-8")
 
 
+PLAIN = Starter("plain-assistant", "Plain assistant", "Helpful and honest, with no backstory.")
+OUTLINE = Starter("outline", "Blank outline", "The six headings, for you to fill in.")
 STARTERS = (
     Starter(BUILT_IN_SOUL, "Serial entrepreneur", "Has shipped hardware and software. Direct."),
     Starter("fintech-engineer", "Fintech engineer", "Moves other people's money. Checks twice."),
     Starter("hackathon-builder", "Hackathon builder", "Wants something running by tonight."),
     Starter("trading-assistant", "Trading assistant", "Knows markets, and knows she is an AI."),
+    PLAIN,
+    OUTLINE,
 )

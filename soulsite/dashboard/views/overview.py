@@ -33,7 +33,7 @@ def overview_page(request: AgentRequest) -> HttpResponse:
     )
     has_content = status["messages"] or agent.attached_home or agent.memories.exists()
     if not (has_content or contacts or inbox.count(agent) or status["soul_source"] == "workspace"):
-        return render(request, "dashboard/beginning.html")
+        return render(request, "dashboard/beginning.html", {"status": status})
     context = {
         "status": status,
         "contacts": contacts,
