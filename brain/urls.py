@@ -41,6 +41,11 @@ urlpatterns = [
         {"is_rejected": False},
         name="restore-learning",
     ),
+    path(
+        "soul/learnings/<int:learning_id>/follow/",
+        evolution.follow_learning,
+        name="follow-learning",
+    ),
     path("soul/checks/", evolution.checks, name="checks"),
     path("soul/checks/<int:check_id>/remove/", evolution.remove_check, name="remove-check"),
     path("soul/checks/restore/", evolution.restore_check, name="restore-check"),

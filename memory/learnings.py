@@ -71,6 +71,11 @@ def name_of_witness(source: str) -> str:
     return str(Chat.objects.filter(pk=found[1]).first() or "A chat") if found else source
 
 
+def people_behind(learning: Learning) -> set[str]:
+    sightings = learning.sightings.select_related("memory__person")
+    return {_person_behind(one.memory, one.source) for one in sightings}
+
+
 def _person_behind(memory: Memory | None, source: str) -> str:
     """What was stated on a page or imported from a file is the owner's."""
     if memory:
@@ -87,10 +92,7 @@ def _to_join(agent: Agent, kind: str, text: str, person: str) -> Learning | None
     """
     has_token = Token.objects.filter(Q(agent=agent) | Q(agent=None), person=person).exists()
     for learning in _worded_alike(agent, kind, text):
-        if not has_token or learning.is_rejected:
-            return learning
-        sightings = learning.sightings.select_related("memory__person")
-        if all(_person_behind(one.memory, one.source) == person for one in sightings):
+        if not has_token or learning.is_rejected or people_behind(learning) <= {person}:
             return learning
     return None
 

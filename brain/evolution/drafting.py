@@ -113,7 +113,7 @@ _SECTIONS = {
     Learning.Kind.PREFERENCE.value: "How I Communicate",
     Learning.Kind.ANTI_PATTERN.value: "My Boundaries",
 }
-_PROHIBITION = re.compile(r"(?:never|do not|don['’]t|avoid)\b", re.IGNORECASE)
+PROHIBITION = re.compile(r"(?:never|do not|don['’]t|avoid)\b", re.IGNORECASE)
 _INSTRUCTION = re.compile(
     r"(?:always|answer|ask|check|confirm|correct|draft|explain|give|keep|lead|offer|prefer|put"
     r"|quote|reply|run|say|send|show|start|state|use|write)\b(?! (?:is|are)\b)",
@@ -142,6 +142,6 @@ def _in_first_person(learning: Learning) -> str:
     is_warning = learning.kind == Learning.Kind.ANTI_PATTERN
     if re.match(r"I\b", text):
         return text
-    if _PROHIBITION.match(text) or (_INSTRUCTION.match(text) and not is_warning):
+    if PROHIBITION.match(text) or (_INSTRUCTION.match(text) and not is_warning):
         return f"I {text[0].lower()}{text[1:]}"
     return f"I have learnt to avoid this: {text}" if is_warning else f"I keep this in mind: {text}"

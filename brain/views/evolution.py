@@ -7,6 +7,7 @@ from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_POST
 
 from brain.evolution import readiness
+from brain.evolution.following import always_follow
 from brain.evolution.job import Evolution, check_now
 from brain.forms import CheckForm, LearningForm
 from brain.soul.targets import Target
@@ -56,6 +57,16 @@ def set_rejected(request: AgentRequest, learning_id: int, is_rejected: bool) -> 
         announce(
             request, "Rejected. It no longer counts, and will not come back.", undo_url=undo_url
         )
+    return go_back(request)
+
+
+@require_POST
+def follow_learning(request: AgentRequest, learning_id: int) -> HttpResponse:
+    learning = get_object_or_404(request.agent.learnings, pk=learning_id)
+    people = ", ".join(always_follow(learning, by=account(request)))
+    announce(
+        request, f"It is now a standing instruction in chats with {people}. Change it under Memory."
+    )
     return go_back(request)
 
 

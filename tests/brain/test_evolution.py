@@ -298,3 +298,20 @@ def test_checks_whose_proposal_is_removed_say_so(agent, model, is_mid_call):
 
     model.script = answer
     assert run_here(start).items.get().reason == "The proposal was replaced or removed."
+
+
+@pytest.mark.parametrize(
+    ("kind", "text", "instruction"),
+    [
+        ("preference", "Use metric units.", "Use metric units."),
+        ("anti_pattern", "Guessing at prices.", "Avoid this: Guessing at prices."),
+    ],
+)
+def test_a_learning_to_always_follow_is_in_the_next_prompt(
+    agent, owner, api, kind, text, instruction
+):
+    learning = learnings.report(agent, kind, text, source="Stated by owner")
+    for _ in range(2):
+        owner.post(f"/agents/default/soul/learnings/{learning.pk}/follow/")
+    assert api("prompt", {"message": "Hello"})["prompt"].count(instruction) == 1
+    assert instruction not in api("prompt", {"message": "Hello", "person": "Odo"})["prompt"]
