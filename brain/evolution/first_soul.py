@@ -12,7 +12,7 @@ from brain.evolution.drafting import Drafted
 from brain.evolution.job import ask_for_drafts
 from brain.evolution.placement import addition
 from brain.evolution.readiness import LEARNINGS_SHOWN
-from brain.models import Proposal
+from brain.models import Proposal, Revision
 from brain.review.proposals import propose_edits
 from brain.soul.starters import PLAIN
 from brain.soul.targets import Target
@@ -59,20 +59,20 @@ def propose_from_answers(agent: Agent, answers: Mapping[str, str], *, by: str) -
             text = diffs.apply(text, [addition(text, question.section, sentence)])
     if text == PLAIN.text:
         raise Refusal("Answer at least one of the questions.")
-    return _propose(agent, text, FROM_ANSWERS, by)
+    return _propose(agent, Target(agent).current, text, FROM_ANSWERS, by)
 
 
 @transaction.atomic
-def _propose(agent: Agent, text: str, title: str, author: str) -> Proposal:
+def _propose(agent: Agent, base: Revision, text: str, title: str, author: str) -> Proposal:
     """As one change, because half of it and half of another soul would make no sense."""
     target, origin = Target(agent), Proposal.Origin.EDITOR
-    edit = Edit(0, target.current.text, target.clean(text))
+    edit = Edit(0, base.text, target.clean(text))
     if edit.old == edit.new:
         raise Refusal("The soul says just this already.")
     agent.lock()
-    waiting = agent.proposals.filter(state=Proposal.State.PENDING, base=target.current)
+    waiting = agent.proposals.filter(state=Proposal.State.PENDING, base=base)
     return waiting.filter(hunks__new=edit.new).first() or propose_edits(
-        target, target.current, [edit], title=title, origin=origin, author=author
+        target, base, [edit], title=title, origin=origin, author=author
     )
 
 
@@ -84,15 +84,16 @@ def obstacle_to_chats(agent: Agent) -> str:
     return ""
 
 
-@transaction.atomic
 def draft_from_chats(agent: Agent, *, by: str) -> Job:
     if obstacle := obstacle_to_chats(agent):
         raise Refusal(obstacle)
-    agent.lock()
-    if (job := control.latest(FirstSoul, agent)) and not job.is_finished:
-        control.resume(job)
-        return job
-    return control.start(FirstSoul, agent, [agent.pk], by=by)
+    base = Target(agent).current  # Read here, because a worker may not see the agent's files.
+    with transaction.atomic():
+        agent.lock()
+        if (job := control.latest(FirstSoul, agent)) and not job.is_finished:
+            control.resume(job)
+            return job
+        return control.start(FirstSoul, agent, [base.pk], by=by)
 
 
 def _best(agent: Agent) -> list[Rated]:
@@ -100,12 +101,12 @@ def _best(agent: Agent) -> list[Rated]:
     return learnings.rated(agent, with_imports=True)[:LEARNINGS_SHOWN]
 
 
-def _propose_drafts(agent: Agent, drafts: Sequence[Drafted], author: str) -> Result:
+def _propose_drafts(agent: Agent, base: Revision, drafts: Sequence[Drafted], author: str) -> Result:
     if not drafts:
         return Result(DROPPED, "No proposal: the model drew nothing from your chats.")
     text = diffs.apply(PLAIN.text, [draft.edit for draft in drafts])
     evidence = [learning.pk for draft in drafts for learning in draft.learnings]
-    hunk = _propose(agent, text, FROM_CHATS, author).hunks.get()
+    hunk = _propose(agent, base, text, FROM_CHATS, author).hunks.get()
     hunk.learnings.set(agent.learnings.filter(pk__in=evidence))
     return Result(PROPOSED, f"A soul is waiting in Review ({author}).")
 
@@ -118,11 +119,11 @@ class FirstSoul(OnePiece):
     outcomes = (PROPOSED, DROPPED)
 
     def work(self, lease: Lease) -> Commit:
-        agent = lease.job.agent
+        agent, base = lease.job.agent, Revision.objects.get(pk=lease.subject_id)
         if not ((endpoint := chat_endpoint(agent)) and (best := _best(agent))):
             raise Refusal(obstacle_to_chats(agent))
         drafts = ask_for_drafts(endpoint, lease, PLAIN.text, best, [])[: drafting.MAX_EDITS]
-        return partial(_propose_drafts, agent, drafts, f"drafted by {endpoint.model}"[:200])
+        return partial(_propose_drafts, agent, base, drafts, f"drafted by {endpoint.model}"[:200])
 
     def status(self, job: Job, counters: dict[str, int]) -> str:
         if job.state == Job.State.DONE:

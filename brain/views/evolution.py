@@ -65,7 +65,8 @@ def follow_learning(request: AgentRequest, learning_id: int) -> HttpResponse:
     learning = get_object_or_404(request.agent.learnings, pk=learning_id)
     people = ", ".join(always_follow(learning, by=account(request)))
     announce(
-        request, f"It is now a standing instruction in chats with {people}. Change it under Memory."
+        request,
+        f"It is now a standing instruction. Change it in Memory, on the page for: {people}.",
     )
     return go_back(request)
 
