@@ -1,10 +1,10 @@
 """Hashes by which a text is recognised when it comes again, even after it was erased."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from hashlib import sha256
 
-from memory.models import Erasure
+from memory.models import Erasure, Person
 from memory.text.words import fold
 
 # Shorter texts, such as "Thanks!", are said too often to stand for one message.
@@ -17,8 +17,10 @@ def _digest(*parts: str) -> str:
     return sha256("\0".join(parts).encode()).hexdigest()[:32]
 
 
-def of_message(person: str, source_id: str, text: str) -> str:
-    return _digest("message", person, source_id, text)
+def of_message(person: Person, source_id: str, text: str) -> Iterator[str]:
+    """One for each name that the person has had, as it may have been erased under any."""
+    for name in person.names:
+        yield _digest("message", name, source_id, text)
 
 
 def of_wording(text: str) -> str:
@@ -37,8 +39,9 @@ def wordings(text: str, origin_key: str) -> list[str]:
     return [text, bare] if origin_key.startswith("note:") and len(bare.split()) > 1 else [text]
 
 
-def of_origin(origin_key: str) -> str:
-    return _digest("origin", origin_key)
+def of_origin(person: Person, origin_key: str) -> Iterator[str]:
+    for name in person.names:
+        yield _digest("origin", f"{name}/{origin_key}")
 
 
 def leave(agent_id: int, digests: Iterable[str]) -> None:

@@ -1,7 +1,17 @@
 from django.urls import path
 
 from memory.models import Chat, Memory, Message, Person
-from memory.views import browser, bulk, erasing, overviews, people, redistil, statements, upkeep
+from memory.views import (
+    browser,
+    bulk,
+    erasing,
+    merging,
+    overviews,
+    people,
+    redistil,
+    statements,
+    upkeep,
+)
 
 app_name = "memory"
 urlpatterns = [
@@ -28,6 +38,8 @@ urlpatterns = [
         people.add_instruction,
         name="add-instruction",
     ),
+    path("memory/people/<int:person_id>/rename/", merging.rename, name="rename-person"),
+    path("memory/people/<int:person_id>/merge/<int:into_id>/", merging.merge, name="merge-people"),
     path("memory/people/<int:pk>/erase/", erasing.confirm, {"kind": Person}, name="erase-person"),
     path(
         "memory/profiles/<int:version_id>/restore/", people.restore_profile, name="restore-profile"

@@ -50,8 +50,10 @@ def erase(scope: Scope, by: Actor) -> Job:
         scope.keep(statement)
     _leave_markers(scope)
     if isinstance(scope.subject, Person):
-        Token.objects.filter(agent=agent, person=person.name).delete()
-        agent.jobs.filter(params__person=person.name).delete()
+        Token.objects.filter(agent=agent, person__in=person.names).delete()
+        for name in person.names:
+            agent.jobs.filter(params__person=name).delete()
+        agent.aliases.filter(person=person.name).delete()
         person.delete()
     else:
         _erase_titles(scope)
@@ -66,14 +68,14 @@ def erase(scope: Scope, by: Actor) -> Job:
 def _leave_markers(scope: Scope) -> None:
     person, digests = scope.person, list(scope.statements.values_list("digest", flat=True))
     for source_id, text in scope.messages.values_list("source_id", "text").iterator():
-        digests.append(markers.of_message(person.name, source_id, blank_out(text)))
+        digests += markers.of_message(person, source_id, blank_out(text))
         if len(text) >= markers.MIN_TELLING_CHARS:
             digests.append(markers.of_wording(text))
     for rows in (scope.memories, Revision.objects.filter(memory__in=scope.memories)):
         digests += map(markers.of_wording, rows.values_list("text", flat=True).iterator())
     for text, key in scope.memories.exclude(origin_key="").values_list("text", "origin_key"):
         digests += map(markers.of_wording, markers.wordings(text, key))
-        digests.append(markers.of_origin(f"{person.name}/{key}"))
+        digests += markers.of_origin(person, key)
     if isinstance(scope.subject, Person):
         digests += person.statements.values_list("digest", flat=True)
         lines = (line for version in person.profiles.all() for line in version.lines)

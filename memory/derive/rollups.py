@@ -52,7 +52,7 @@ def save(
 ) -> bool:
     """In the caller's transaction. True if anything changed."""
     change, rollup = counter.advance(person.agent_id), stored(person, key)
-    is_erased = markers.among(person.agent_id, [markers.of_origin(f"{person.name}/{key}")])
+    is_erased = markers.among(person.agent_id, markers.of_origin(person, key))
     if is_erased or (rollup and not rollup.is_derived):
         return False
     content: dict[str, Any] = {

@@ -53,8 +53,15 @@ def check_person_name(name: str) -> str:
     return name
 
 
+def present_name(agent: Agent, name: str) -> str:
+    """The name of the person who is meant, and who may have been renamed or merged since."""
+    if (name := check_person_name(name)) == Person.DEFAULT_NAME:
+        return name
+    return agent.aliases.filter(name=name).values_list("person", flat=True).first() or name
+
+
 def get_person(agent: Agent, name: str) -> Person:
-    return Person.objects.get_or_create(agent=agent, name=check_person_name(name))[0]
+    return Person.objects.get_or_create(agent=agent, name=present_name(agent, name))[0]
 
 
 def get_chat(person: Person, path: str, title: str = "", project: str = "") -> tuple[Chat, bool]:
@@ -129,7 +136,7 @@ class Intake:
         def signs(turn: Turn) -> Iterator[str]:
             # What was erased may have been stored before secrets were masked, or after.
             for text in {turn.text, blank_out(turn.text), mask(turn.text)}:
-                yield markers.of_message(self.person.name, turn.source_id, text)
+                yield from markers.of_message(self.person, turn.source_id, text)
                 # A person may say a thing again. An import only tells of the time that was erased.
                 if not self.is_live and len(text) >= markers.MIN_TELLING_CHARS:
                     yield markers.of_wording(text)

@@ -1,10 +1,11 @@
+from functools import cached_property
 from typing import Self
 
 from django.db import models
 from django.utils import timezone
 
 from memory.models.indexing import Indexed
-from soulsite.core.models import Agent
+from soulsite.core.models import Agent, PersonAlias
 from soulsite.jobs.models import Job
 
 
@@ -19,6 +20,12 @@ class Person(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    @cached_property
+    def names(self) -> list[str]:
+        """The present one, and then those from before a rename or a merge."""
+        aliases = PersonAlias.objects.filter(agent=self.agent_id, person=self.name)
+        return [self.name, *aliases.order_by("pk").values_list("name", flat=True)]
 
 
 class Chat(models.Model):

@@ -16,6 +16,7 @@ from memory.derive import profile
 from memory.ingest import backlog
 from memory.lines import LineReader
 from memory.models import Chat, Decision, Message, Person, ProfileVersion
+from memory.people import look_alikes
 from memory.queries import MAX_QUERY_WORDS
 from memory.recall import injection
 from memory.views.actor import owner
@@ -52,7 +53,11 @@ def people(request: AgentRequest) -> HttpResponse:
     named = request.agent.people.filter(_holding(request, "name"))
     found = named.annotate(chat_count=Count("chats"), lines=Subquery(latest))
     waiting = backlog.waiting().filter(agent=request.agent).count()
-    context = {"page": page_of(request, found.order_by(Lower("name"))), "waiting": waiting}
+    context = {
+        "page": page_of(request, found.order_by(Lower("name"))),
+        "waiting": waiting,
+        "look_alikes": look_alikes(request.agent)[:5],
+    }
     return render(request, "memory/people.html", context)
 
 

@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 
 from memory.beliefs.state import Actor
 from memory.ingest.conversations import Conversation
-from memory.ingest.intake import Intake, Tally, check_person_name, get_person
+from memory.ingest.intake import Intake, Tally, check_person_name, get_person, present_name
 from memory.models import Decision, Person
 from soulsite.clients.open_webui import TEMPORARY_CHATS
 from soulsite.connect import contacts
@@ -88,7 +88,8 @@ class Caller:
         agent = Agent.objects.filter(name=storable(agent_name)).first()
         if agent is None or token.agent_id not in {None, agent.pk}:
             raise not_found()
-        return cls(agent, f"token “{token.name}”", token.person, token.read_only, token)
+        person = token.person and present_name(agent, token.person)
+        return cls(agent, f"token “{token.name}”", person, token.read_only, token)
 
     @classmethod
     def from_header(cls, authorization: str, agent_name: str) -> "Caller":
@@ -112,7 +113,7 @@ class Caller:
         if self.only_person:
             return self.only_person
         name = check_person_name(asked)
-        return self.usual_person if name == Person.DEFAULT_NAME else name
+        return present_name(self.agent, self.usual_person if name == Person.DEFAULT_NAME else name)
 
     def must_write(self) -> None:
         if self.read_only:

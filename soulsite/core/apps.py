@@ -12,6 +12,6 @@ class CoreConfig(AppConfig):
 
 
 def _create_default_agent(**kwargs: Any) -> None:
-    from soulsite.core.models import Agent
+    from soulsite.core.agents import ensure_default_agent
 
-    Agent.objects.get_or_create(name=Agent.DEFAULT_NAME)
+    ensure_default_agent()

@@ -12,6 +12,8 @@ class Agent(models.Model):
     name = models.SlugField(max_length=64, unique=True)
     # A workspace that the user chose. Blank means a folder of ours, which moves with the data.
     attached_home = models.TextField(blank=True)
+    # The name of that folder of ours, if it is not the agent's. A rename moves no file.
+    folder_name = models.CharField(max_length=80, blank=True, db_default="")
     is_demo = models.BooleanField(default=False)
     created_at = models.DateTimeField(default=timezone.now)
 
@@ -26,7 +28,12 @@ class Agent(models.Model):
 
     @property
     def home(self) -> Path:
-        return Path(self.attached_home or settings.DATA_DIR / "agents" / self.name)
+        return Path(self.attached_home or self.own_home)
+
+    @property
+    def own_home(self) -> Path:
+        """Its folder inside the data folder, which is its home while none is attached."""
+        return Path(settings.DATA_DIR, "agents", self.folder_name or self.name)
 
     def lock(self) -> None:
         """Make other writers for this agent wait until the current transaction ends."""
@@ -50,6 +57,20 @@ class StoredOption(models.Model):
 
     def __str__(self) -> str:
         return self.key
+
+
+class PersonAlias(models.Model):
+    """A name that a person had before a rename or a merge. Clients go on sending it."""
+
+    agent = models.ForeignKey(Agent, models.CASCADE, related_name="aliases", db_index=False)
+    name = models.CharField(max_length=200)
+    person = models.CharField(max_length=200)  # Their present name.
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["agent", "name"], name="one_alias_a_name")]
+
+    def __str__(self) -> str:
+        return self.name
 
 
 class SignInAttempt(models.Model):

@@ -12,7 +12,7 @@ from soulsite.core.auth.accounts import setup_token
 from soulsite.core.models import Agent
 from soulsite.core.time_zone import user_zone
 from tests.support.exports import folder_of
-from tests.support.factories import HTMX, OWNER, cell
+from tests.support.factories import OWNER, cell
 from tests.support.pipeline import work
 from tests.support.site import PASSWORD
 
@@ -48,7 +48,7 @@ def test_removing_the_demo_takes_all_of_it_and_nothing_else(agent, owner):
     mine = cell(agent, "I keep bees.")
     owner.post("/agents/default/demo/load/")
     home = Agent.objects.get(is_demo=True).home
-    assert owner.post("/agents/default/demo/remove/", headers=HTMX).status_code == 409
+    assert owner.post("/agents/default/demo/remove/").url.endswith("/settings/general/remove/")
     owner.post("/agents/demo/demo/remove/")
     assert (list(Agent.objects.all()), list(Memory.objects.all())) == ([agent], [mine])
     assert (Message.objects.count(), Proposal.objects.count(), home.exists()) == (1, 0, False)

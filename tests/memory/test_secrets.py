@@ -3,7 +3,7 @@
 import pytest
 
 from memory import markers, tasks
-from memory.models import Message, SystemText, Upkeep
+from memory.models import Message, Person, SystemText, Upkeep
 from soulsite.core.text.masking import blank_out, mask
 from tests.memory.test_control import BASE, erase, tables_holding
 from tests.support.factories import cell, said
@@ -75,7 +75,10 @@ def test_importing_again_knows_a_message_that_held_a_secret(talk, agent, owner, 
 
 
 def test_a_short_message_that_was_erased_before_its_secret_was_recognised_stays_out(talk, agent):
-    markers.leave(agent.pk, [markers.of_message("me", "7", text := "Passwort: abc12345")])
+    markers.leave(
+        agent.pk,
+        markers.of_message(Person(agent=agent, name="me"), "7", text := "Passwort: abc12345"),
+    )
     talk.api("messages", {"messages": [{"id": "7", "role": "user", "text": text}]})
     assert said() == []
 

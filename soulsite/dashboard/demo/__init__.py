@@ -6,8 +6,10 @@ import tomllib
 from collections.abc import Iterator
 from datetime import date, datetime, time, timedelta
 from pathlib import Path
+from typing import Any
 
 from django.db import transaction
+from django.db.models import Q
 from django.utils import timezone
 
 from brain.commits import chain
@@ -15,21 +17,23 @@ from brain.commits import files as brain_files
 from brain.documents.revisions import Credit
 from brain.evolution.job import propose_by_rules
 from brain.evolution.readiness import Grounds
-from brain.models import Commit, Revision
+from brain.models import Commit, Proposal, Revision
 from brain.soul.targets import Target
 from memory import learnings
 from memory.ingest.conversations import Conversation, Turn
 from memory.ingest.intake import Intake, get_person
-from memory.models import Task
+from memory.models import Author, Decision, Person, ProfileVersion, Statement, Task
 from memory.options import SPEAKER_IDENTITIES
 from soulsite.core.agents import create_agent
-from soulsite.core.errors import Refusal
-from soulsite.core.models import Agent
+from soulsite.core.models import Agent, StoredOption, Token
 from soulsite.core.time_zone import user_zone
+from soulsite.jobs.control import BY_ITSELF
 
 FOLDER = Path(__file__).parent
 WEEKS = 26
 AUTHOR = "sample data"
+NAMES = ("demo", "soulsite-demo")
+SPEAKERS = "Noor - she/her, the human; Juniper - the persona, me"
 
 
 def load_demo() -> Agent:
@@ -38,10 +42,10 @@ def load_demo() -> Agent:
         Agent.objects.get(name=Agent.DEFAULT_NAME).lock()
         if agent := Agent.objects.filter(is_demo=True).first():
             return agent
-        is_taken = Agent.objects.filter(name__iexact="demo").exists()
-        agent = create_agent("soulsite-demo" if is_taken else "demo", is_demo=True)
+        is_taken = Agent.objects.filter(name__iexact=NAMES[0]).exists()
+        agent = create_agent(NAMES[is_taken], is_demo=True)
         shutil.rmtree(agent.home, ignore_errors=True)
-        SPEAKER_IDENTITIES.set("Noor - she/her, the human; Juniper - the persona, me", agent)
+        SPEAKER_IDENTITIES.set(SPEAKERS, agent)
         intake = Intake(get_person(agent, ""))
         for conversation in _conversations():
             intake.add(conversation)
@@ -53,13 +57,35 @@ def load_demo() -> Agent:
     return agent
 
 
-def remove_demo(agent: Agent) -> None:
-    if not agent.is_demo:
-        raise Refusal("Only the demo agent can be removed.")
-    agent.attached_home = ""  # Whatever it points at now, only our own folder is deleted.
-    home = agent.home
-    agent.delete()
-    shutil.rmtree(home, ignore_errors=True)
+def is_untouched(agent: Agent) -> bool:
+    """Is it the demo, with nothing in it that a person has added, changed or decided?"""
+    if not agent.is_demo or agent.attached_home or agent.name not in NAMES:
+        return False
+    theirs, checks = {"person__agent": agent}, _experience()["checks"]
+    revisions = Revision.objects.filter(document__agent=agent).exclude(kind=Revision.Kind.FOUND)
+    traces = (
+        revisions.exclude(author=AUTHOR),
+        agent.commits.exclude(author=AUTHOR),
+        agent.proposals.exclude(state=Proposal.State.PENDING, origin=Proposal.Origin.EVOLUTION),
+        agent.checks.exclude(question__in=[check["question"] for check in checks]),
+        agent.jobs.exclude(started_by=BY_ITSELF),
+        agent.people.exclude(name=Person.DEFAULT_NAME),
+        agent.learnings.filter(is_rejected=True),
+        agent.memories.filter(
+            Q(author__in=[Author.PERSON, Author.OUTSIDE]) | Q(pinned=True) | Q(is_shared=True)
+        ),
+        Decision.objects.filter(**theirs).exclude(actor_kind=Decision.By.JOB),
+        Statement.objects.filter(**theirs, author=Author.PERSON),
+        ProfileVersion.objects.filter(**theirs, author=Author.PERSON),
+        Token.objects.filter(agent=agent),
+        StoredOption.objects.filter(agent=agent).exclude(value=SPEAKERS),
+    )
+    sampled = sum(len(conversation.turns) for conversation in _conversations())
+    return agent.messages.count() == sampled and not any(rows.exists() for rows in traces)
+
+
+def _experience() -> dict[str, Any]:
+    return tomllib.loads((FOLDER / "experience.toml").read_text("utf-8"))
 
 
 def _conversations() -> Iterator[Conversation]:
@@ -84,7 +110,7 @@ def _write_soul(agent: Agent) -> Revision:
 
 def _add_experience(agent: Agent) -> None:
     """The tasks, learnings, checks and brain that six months of work would have left."""
-    sample = tomllib.loads((FOLDER / "experience.toml").read_text("utf-8"))
+    sample = _experience()
     Task.objects.bulk_create(
         Task(agent=agent, chat_id=cell.chat_id, finished_at=cell.event_at)
         for cell in agent.memories.filter(unusable="")

@@ -1,6 +1,7 @@
 """Takes a whole import back. What a person has edited or forgotten since stays as they left it."""
 
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 from django.apps import apps
@@ -173,10 +174,8 @@ def _drop_messages(imported: Job, by: Actor) -> bool:
     # What was taken back must not return with the next import.
     since = Decision.objects.taking_back().filter(message__in=ids, at__gt=imported.created_at)
     withheld = messages.filter(pk__in=since.values("message")).values_list("source_id", "text")
-    markers.leave(
-        person.agent_id,
-        (markers.of_message(person.name, key, blank_out(text)) for key, text in withheld),
-    )
+    signs = (markers.of_message(person, key, blank_out(text)) for key, text in withheld)
+    markers.leave(person.agent_id, chain.from_iterable(signs))
     destroying.destroy(person, by, Memory.objects.none(), messages, Statement.objects.none())
     return True
 

@@ -30,7 +30,7 @@ class Unpacker:
         self.ledger, self.agent, self.ids = ledger, ledger.agent, Ids()
         self._brain = BrainUnpacker(ledger, self.ids)
         self._beliefs, self._version = BeliefUnpacker(ledger, self.ids), rows.VERSION
-        self._owners: dict[int, str] = {}  # Of chats.
+        self._owners: dict[int, stored.Person] = {}  # Of chats.
         self._had: set[int] = set()  # The messages that the agent had already.
         self._emptied: set[int] = set()  # The chats of messages that it has erased.
         # References to rows that come later.
@@ -78,7 +78,7 @@ class Unpacker:
             path=row.path,
             defaults=row.columns("person_id", "path"),
         )
-        self.ids["chats"][row.id], self._owners[chat.pk] = chat.pk, chat.person.name
+        self.ids["chats"][row.id], self._owners[chat.pk] = chat.pk, chat.person
         self.ledger.counts["chats"] += is_new
 
     @_keep.register
@@ -86,12 +86,12 @@ class Unpacker:
         chat_id = self.ids.need("chats", row.chat_id)
         versions = stored.Message.objects.filter(chat=chat_id, source_id=row.source_id)
         known = dict(versions.values_list("version", "pk"))
-        sign = markers.of_message(self._owners[chat_id], row.source_id, blank_out(row.text))
+        signs = markers.of_message(self._owners[chat_id], row.source_id, blank_out(row.text))
         if row.version in known:
             self.ids["messages"][row.id] = known[row.version]
             self._had.add(known[row.version])
             self.ledger.brought_again(stored.Message, [known[row.version]])
-        elif markers.among(self.agent.pk, [sign]):
+        elif markers.among(self.agent.pk, signs):
             self._emptied.add(chat_id)
         else:
             return self._add_message(row, versions, chat_id)

@@ -50,8 +50,8 @@ class FactKeeper:
         person, content = self.person, self._content(fact)
         change, text = counter.advance(person.agent_id), content["text"]
         verdicts = gate.screen(person, [Claim(one) for one in markers.wordings(text, fact.key)])
-        origin = markers.of_origin(f"{person.name}/{fact.key}")
-        if any(one.is_erased for one in verdicts) or markers.among(person.agent_id, [origin]):
+        origin = markers.of_origin(person, fact.key)
+        if any(one.is_erased for one in verdicts) or markers.among(person.agent_id, origin):
             return Outcome.KNOWN
         came_with = person.chats.filter(path=fact.came_with).first() if fact.came_with else None
         if known := person.memories.filter(origin_key=fact.key).first():
