@@ -26,6 +26,7 @@ urlpatterns = [
     path("memory/<int:memory_id>/share/", browser.share, name="share"),
     path("memory/<int:memory_id>/general/", browser.generalise, name="generalise"),
     path("memory/<int:pk>/erase/", erasing.confirm, {"kind": Memory}, name="erase"),
+    path("memory/erased/<int:job_id>/backups/", erasing.delete_backups, name="delete-backups"),
     path("memory/bulk/", bulk.apply, name="bulk"),
     path("memory/bulk/<int:job_id>/undo/", bulk.undo, name="undo-bulk"),
     path("memory/timeline/", overviews.timeline, name="timeline"),

@@ -152,6 +152,11 @@ def _erase_mentions(person: Person, wordings: Wordings) -> None:
     revisions.filter(pk__in=[pk for pk, text in texts if wordings.are_in(text)]).delete()
 
 
+def backups_holding(job: Job) -> list[backups.Backup]:
+    """Those made while the text that this job's Erase took was stored."""
+    return backups.made_between(job.params["since"], job.created_at)
+
+
 @register
 class Scrub(OnePiece):
     name = "scrub"
@@ -169,4 +174,4 @@ class Scrub(OnePiece):
         return "Erased from every table. The space that it took is not cleared yet."
 
     def panel_context(self, job: Job) -> dict[str, object]:
-        return {"backups": backups.made_between(job.params["since"], job.created_at)}
+        return {"backups": backups_holding(job)}

@@ -6,6 +6,7 @@ from datetime import datetime
 from functools import cached_property
 
 from django.db.models import Exists, Min, OuterRef, Q, QuerySet
+from django.db.models.functions import Coalesce, Greatest
 
 from memory import markers
 from memory.beliefs import links, suggestions
@@ -103,9 +104,9 @@ class Scope:
 
     @cached_property
     def first_stored(self) -> datetime | None:
-        firsts = (
-            rows.aggregate(at=Min("stored_at"))["at"] for rows in (self.memories, self.messages)
-        )
+        # An imported export keeps its own times, from before it was here.
+        arrival = Min(Greatest("stored_at", Coalesce("job__created_at", "stored_at")))
+        firsts = (rows.aggregate(at=arrival)["at"] for rows in (self.memories, self.messages))
         return min(filter(None, firsts), default=None)
 
     def is_chosen(self, offer: Offer) -> bool:

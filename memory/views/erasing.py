@@ -1,13 +1,17 @@
+from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.utils import timezone
+from django.views.decorators.http import require_POST
 
 from memory.beliefs import erase, erase_scope
 from memory.models import Memory
 from memory.views.actor import owner
 from soulsite.core.errors import Refusal
-from soulsite.core.http import AgentRequest, go
+from soulsite.core.http import AgentRequest, announce, go, go_back
 from soulsite.core.storage import backups
+from soulsite.core.text.formatting import count
+from soulsite.jobs.models import Job
 
 SHOWN = 20
 
@@ -21,7 +25,12 @@ def confirm(request: AgentRequest, kind: type[erase_scope.Subject], pk: int) -> 
     if request.method == "POST":
         if request.POST.get("word", "").strip().lower() != "erase":
             raise Refusal("Type the word “erase” to confirm.")
-        return go(request, erase.erase(scope, owner(request)).get_absolute_url())
+        job = erase.erase(scope, owner(request))
+        try:
+            _delete_ticked_backups(request, job)
+        except Refusal as refusal:  # The text is erased all the same.
+            messages.error(request, str(refusal))
+        return go(request, job.get_absolute_url())
     since, going = (
         scope.first_stored.isoformat() if scope.first_stored else "",
         erase.also_going(scope),
@@ -45,6 +54,23 @@ def confirm(request: AgentRequest, kind: type[erase_scope.Subject], pk: int) -> 
         "originals": subject.rests_on.all()[:SHOWN] if isinstance(subject, Memory) else (),
         "outliving": outliving[:SHOWN],
         "places": [p for p in scope.places if p.name not in {one.name for one in going}],
+        "ticked_backups": choices.getlist("backup"),
         "backups": backups.made_between(since, timezone.now()),
     }
     return render(request, "memory/erase.html", context)
+
+
+@require_POST
+def delete_backups(request: AgentRequest, job_id: int) -> HttpResponse:
+    job = get_object_or_404(request.agent.jobs, pk=job_id, kind=erase.Scrub.name)
+    if not (deleted := _delete_ticked_backups(request, job)):
+        raise Refusal("Tick the backups to delete.")
+    announce(request, f"Deleted {count(deleted, 'backup')}.")
+    return go_back(request)
+
+
+def _delete_ticked_backups(request: AgentRequest, job: Job) -> int:
+    numbers = request.POST.getlist("backup")
+    ticked = [backup for backup in erase.backups_holding(job) if str(backup.number) in numbers]
+    backups.delete(ticked)
+    return len(ticked)

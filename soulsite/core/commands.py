@@ -11,11 +11,12 @@ from django.core.serializers.json import DjangoJSONEncoder
 from soulsite.core.errors import Refusal
 from soulsite.core.models import Agent
 from soulsite.core.options import check_environment
-from soulsite.core.storage.database import migrate_if_needed, warning_of_other_database
+from soulsite.core.storage.database import migrate_if_needed
 
 
 class SiteCommand(BaseCommand):
     needs_database = True
+    may_begin_a_site = False
     requires_system_checks: list[str] = []
     suppressed_base_arguments = {
         *("--version", "--verbosity", "--settings", "--pythonpath"),
@@ -27,10 +28,8 @@ class SiteCommand(BaseCommand):
             if self.needs_database:
                 if settings.REPOSITORY_BACKEND == "memory":
                     self.progress("Nothing is kept: the memory backend's data is gone at exit.")
-                migrate_if_needed()
+                migrate_if_needed(may_begin=self.may_begin_a_site)
                 check_environment()
-                if warning := warning_of_other_database():
-                    self.progress(warning)
             return super().execute(*args, **options)
         except Refusal as refusal:
             raise CommandError(refusal) from None

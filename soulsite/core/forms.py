@@ -55,6 +55,8 @@ class OptionsForm(forms.Form):
             field = self.fields[option.key] = deepcopy(option.field)
             field.label, field.help_text = option.label, option.help
             field.disabled = self.origins[option.key] is Origin.ENVIRONMENT
+            # Changes count from what the page showed, so an old tab does not undo a newer save.
+            field.show_hidden_initial = data is None or self.add_initial_prefix(option.key) in data
 
     @transaction.atomic
     def save(self) -> None:

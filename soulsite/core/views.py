@@ -7,7 +7,7 @@ from django.contrib.auth import login
 from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.forms import AuthenticationForm
 from django.contrib.auth.views import LoginView
-from django.db import DatabaseError, InterfaceError, OperationalError, transaction
+from django.db import DatabaseError, InterfaceError, InternalError, OperationalError, transaction
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
 from django.views import defaults
@@ -17,15 +17,16 @@ from soulsite.core.agents import get_agent
 from soulsite.core.auth import accounts
 from soulsite.core.errors import DATABASE_AWAY, Refusal
 from soulsite.core.forms import OwnerForm
-from soulsite.core.models import Agent
+from soulsite.core.models import Agent, SignInAttempt
 
 
 @login_not_required
 def healthz(request: HttpRequest) -> HttpResponse:
     try:
-        Agent.objects.exists()
-    except DatabaseError:
-        return JsonResponse({"status": "the database does not answer"}, status=503)
+        with transaction.atomic():  # A real write, which leaves nothing behind.
+            SignInAttempt.objects.create(address="health check").delete()
+    except (DatabaseError, InterfaceError):
+        return JsonResponse({"status": "the database cannot be written"}, status=503)
     return JsonResponse({"status": "ok"})
 
 
@@ -71,6 +72,6 @@ class SignIn(LoginView):
 
 def server_error(request: HttpRequest) -> HttpResponse:
     """An outage is said plainly. Django's own page is for bugs."""
-    if isinstance(sys.exception(), OperationalError | InterfaceError):
+    if isinstance(sys.exception(), OperationalError | InterfaceError | InternalError):
         return HttpResponse(DATABASE_AWAY, status=503, content_type="text/plain; charset=utf-8")
     return defaults.server_error(request)

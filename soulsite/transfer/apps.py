@@ -13,6 +13,7 @@ class TransferConfig(AppConfig):
             "imports.undo",
             "memory_files",
             "erasing",
+            "backup.daily",
             "backup.job",
             "backup.writing",
         ):

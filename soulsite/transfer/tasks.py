@@ -1,6 +1,7 @@
 """Transfer's scheduled work."""
 
 from soulsite.jobs.broker import WITH_FILES, app, every
+from soulsite.transfer.backup import daily
 from soulsite.transfer.imports.sources import drop_abandoned_uploads
 
 
@@ -8,3 +9,9 @@ from soulsite.transfer.imports.sources import drop_abandoned_uploads
 @app.task
 def tidy_uploads() -> None:
     drop_abandoned_uploads()
+
+
+@every(seconds=120, queue=WITH_FILES)
+@app.task
+def back_up_daily() -> None:
+    daily.start_if_due()

@@ -32,8 +32,8 @@ def test_a_key_is_never_shown_again_nor_stored_in_the_clear(agent, owner, model_
     assert chat_endpoint(agent).api_key == ""
 
 
-def test_a_key_goes_only_to_the_address_it_was_saved_for(agent, owner, model_server, monkeypatch):
-    other = model_server.url.replace("/v1", "/other/v1")
+def test_a_key_goes_only_to_the_server_it_was_saved_for(agent, owner, model_server, monkeypatch):
+    other = model_server.url.replace("127.0.0.1", "localhost")
     owner.post(PAGE, fields(model_server.url, api_key=KEY))
     assert "It works" in owner.post(f"{PAGE}test/", fields(model_server.url)).text
     owner.post(f"{PAGE}test/", fields(other))
@@ -100,3 +100,56 @@ def test_a_value_out_of_range_is_refused_with_the_range(agent, owner, value):
     page = owner.post(f"{PAGE}redistil/", LIMITS | {"SOUL_REDISTIL_LIMIT": value})
     assert "Enter a whole number from 1 to 20,000." in page.text
     assert not StoredOption.objects.exists()
+
+
+SHARED, OWN = "http://127.0.0.1:1/v1", "http://127.0.0.1:2/v1"
+
+
+def server_of(agent):
+    return chat_endpoint(agent).base_url, chat_endpoint(agent).api_key
+
+
+def test_unticking_returns_the_agent_to_the_shared_model_and_leaves_that_alone(agent, owner):
+    finch = create_agent("finch")
+    owner.post(PAGE, fields(SHARED, api_key=KEY))
+    owner.post(PAGE, fields(OWN, own="on", api_key="own-key"))
+    for _ in range(2):  # The second comes from a tab that still shows the agent's own.
+        owner.post(PAGE, fields(OWN, **{"initial-own": "True"}))
+        assert server_of(agent) == server_of(finch) == (SHARED, KEY)
+
+
+def test_an_agents_own_key_outlasts_a_change_to_the_shared_one(agent, owner):
+    create_agent("finch")
+    owner.post(PAGE, fields(SHARED, api_key=KEY))
+    owner.post(PAGE, fields(SHARED, own="on"))
+    owner.post("/agents/finch/settings/", fields(OWN, remove_key="on"))
+    assert server_of(agent) == (SHARED, KEY)
+
+
+@pytest.mark.parametrize("own", [{}, {"own": "on"}])
+def test_correcting_the_path_keeps_the_key(agent, owner, own):
+    owner.post(PAGE, fields("http://127.0.0.1:1", api_key=KEY, **own))
+    owner.post(PAGE, fields(SHARED, **own))
+    assert server_of(agent) == (SHARED, KEY)
+
+
+@pytest.mark.parametrize("url", [OWN, "https://127.0.0.1:1/v1", ""])
+def test_another_server_is_not_saved_until_the_key_is_settled(agent, owner, url):
+    owner.post(PAGE, fields(SHARED, api_key=KEY))
+    assert "The saved key is for http://127.0.0.1:1" in owner.post(PAGE, fields(url)).text
+    assert server_of(agent) == (SHARED, KEY)
+    owner.post(PAGE, fields(OWN, remove_key="on"))
+    assert server_of(agent) == (OWN, "")
+
+
+def test_an_old_tab_saves_only_what_was_changed_in_it(agent, owner):
+    shown = {f"initial-{key}": value for key, value in LIMITS.items()}
+    owner.post(f"{PAGE}redistil/", LIMITS | {"SOUL_REDISTIL_LIMIT": 77})
+    owner.post(f"{PAGE}redistil/", shown | LIMITS | {"SOUL_REDISTIL_CONCURRENCY": 2})
+    assert (REDISTIL_LIMIT.get(), REDISTIL_CONCURRENCY.get()) == (77, 2)
+
+
+def test_a_local_preset_leaves_a_chosen_concurrency_alone(agent, owner):
+    REDISTIL_CONCURRENCY.set(3)
+    owner.post(PAGE, fields("http://localhost:11434/v1"))
+    assert REDISTIL_CONCURRENCY.get() == 3

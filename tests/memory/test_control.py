@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from django.apps import apps
 from django.db import connection
+from django.utils import timezone
 
 from brain.documents import tracking
 from memory.beliefs import changes
@@ -107,7 +108,7 @@ def test_erase_asks_first_and_names_the_files_and_backups_that_still_hold_it(
     agent.home.mkdir(parents=True)
     (agent.home / "USER.md").write_text("Tamsin owes Odo some money.\n")
     (tmp_path / "friday.zip").touch()
-    backups.note(tmp_path / "friday.zip")
+    backups.note(tmp_path / "friday.zip", timezone.now())
     page = owner.get(f"{BASE}/{pk}/erase/").text
     assert ("USER.md" in page, "friday.zip" in page) == (True, True)
     owner.post(f"{BASE}/{pk}/erase/", {"word": "yes"})

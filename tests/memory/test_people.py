@@ -34,7 +34,7 @@ def test_both_names_and_their_tokens_reach_all_of_a_merged_person(agent, api, tw
     token = create_token("hers", person="alice")
     api("recall", {"query": "canal", "person": "Alice"})  # So that the index is loaded.
     people.merge(two[1], two[0])
-    for asked, more in (("Alice", {}), ("alice", {}), ("", {"token": token})):
+    for asked, more in (("Alice", {}), ("alice", {}), ("me", {"token": token})):
         found = api("recall", {"query": "bees canal", "person": asked}, **more)["results"]
         assert all(word in str(found) for word in ("roof", "morning"))
     api("messages", {"person": "alice", "messages": [{"role": "user", "text": "Hello"}]})

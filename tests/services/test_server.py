@@ -3,13 +3,12 @@
 import signal
 import socket
 import subprocess
-from contextlib import closing
 
 import httpx2
 
 from tests.support.exports import many_chats, write_json
 from tests.support.model_server import HANG, in_turn, paraphrase
-from tests.support.site import Site, wait_for
+from tests.support.site import wait_for
 
 PRESS = "/agents/default/redistil/start/"
 PASS = "FROM jobs_job WHERE kind = 'redistil'"
@@ -166,11 +165,3 @@ def test_the_server_indexes_and_recalls_what_another_process_stores(site, embedd
         wait_for(lambda: api.get("status").json()["unindexed"] == 0)
         best = api.post("recall", json={"query": "honey and hives"}).json()["results"][0]
     assert "beekeeping" in best["text"]
-
-
-def test_leaving_out_the_address_of_postgresql_gets_a_warning(tmp_path, postgres):
-    without = {"SOUL_POSTGRES_DSN": ""}
-    meant = without | {"SOUL_REPOSITORY_BACKEND": "sqlite"}
-    with closing(Site(tmp_path, postgres.dsn)) as site:
-        said = [site.run("status", env=env).stderr for env in ({}, without, meant)]
-    assert ["has been used with PostgreSQL" in one for one in said] == [False, True, False]

@@ -27,8 +27,8 @@ from soulsite.core.agents import create_agent
 from soulsite.core.auth.tokens import create_token
 from soulsite.core.errors import Refusal
 from soulsite.dashboard.demo import load_demo
-from soulsite.llm.endpoint import BASE_URL
-from tests.support.exports import chatgpt, zipped
+from soulsite.llm.endpoint import BASE_URL, store_key
+from tests.support.exports import chatgpt, folder_of, zipped
 from tests.support.factories import OWNER, SAID_AT, cell, command, remembered
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -110,10 +110,11 @@ def test_an_agent_that_has_a_soul_gets_a_proposal(tmp_path, agent):
 def test_an_export_holds_no_keys_and_an_import_sets_no_model(tmp_path, agent):
     key, token = "sk-proj-" + "a1B2" * 12, create_token("test")
     BASE_URL.set("http://127.0.0.1:9/v1", agent)
+    store_key("model-key", "http://127.0.0.1:9/v1", agent)
+    folder_of(agent.home, {"tools/run.sh": f"KEY={key}", ".env": "KEY=model-key"})
     cell(agent, f"My key is {key}, keep it.")
     _, parts = exported(agent, tmp_path)
-    assert not any(secret in "".join(parts.values()) for secret in (key, token, "127.0.0.1:9"))
-    parts["settings.jsonl"] = json.dumps({"key": BASE_URL.key, "value": "http://127.0.0.1:9/v1"})
+    assert not any(secret in "".join(parts.values()) for secret in (key, token, "model-key"))
     result = command(
         "import", zipped(tmp_path / "x.zip", parts), "--agent", other := create_agent("other")
     )

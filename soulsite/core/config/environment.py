@@ -6,7 +6,7 @@ import secrets
 import shutil
 import tempfile
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 import dj_database_url
@@ -16,8 +16,14 @@ from filelock import FileLock
 
 from soulsite.core.errors import Refusal, cause
 
+if TYPE_CHECKING:
+    import psycopg
+
 BACKENDS = ("sqlite", "postgres", "memory")
 KEY_FILE = "secret-key"
+SQLITE_FILE = "soulsite.sqlite3"
+# In a data folder whose site is on PostgreSQL.
+POSTGRES_NOTE = "uses-postgresql"
 
 
 def postgres_dsn() -> str:
@@ -76,10 +82,16 @@ def secret_key(folder: Path) -> str:
 def database(backend: str, folder: Path) -> dict[str, Any]:
     if backend == "postgres":
         return _postgres(postgres_dsn())
-    path = folder / "soulsite.sqlite3"
-    if not path.exists():
+    path, refusal = folder / SQLITE_FILE, ""
+    if (folder / POSTGRES_NOTE).exists() and not os.environ.get("SOUL_REPOSITORY_BACKEND"):
+        refusal = (
+            f"The site in {folder} uses PostgreSQL, but SOUL_POSTGRES_DSN is not set. Nothing was "
+            "done. Set it, or set SOUL_REPOSITORY_BACKEND=sqlite for a separate site on SQLite."
+        )
+    elif not path.exists():
         path.touch(mode=0o600)
     return {
+        "REFUSAL": refusal,  # Raised on connecting, as some commands need no database.
         "ENGINE": "soulsite.core.storage.sqlite",
         "NAME": path,
         "OPTIONS": {
@@ -116,8 +128,15 @@ def _postgres(dsn: str) -> dict[str, Any]:
         "timeout": 10,
         "max_idle": 60,
         "reconnect_timeout": 3,
+        "reset": _close_if_read_only,
     }
     return config | {"CONN_HEALTH_CHECKS": True}
+
+
+def _close_if_read_only(connection: "psycopg.Connection[Any]") -> None:
+    """A session that began while the database was read-only would stay so in the pool."""
+    if connection.info.parameter_status("default_transaction_read_only") == "on":
+        connection.close()
 
 
 def _pool_size() -> int:

@@ -1,12 +1,14 @@
 """The list of backups made of this site. It is a file, so that it outlasts a restore."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
 from django.conf import settings
-from django.utils import timezone
+
+from soulsite.core.errors import Refusal, cause
 
 
 @dataclass(frozen=True)
@@ -26,9 +28,10 @@ def folder() -> Path:
     return path
 
 
-def note(path: Path) -> None:
+def note(path: Path, made_at: datetime) -> None:
+    """`made_at` is the moment at which the database was read."""
     with (folder() / "list.jsonl").open("a", encoding="utf-8") as ledger:
-        ledger.write(json.dumps([str(path.absolute()), timezone.now().isoformat()]) + "\n")
+        ledger.write(json.dumps([str(path.absolute()), made_at.isoformat()]) + "\n")
 
 
 def known() -> list[Backup]:
@@ -47,3 +50,15 @@ def known() -> list[Backup]:
 def made_between(first: str, last: datetime) -> list[Backup]:
     """`first` is an ISO time, or blank for "nothing was stored"."""
     return [b for b in known() if first and datetime.fromisoformat(first) <= b.made_at <= last]
+
+
+def delete(doomed: Iterable[Backup]) -> None:
+    """As many as can be deleted."""
+    faults = []
+    for backup in doomed:
+        try:
+            backup.path.unlink(missing_ok=True)
+        except OSError as error:
+            faults.append(f"Cannot delete {backup.path}: {cause(error)}.")
+    if faults:
+        raise Refusal(" ".join(faults))

@@ -1,7 +1,6 @@
 """The database as a whole: bringing it up to date, reading it at one moment, having it alone."""
 
 import atexit
-import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
@@ -16,6 +15,7 @@ from django.db.migrations.recorder import MigrationRecorder
 from django.dispatch import Signal
 from filelock import FileLock, Timeout
 
+from soulsite.core.config.environment import POSTGRES_NOTE, SQLITE_FILE
 from soulsite.core.errors import Refusal
 
 MIGRATION_LOCK_ID = 0x50554C
@@ -25,10 +25,13 @@ ADDRESS_FILE = "server.address"
 opened = Signal()
 
 
-def migrate_if_needed() -> None:
+def migrate_if_needed(*, may_begin: bool = False) -> None:
+    """`may_begin` allows a new site in an empty database, beside one that the folder has had."""
     try:
         _connect()
         with _migration_lock():
+            if connection.vendor == "postgresql":
+                _check_is_the_sites(may_begin)
             executor = MigrationExecutor(connection)
             refuse_newer_data(executor.loader)
             if executor.migration_plan(executor.loader.graph.leaf_nodes()):
@@ -47,18 +50,22 @@ def description() -> str:
     return f"PostgreSQL, “{config['NAME']}” on {config['HOST'] or 'this machine'}"
 
 
-def warning_of_other_database() -> str:
-    """With the variable left out, a PostgreSQL site would look as if it had lost everything."""
-    note = settings.DATA_DIR / "uses-postgresql"
-    if connection.vendor == "postgresql":
-        note.touch(mode=0o600)
-    elif note.exists() and not os.environ.get("SOUL_REPOSITORY_BACKEND"):
-        return (
-            "Warning: this data folder has been used with PostgreSQL, but SOUL_POSTGRES_DSN is "
-            "not set, so this is a separate site on SQLite. Set it to open your data, or set "
-            "SOUL_REPOSITORY_BACKEND=sqlite if you mean to use SQLite."
+def _check_is_the_sites(may_begin: bool) -> None:
+    """A mistyped address, or another program's DATABASE_URL, must not pass for an empty site."""
+    note, sqlite = (settings.DATA_DIR / name for name in (POSTGRES_NOTE, SQLITE_FILE))
+    has_had_a_site = note.exists() or (sqlite.exists() and sqlite.stat().st_size)
+    if has_had_a_site and not (may_begin or has_data()):
+        raise Refusal(
+            f"There is no site in {description()}, and this data folder belongs to one in another "
+            "database. Check SOUL_POSTGRES_DSN and DATABASE_URL. `soulsite restore` moves a site "
+            "there, and `soulsite start` begins a new one."
         )
-    return ""
+    note.touch(mode=0o600)
+
+
+def note_served_from_sqlite() -> None:
+    if connection.vendor == "sqlite":
+        (settings.DATA_DIR / POSTGRES_NOTE).unlink(missing_ok=True)
 
 
 def _connect() -> None:
@@ -83,6 +90,15 @@ def refuse_newer_data(loader: MigrationLoader | None = None) -> None:
 
 def has_data() -> bool:
     return any(app == "core" for app, _ in MigrationRecorder(connection).applied_migrations())
+
+
+def size() -> int:
+    """In bytes."""
+    sqlite = "SELECT page_count * page_size FROM pragma_page_count(), pragma_page_size()"
+    postgres = "SELECT pg_database_size(current_database())"
+    with connection.cursor() as cursor:
+        cursor.execute(sqlite if connection.vendor == "sqlite" else postgres)
+        return int(cursor.fetchone()[0])
 
 
 def own_tables() -> list[str]:

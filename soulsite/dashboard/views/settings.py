@@ -9,7 +9,7 @@ from memory.recall.embedding import Embedding
 from soulsite.core.errors import Refusal
 from soulsite.core.forms import OptionsForm
 from soulsite.core.http import AgentRequest, announce, go
-from soulsite.dashboard.forms import ModelForm
+from soulsite.dashboard.forms import ModelForm, SavingModelForm
 from soulsite.jobs import control
 from soulsite.jobs.panel import panel
 from soulsite.llm import probe
@@ -32,7 +32,8 @@ def section(request: AgentRequest, name: str) -> HttpResponse:
 
 
 def model(request: AgentRequest) -> HttpResponse:
-    return _page(request, "model", ModelForm(request.agent, request.POST or None), presets=PRESETS)
+    form = SavingModelForm(request.agent, request.POST or None)
+    return _page(request, "model", form, presets=PRESETS)
 
 
 def recall(request: AgentRequest) -> HttpResponse:

@@ -23,8 +23,10 @@ from soulsite.core.errors import Refusal, cause
 from soulsite.core.storage import database
 from soulsite.core.storage.private_files import written_whole
 from soulsite.core.storage.sqlite.base import close_idle
-from soulsite.transfer.backup import tables, writing
-from soulsite.transfer.backup.writing import FORMAT, HOMES, MANIFEST, VERSION
+from soulsite.core.text.formatting import count
+from soulsite.transfer.backup import tables, user_soul, writing
+from soulsite.transfer.backup.access import Access
+from soulsite.transfer.backup.writing import FORMAT, HOMES, MANIFEST, USER_SOUL, VERSION
 
 _DAMAGE = (
     zipfile.BadZipFile,
@@ -42,10 +44,12 @@ class Restored:
     written_at: str
     replaced: Path | None  # The backup of what was here.
     has_other_key: bool
+    notes: list[str]  # What was kept from the replaced site, and where the user soul went.
 
 
+@database.alone()
 def restore(path: Path) -> Restored:
-    with database.alone(), _opened(path) as (archive, manifest):
+    with _opened(path) as (archive, manifest):
         migrations = [(app, name) for app, name in manifest["migrations"]]
         if manifest["version"] > VERSION or database.unknown(migrations):
             raise Refusal(
@@ -53,21 +57,29 @@ def restore(path: Path) -> Restored:
                 "Upgrade first. Nothing was changed."
             )
         key, written_at = archive.read(KEY_FILE), manifest["written_at"]
+        soul = archive.read(USER_SOUL) if USER_SOUL in archive.namelist() else None
+        access = Access.read()
         with tempfile.TemporaryDirectory(dir=settings.DATA_DIR) as staging:
             _unpack_homes(archive, Path(staging, HOMES))
             replaced = _keep_what_is_here()
             snapshots.drop_all()
             with _replacing_the_database(Path(staging)):
                 _fill(archive, migrations, manifest["rows"])
+                revoked = access.apply(migrations)
             homes = Path(settings.DATA_DIR, HOMES)
             homes.rename(Path(staging, "replaced"))
             Path(staging, HOMES).rename(homes)
         with written_whole(Path(settings.DATA_DIR, KEY_FILE)) as out:
             out.write(key)
-        database.migrate_if_needed()
-    return Restored(
-        written_at, replaced, os.environ.get("SOUL_SECRET_KEY", "") not in {"", key.decode()}
+    # Outside the block above, whose messages say that nothing was changed.
+    database.migrate_if_needed()
+    access.add_later_tokens()
+    notes = ["The current username and password still apply."] * bool(access.owner)
+    notes += [f"{count(revoked, 'revoked token stays', 'revoked tokens stay')} revoked."] * bool(
+        revoked
     )
+    has_other_key = os.environ.get("SOUL_SECRET_KEY", "") not in {"", key.decode()}
+    return Restored(written_at, replaced, has_other_key, notes + user_soul.put_back(soul))
 
 
 @contextmanager

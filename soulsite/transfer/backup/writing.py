@@ -15,6 +15,8 @@ from django.db.models.signals import pre_migrate
 from django.dispatch import receiver
 from django.utils import timezone
 
+from brain.documents import disk
+from brain.documents.names import user_soul_path
 from soulsite import __version__
 from soulsite.core.config.environment import KEY_FILE
 from soulsite.core.storage import backups, database
@@ -22,7 +24,7 @@ from soulsite.core.storage.private_files import written_whole
 from soulsite.transfer.backup import tables
 
 FORMAT, VERSION = "soulsite-backup", 1
-MANIFEST, HOMES = "manifest.json", "agents"
+MANIFEST, HOMES, USER_SOUL = "manifest.json", "agents", "user-soul.md"
 
 
 def default_path(occasion: str) -> Path:
@@ -40,6 +42,7 @@ def write(path: Path, check: Callable[[], None] = lambda: None) -> dict[str, int
     ):
         with database.snapshot():
             applied = sorted(MigrationRecorder(connection).applied_migrations())
+            read_at = timezone.now()
             for table in tables.at(applied):
                 name = table._meta.db_table
                 with archive.open(f"tables/{name}.jsonl", "w", force_zip64=True) as part:
@@ -53,6 +56,7 @@ def write(path: Path, check: Callable[[], None] = lambda: None) -> dict[str, int
                 archive.write(file, file.relative_to(settings.DATA_DIR).as_posix())
             except FileNotFoundError:
                 continue  # It was a temporary file of a write under way.
+        archive.writestr(USER_SOUL, disk.read(user_soul_path()).data or b"")
         archive.writestr(KEY_FILE, settings.SECRET_KEY)  # Stored model keys are sealed with it.
         manifest = {
             "format": FORMAT,
@@ -63,7 +67,7 @@ def write(path: Path, check: Callable[[], None] = lambda: None) -> dict[str, int
             "rows": counts,
         }
         archive.writestr(MANIFEST, json.dumps(manifest, indent=2))
-    backups.note(path)
+    backups.note(path, read_at)
     return counts
 
 

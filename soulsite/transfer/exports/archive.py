@@ -23,7 +23,7 @@ from soulsite.transfer.exports.packing import Packer
 def write(agent: Agent, out: IO[bytes]) -> dict[str, int]:
     """The number of rows in each table."""
     # These store what has changed on disk, which the read-only snapshot below could not.
-    tracking.workspace(agent)
+    tracking.all_of(agent)
     files.take_in(agent)
     soul = Target(agent)
     soul_text = soul.current.text
@@ -47,6 +47,7 @@ def write(agent: Agent, out: IO[bytes]) -> dict[str, int]:
             "written_at": timezone.now().isoformat(),
             "agent": agent.name,
             "rows": counts,
+            "left_out": packer.left_out,
         }
         archive.writestr("manifest.json", json.dumps(manifest, indent=2))
     return counts

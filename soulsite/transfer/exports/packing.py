@@ -6,12 +6,13 @@ from typing import Any, TypeVar
 from django.db.models import Prefetch, Q, QuerySet
 
 from brain import models as brain
-from brain.documents.names import TRACKED_FILES
+from brain.documents.names import TRACKED_FILES, is_prose
 from brain.soul.targets import Target
 from memory import models as memory
 from soulsite.core.models import Agent, StoredOption
 from soulsite.core.text.masking import blank_out
-from soulsite.transfer.exports import rows
+from soulsite.llm.endpoint import BASE_URL
+from soulsite.transfer.exports import home_files, rows
 from soulsite.transfer.exports.references import Ids, portable_options
 
 R = TypeVar("R", bound=rows.Row)
@@ -31,6 +32,10 @@ class Packer:
 
     def __init__(self, agent: Agent, soul: Target) -> None:
         self.agent, self.ids, self.soul = agent, Ids(), soul
+        self.left_out: list[str] = []  # Files that could not be read, each with the reason.
+        written = agent.documents.values_list("name", flat=True)
+        notes = (name for name in written if is_prose(name) and home_files.is_safe(agent, name))
+        self._file_names = [*TRACKED_FILES, *notes]
         self._revisions = self._history()
         for table, records in {
             "people": agent.people.order_by("pk"),
@@ -50,7 +55,7 @@ class Packer:
     def _history(self) -> list[brain.Revision]:
         """With the shared souls that this agent has read, and without files that never were."""
         revisions = brain.Revision.objects.select_related("document").order_by("pk")
-        own = revisions.filter(document__agent=self.agent, document__name__in=TRACKED_FILES)
+        own = revisions.filter(document__agent=self.agent, document__name__in=self._file_names)
         own = own.exclude(parent=None, has_text=False)
         shared = Q(pk__in=self.soul.history.filter(document__scope="user").values("pk"))
         bases = Q(pk__in=self.agent.proposals.values("base"))
@@ -74,11 +79,18 @@ class Packer:
 
     def settings(self) -> Iterator[rows.Row]:
         stored = StoredOption.objects.filter(agent=self.agent, key__in=portable_options())
-        return (_row(rows.Setting, one) for one in stored.order_by("key"))
+        # The server's address comes first, as the other model settings depend on it.
+        in_order = sorted(stored, key=lambda one: (one.key != BASE_URL.key, one.key))
+        return (_row(rows.Setting, one) for one in in_order)
+
+    def side_calls(self) -> Iterator[rows.Row]:
+        return (_row(rows.SideCall, one) for one in self.agent.side_calls.order_by("pk"))
 
     def people(self) -> Iterator[rows.Row]:
         for one in self.agent.people.order_by("pk"):
-            yield _row(rows.Person, one, **self._refs(one, id="people"))
+            yield _row(
+                rows.Person, one, earlier_names=one.names[1:], **self._refs(one, id="people")
+            )
 
     def chats(self) -> Iterator[rows.Row]:
         for one in self.agent.chats.order_by("pk").iterator():
@@ -227,7 +239,7 @@ class Packer:
         """Those that exist, by the name that they leave under."""
         found = {
             d.name: d
-            for d in self.agent.documents.filter(head__has_text=True, name__in=TRACKED_FILES)
+            for d in self.agent.documents.filter(head__has_text=True, name__in=self._file_names)
         }
         if self.soul.document.scope == brain.Document.Scope.USER:
             found["SOUL.md"] = self.soul.document
@@ -236,6 +248,13 @@ class Packer:
     def files(self) -> Iterator[rows.Row]:
         for name, one in self.documents().items():
             yield _row(rows.File, one, name=name, **self._refs(one, head_id="revisions"))
+
+    def home_files(self) -> Iterator[rows.Row]:
+        for name, found in home_files.read_all(self.agent):
+            if found.data is None:
+                self.left_out.append(f"{name}: {found.error}")
+            elif name not in self._file_names:
+                yield home_files.as_row(name, found.data)
 
     def proposals(self) -> Iterator[rows.Row]:
         proposals = self.agent.proposals.prefetch_related("hunks__learnings", "revisions")

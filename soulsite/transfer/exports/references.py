@@ -40,8 +40,5 @@ class Ids(defaultdict[str, dict[int, int]]):
 
 
 def portable_options() -> dict[str, Option[Any]]:
-    """An export can set how memory behaves, but never where conversations are sent."""
-    found = (
-        one for section in ("memory", "recall", "redistil") for one in options.in_section(section)
-    )
-    return {option.key: option for option in found if option.per_agent}
+    """Every setting that an agent can have for itself. The model's key is not an option."""
+    return {key: option for key, option in options.REGISTRY.items() if option.per_agent}

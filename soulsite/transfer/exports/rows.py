@@ -40,9 +40,15 @@ class Setting(Row):
     value: bool | int | Text
 
 
+class SideCall(Row):
+    where: Literal["message", "task"]
+    opening: Annotated[Name, Field(min_length=1)]
+
+
 class Person(Row):
     id: int
     name: Name
+    earlier_names: list[Name] = []
 
 
 class Chat(Row):
@@ -286,6 +292,14 @@ class File(Row):
     approved_text: Text | None
 
 
+class HomeFile(Row):
+    """A file of the agent's home that has no history, such as a daily note."""
+
+    name: Label
+    content: Text
+    encoding: Literal["utf-8", "base64"]
+
+
 class Hunk(Row):
     start: Count
     old: Text
@@ -321,6 +335,7 @@ class Erasure(Row):
 BUILT_IN = "built-in"
 TABLES: dict[str, type[Row]] = {
     "settings": Setting,
+    "side_calls": SideCall,
     "people": Person,
     "chats": Chat,
     "messages": Message,
@@ -337,6 +352,7 @@ TABLES: dict[str, type[Row]] = {
     "commits": Commit,
     "revisions": FileRevision,
     "files": File,
+    "home_files": HomeFile,
     "proposals": Proposal,
     "checks": Check,
     "erasures": Erasure,

@@ -30,6 +30,7 @@ _COUNTED_AS: dict[type, str] = {
     rows.Message: "messages",
     rows.Memory: "memories",
     rows.File: "persona files",
+    rows.HomeFile: "other files",
     rows.Commit: "commits",
     rows.Learning: "learnings",
     rows.Note: "notes",

@@ -34,6 +34,7 @@ from soulsite.jobs.kinds import Commit, OnePiece, register
 from soulsite.jobs.leases import Lease, Result
 from soulsite.jobs.models import Job
 from soulsite.transfer.models import Made
+from soulsite.transfer.storing import exported_files
 from soulsite.transfer.storing.ledger import AGAIN
 
 BATCH = 500
@@ -45,7 +46,7 @@ _PLAIN_TABLES = (
         "memory.Sighting",
         "memory.Task",
     ),
-    *("brain.Check", "core.StoredOption"),
+    *("brain.Check", "core.StoredOption", "core.PersonAlias", "connect.SideCall"),
 )
 
 
@@ -82,6 +83,7 @@ class Undo(OnePiece):
                 lease.check()
                 with lease.transaction():
                     more = step(imported, by)
+        exported_files.take_back(imported)
         stays = [*_take_back_files(imported, lease.job.started_by), *_take_back_commits(imported)]
 
         def commit() -> Result:

@@ -9,7 +9,7 @@ from brain.documents import names, revisions, tracking, writing
 from brain.documents.revisions import Credit
 from brain.soul.targets import Target
 from soulsite.core.errors import Refusal
-from soulsite.transfer.exports import rows
+from soulsite.transfer.exports import home_files, rows
 from soulsite.transfer.exports.references import Ids
 from soulsite.transfer.parsing.parsed import PersonaFile
 from soulsite.transfer.storing import personas
@@ -55,6 +55,16 @@ class BrainUnpacker:
         taken = {n for n, d in self._documents.items() if d.current.has_text or d.current.problem}
         return taken.union(names.SOUL_FILES) if taken.intersection(names.SOUL_FILES) else taken
 
+    def _document(self, name: str) -> stored.Document:
+        """One of the usual files, or a note that the agent wrote with its file tool."""
+        if name not in self._documents:
+            if not (names.is_prose(name) and home_files.belongs(self.agent, name)):
+                raise Refusal("That is not one of an agent's files.")
+            note = self._documents[name] = tracking.workspace_file(self.agent, name)
+            if note.current.has_text or note.current.problem:
+                self._taken.add(name)
+        return self._documents[name]
+
     @keep.register
     def _revision(self, row: rows.FileRevision) -> None:
         if row.file == rows.BUILT_IN:
@@ -63,8 +73,7 @@ class BrainUnpacker:
                 self.ids["revisions"][row.id] = built_in.pk
                 return
         name = "SOUL.md" if row.file == rows.BUILT_IN else row.file
-        if not (document := self._documents.get(name)):
-            raise Refusal("That is not one of an agent's files.")
+        document = self._document(name)
         alike = document.revisions.filter(text=row.text)
         known = (alike.filter(created_at=row.created_at) if row.created_at else alike).first()
         if name in self._taken:
@@ -91,6 +100,8 @@ class BrainUnpacker:
             self.ledger.made(writing.put_in_place(head, row.approved_text), "personas")
         elif self.ids.of("revisions", row.head_id) or row.head_id not in self._texts:
             self.ledger.had()  # It is in the file's history, so the file has moved on from it.
+        elif row.name not in names.TRACKED_FILES:
+            raise Refusal(f"The agent has another {row.name}, which stays.")
         else:
             name = "" if row.name in names.SOUL_FILES else row.name
             personas.keep_persona(

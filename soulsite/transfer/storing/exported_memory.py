@@ -12,13 +12,15 @@ from memory import counter, markers
 from memory import models as stored
 from memory.extract.draft import Claim
 from memory.ingest import gate
-from memory.ingest.intake import get_person
+from memory.ingest.intake import check_person_name, get_person
 from soulsite.core.errors import Refusal
-from soulsite.core.models import StoredOption
+from soulsite.core.models import PersonAlias, StoredOption
 from soulsite.core.text.masking import blank_out
+from soulsite.llm.endpoint import BASE_URL
 from soulsite.transfer.exports import rows
 from soulsite.transfer.exports.references import Ids, portable_options
 from soulsite.transfer.parsing.parsed import Exported
+from soulsite.transfer.storing import exported_files
 from soulsite.transfer.storing.exported_beliefs import BeliefUnpacker
 from soulsite.transfer.storing.exported_brain import BrainUnpacker
 from soulsite.transfer.storing.knowledge import was_erased
@@ -33,6 +35,7 @@ class Unpacker:
         self._owners: dict[int, stored.Person] = {}  # Of chats.
         self._had: set[int] = set()  # The messages that the agent had already.
         self._emptied: set[int] = set()  # The chats of messages that it has erased.
+        self._has_other_server = False
         # References to rows that come later.
         self._waiting: dict[int, list[tuple[int, str]]] = defaultdict(list)
 
@@ -65,11 +68,30 @@ class Unpacker:
             value = option.field.clean(row.value)
         except ValidationError as error:
             raise Refusal(" ".join(error.messages)) from None
+        if option is BASE_URL and value not in {"", BASE_URL.get(self.agent)}:
+            self._has_other_server = True
+        if option.section == BASE_URL.section and self._has_other_server:
+            raise Refusal(
+                "An import does not choose where conversations are sent. "
+                f"Enter this in Settings → Model: {option.label}, “{value}”."
+            )
         self._add(StoredOption, {"agent": self.agent, "key": row.key}, {"value": value})
 
     @_keep.register
+    def _side_call(self, row: rows.SideCall) -> None:
+        self._add(self.agent.side_calls.model, {"agent": self.agent, **row.columns()}, {})
+
+    @_keep.register
+    def _home_file(self, row: rows.HomeFile) -> None:
+        exported_files.keep(self.ledger, row)
+
+    @_keep.register
     def _person(self, row: rows.Person) -> None:
-        self.ids["people"][row.id] = get_person(self.agent, row.name).pk
+        person = get_person(self.agent, row.name)
+        self.ids["people"][row.id] = person.pk
+        for name in map(check_person_name, row.earlier_names):
+            if name != person.DEFAULT_NAME and not self.agent.people.filter(name=name).exists():
+                self._add(PersonAlias, {"agent": self.agent, "name": name}, {"person": person.name})
 
     @_keep.register
     def _chat(self, row: rows.Chat) -> None:

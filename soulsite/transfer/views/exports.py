@@ -18,6 +18,7 @@ from soulsite.core.storage import backups
 from soulsite.core.time_zone import user_zone
 from soulsite.jobs import control
 from soulsite.jobs.panel import panel
+from soulsite.transfer.backup import daily
 from soulsite.transfer.backup.job import Backup
 from soulsite.transfer.exports import archive, spreadsheet
 
@@ -30,6 +31,9 @@ def page(request: AgentRequest) -> HttpResponse:
     context = {
         "panel": panel(job if job and job.state != job.State.DONE else None),
         "backups": backups.known(),
+        "daily_job": daily.latest_job(),
+        "kept_daily": daily.KEPT_DAILY.get(),
+        "kept_weekly": daily.KEPT_WEEKLY.get(),
     }
     return render(request, "transfer/data.html", context)
 

@@ -21,8 +21,9 @@ class Command(SiteCommand):
         parser.add_argument("--read-only", action="store_true")
 
     def handle(self, *args: Any, **options: Any) -> None:
-        person = check_person_name(options["person"]) if options["person"] else ""
-        caller = Caller(get_agent(options["agent"]), "MCP over stdio", person, options["read_only"])
+        agent = get_agent(options["agent"])
+        person = present_name(agent, options["person"]) if options["person"] else ""
+        caller = Caller(agent, "MCP over stdio", person, options["read_only"])
         watcher = Watcher()  # With no server, nothing else would write the brain's files.
         watcher.start()
         try:

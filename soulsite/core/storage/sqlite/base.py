@@ -20,6 +20,8 @@ from typing import Any
 
 from django.db.backends.sqlite3 import base
 
+from soulsite.core.errors import Refusal
+
 MAX_IDLE = 12
 WAIT_SECONDS = 30
 ASK_EVERY_MS = 3
@@ -41,6 +43,8 @@ class PatientCursor(base.SQLiteCursorWrapper):
 
 class DatabaseWrapper(base.DatabaseWrapper):
     def get_new_connection(self, conn_params: dict[str, Any]) -> Connection:
+        if refusal := self.settings_dict.get("REFUSAL"):
+            raise Refusal(refusal)
         self._opened = str(conn_params["database"])
         with suppress(IndexError):
             return _idle[self._opened].pop()
@@ -50,6 +54,13 @@ class DatabaseWrapper(base.DatabaseWrapper):
 
     def create_cursor(self, name: str | None = None) -> Any:
         return self.connection.cursor(factory=PatientCursor)
+
+    def is_usable(self) -> bool:
+        """Asked after an error. One that was opened while the file was read-only stays so, and
+        the idle ones may be like it.
+        """
+        close_idle()
+        return False
 
     def _close(self) -> None:
         idle, connection = _idle[self._opened], self.connection
@@ -62,6 +73,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
 @atexit.register
 def close_idle() -> None:
     """Before a database's file is moved. The last connection to close also tidies the log up."""
-    for idle in _idle.values():
-        while idle:
-            idle.pop().close()
+    for idle in list(_idle.values()):
+        with suppress(IndexError):  # Other threads take from it too.
+            while True:
+                idle.pop().close()

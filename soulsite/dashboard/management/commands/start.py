@@ -15,6 +15,7 @@ from soulsite.jobs.broker import has_separate_workers
 
 class Command(SiteCommand):
     help = "Serve the dashboard, with its background worker."
+    may_begin_a_site = True
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--host", default="127.0.0.1", help="default: %(default)s")
@@ -23,6 +24,7 @@ class Command(SiteCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         with listening(options["host"], options["port"]) as (listener, url):
+            database.note_served_from_sqlite()
             lines = [f"Soulsite is running at {url}/ (Ctrl-C stops it)."]
             if settings.REPOSITORY_BACKEND != "memory":
                 lines.append(f"Data folder: {settings.DATA_DIR}")

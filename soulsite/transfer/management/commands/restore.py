@@ -20,7 +20,8 @@ class Command(ReportingCommand):
         lines = [f"Restored the site as it was on {done.written_at[:16].replace('T', ' at ')} UTC."]
         if done.replaced:
             lines.append(f"What it replaced is in {done.replaced}.")
+        lines += done.notes
         if done.has_other_key:
             lines.append("SOUL_SECRET_KEY differs from the backup's, so enter model keys again.")
         result = {"written_at": done.written_at, "replaced": done.replaced and str(done.replaced)}
-        self.report(options, result, "\n".join(lines))
+        self.report(options, {**result, "notes": done.notes}, "\n".join(lines))
