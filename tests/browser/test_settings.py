@@ -114,13 +114,15 @@ def test_a_double_click_or_a_second_enter_acts_once(site, page):
     page.get_by_label("Reason").evaluate("({form}) => [form.requestSubmit(), form.requestSubmit()]")
     expect(page.locator("#emotion")).to_have_text("calm")
 
-    go(page, "Connect")  # Here the answer arrives between the two clicks.
-    page.get_by_role("button", name="token").first.hover()
-    with page.expect_response(lambda response: response.request.method == "POST"):
+    go(page, "Settings")
+    click(page, "Export and backup")  # Here the page is loaded again between the two clicks.
+    page.get_by_role("button", name="Back up now").hover()
+    with page.expect_navigation():
         page.mouse.down(), page.mouse.up()
+    page.get_by_role("button", name="Back up now").hover()
     page.mouse.down(click_count=2), page.mouse.up(click_count=2)
     go(page, "Overview")
-    assert (len(sent), site.query("SELECT count(*) FROM core_token")) == (3, [(2,)])
+    assert (len(sent), site.query("SELECT count(*) FROM core_token")) == (3, [(1,)])
 
 
 def test_erase_deletes_the_backup_that_is_ticked(site, page):

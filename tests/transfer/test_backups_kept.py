@@ -23,7 +23,7 @@ def _lasting(settings):
 def next_day():
     Job.objects.update(created_at=datetime(2020, 1, 1, tzinfo=UTC))
     daily.start_if_due()
-    foreground.run(daily.latest_job())
+    foreground.run_here(daily.latest_job)
     assert daily.latest_job().state == "done"
     return len(backups.known())
 

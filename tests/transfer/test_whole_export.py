@@ -4,12 +4,13 @@ import json
 
 import pytest
 from django.apps import apps
+from django.core.management import CommandError
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from brain.documents.revisions import Credit
 from brain.soul.targets import Target
-from memory import people
+from memory import instructions, people
 from memory.beliefs import erase, erase_scope
 from memory.ingest.intake import get_person
 from soulsite.core.agents import attach_home, create_agent
@@ -22,7 +23,7 @@ from soulsite.transfer.exports import rows
 from soulsite.transfer.exports.packing import Packer
 from soulsite.transfer.imports import undo
 from tests.support.exports import folder_of, zipped
-from tests.support.factories import OWNER, command
+from tests.support.factories import OWNER, cell, command
 from tests.transfer.test_export import exported, moved
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -49,9 +50,7 @@ NOTE = {"memory/2024-02-12.md": "- Ada keeps bees.\n- Ada owes Odo money.\n"}
 
 def test_every_model_is_exported_or_listed_as_left_out():
     demo = load_demo()
-    demo.people.get().statements.create(
-        text="Noor keeps bees.", valid_from=demo.created_at, author="person", digest="0" * 32
-    )
+    instructions.add(demo.people.get(), "Always give me metric units.", by="owner")
     packer = Packer(demo, Target(demo))
     with CaptureQueriesContext(connection) as queries:
         for table in rows.TABLES:
@@ -82,6 +81,7 @@ def test_every_option_is_exported_or_listed_as_the_sites(agent, tmp_path):
 def test_a_model_on_another_server_is_named_but_not_set(agent, tmp_path):
     BASE_URL.set(SERVER, agent)
     MODEL.set("elsewhere", agent)
+    cell(agent, "I keep bees.")
     result = command("import", exported(agent, tmp_path)[0], "--agent", copy := create_agent("c"))
     assert (BASE_URL.get(copy), MODEL.get(copy)) == ("", "")
     assert SERVER in result["skipped"][0]["reason"]
@@ -94,6 +94,7 @@ def test_notes_own_files_earlier_names_and_side_calls_move(agent, tmp_path):
     note.write("Plan one\n", Credit("save", "the agent"), base_id=note.current.pk)
     memory_files.synchronise(agent, 60)
     people.rename(get_person(agent, "ada"), "Ada")
+    instructions.add(get_person(agent, ""), "Always give me metric units.", by="owner")
     agent.side_calls.create(where="message", opening="Suggest a title")
 
     copy, _ = moved(agent, tmp_path)
@@ -101,6 +102,7 @@ def test_notes_own_files_earlier_names_and_side_calls_move(agent, tmp_path):
         assert (copy.home / name).read_bytes() == (agent.home / name).read_bytes()
     assert Target(copy, "data/brain/plans.md").current.author == "the agent"
     assert (get_person(copy, "ada").name, copy.side_calls.count()) == ("Ada", 1)
+    assert len(instructions.in_force(get_person(copy, "").pk)) == 1
     memory_files.synchronise(copy, 60)
     assert copy.memories.count() == agent.memories.count() == 2
 
@@ -118,7 +120,8 @@ def test_only_the_notes_of_an_attached_folder_are_exported(agent, tmp_path):
 def test_an_import_writes_no_file_outside_the_home_or_with_a_meaning(agent, tmp_path, name):
     _, parts = exported(agent, tmp_path)
     parts["home_files.jsonl"] = json.dumps({"name": name, "content": "x", "encoding": "utf-8"})
-    assert len(command("import", zipped(tmp_path / "x.zip", parts))["skipped"]) == 1
+    with pytest.raises(CommandError, match="cannot write to"):
+        command("import", zipped(tmp_path / "x.zip", parts))
     assert [path for path in agent.home.parent.rglob("*") if path.is_file()] == []
 
 
@@ -127,7 +130,7 @@ def test_an_import_replaces_no_file_and_undo_takes_back_the_unchanged(agent, tmp
     folder_of((copy := create_agent("copy")).home, {"had.txt": "mine"})
     command("import", exported(agent, tmp_path)[0], "--agent", copy)
     (copy.home / "changed.txt").write_text("edited")
-    foreground.run(undo.start(copy.jobs.get(kind="import"), by="owner"))
+    foreground.run_here(lambda: undo.start(copy.jobs.get(kind="import"), by="owner"))
     left = {path.name: path.read_text() for path in copy.home.glob("*.txt")}
     assert left == {"had.txt": "mine", "changed.txt": "edited"}
 

@@ -183,8 +183,9 @@ class Packer:
             yield _row(rows.Echo, one, **refs)
 
     def notes(self) -> Iterator[rows.Row]:
-        notes = self._of_people(memory.Statement).filter(memory=None).prefetch_related("evidence")
-        for one in notes.iterator(500):
+        # A standing instruction has no memory either, but no days.
+        notes = self._of_people(memory.Statement).filter(memory=None).exclude(last_day=None)
+        for one in notes.prefetch_related("evidence").iterator(500):
             yield _row(
                 rows.Note,
                 one,

@@ -34,6 +34,7 @@ NOUNS = {
     "messages": ("message",),
     "memories": ("memory", "memories"),
     "personas": ("persona file",),
+    "files": ("other file",),
     "commits": ("commit",),
     "learnings": ("learning",),
     "notes": ("note",),

@@ -32,6 +32,7 @@ def keep(ledger: Ledger, row: rows.HomeFile) -> None:
     else:
         ledger.job.made.create(table=TABLE, row_id=0, key=home_files.mark(row.name, data))
         disk.write_bytes(found, data)
+        ledger.counts["files"] += 1
 
 
 def _content(agent_id: int, row: rows.HomeFile) -> bytes:

@@ -15,7 +15,7 @@ from soulsite.transfer.models import Made
 
 COUNTS = (
     *("chats", "messages", "memories", "commits", "learnings", "notes", "profiles"),
-    *("personas", "proposals", "updated", "duplicates"),
+    *("personas", "files", "proposals", "updated", "duplicates"),
 )
 AGAIN = "again:"
 

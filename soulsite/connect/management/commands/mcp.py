@@ -5,6 +5,7 @@ from django.core.management.base import CommandParser
 from mcp.server.stdio import stdio_server
 
 from brain.watcher import Watcher
+from memory.ingest.intake import present_name
 from soulsite.connect import mcp_server
 from soulsite.connect.callers import Caller
 from soulsite.core.agents import get_agent
