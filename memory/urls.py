@@ -1,7 +1,17 @@
 from django.urls import path
 
 from memory.models import Chat, Memory, Message, Person
-from memory.views import browser, bulk, erasing, overviews, people, redistil, statements, upkeep
+from memory.views import (
+    browser,
+    bulk,
+    erasing,
+    merging,
+    overviews,
+    people,
+    redistil,
+    statements,
+    upkeep,
+)
 
 app_name = "memory"
 urlpatterns = [
@@ -16,6 +26,7 @@ urlpatterns = [
     path("memory/<int:memory_id>/share/", browser.share, name="share"),
     path("memory/<int:memory_id>/general/", browser.generalise, name="generalise"),
     path("memory/<int:pk>/erase/", erasing.confirm, {"kind": Memory}, name="erase"),
+    path("memory/erased/<int:job_id>/backups/", erasing.delete_backups, name="delete-backups"),
     path("memory/bulk/", bulk.apply, name="bulk"),
     path("memory/bulk/<int:job_id>/undo/", bulk.undo, name="undo-bulk"),
     path("memory/timeline/", overviews.timeline, name="timeline"),
@@ -28,6 +39,8 @@ urlpatterns = [
         people.add_instruction,
         name="add-instruction",
     ),
+    path("memory/people/<int:person_id>/rename/", merging.rename, name="rename-person"),
+    path("memory/people/<int:person_id>/merge/<int:into_id>/", merging.merge, name="merge-people"),
     path("memory/people/<int:pk>/erase/", erasing.confirm, {"kind": Person}, name="erase-person"),
     path(
         "memory/profiles/<int:version_id>/restore/", people.restore_profile, name="restore-profile"

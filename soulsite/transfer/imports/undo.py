@@ -1,6 +1,7 @@
 """Takes a whole import back. What a person has edited or forgotten since stays as they left it."""
 
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 from django.apps import apps
@@ -33,6 +34,7 @@ from soulsite.jobs.kinds import Commit, OnePiece, register
 from soulsite.jobs.leases import Lease, Result
 from soulsite.jobs.models import Job
 from soulsite.transfer.models import Made
+from soulsite.transfer.storing import exported_files
 from soulsite.transfer.storing.ledger import AGAIN
 
 BATCH = 500
@@ -44,7 +46,7 @@ _PLAIN_TABLES = (
         "memory.Sighting",
         "memory.Task",
     ),
-    *("brain.Check", "core.StoredOption"),
+    *("brain.Check", "core.StoredOption", "core.PersonAlias", "connect.SideCall"),
 )
 
 
@@ -81,6 +83,7 @@ class Undo(OnePiece):
                 lease.check()
                 with lease.transaction():
                     more = step(imported, by)
+        exported_files.take_back(imported)
         stays = [*_take_back_files(imported, lease.job.started_by), *_take_back_commits(imported)]
 
         def commit() -> Result:
@@ -173,10 +176,8 @@ def _drop_messages(imported: Job, by: Actor) -> bool:
     # What was taken back must not return with the next import.
     since = Decision.objects.taking_back().filter(message__in=ids, at__gt=imported.created_at)
     withheld = messages.filter(pk__in=since.values("message")).values_list("source_id", "text")
-    markers.leave(
-        person.agent_id,
-        (markers.of_message(person.name, key, blank_out(text)) for key, text in withheld),
-    )
+    signs = (markers.of_message(person, key, blank_out(text)) for key, text in withheld)
+    markers.leave(person.agent_id, chain.from_iterable(signs))
     destroying.destroy(person, by, Memory.objects.none(), messages, Statement.objects.none())
     return True
 

@@ -5,7 +5,7 @@ from django.core.management.base import CommandParser
 from mcp.server.stdio import stdio_server
 
 from brain.watcher import Watcher
-from memory.ingest.intake import check_person_name
+from memory.ingest.intake import present_name
 from soulsite.connect import mcp_server
 from soulsite.connect.callers import Caller
 from soulsite.core.agents import get_agent
@@ -22,8 +22,9 @@ class Command(SiteCommand):
         parser.add_argument("--read-only", action="store_true")
 
     def handle(self, *args: Any, **options: Any) -> None:
-        person = check_person_name(options["person"]) if options["person"] else ""
-        caller = Caller(get_agent(options["agent"]), "MCP over stdio", person, options["read_only"])
+        agent = get_agent(options["agent"])
+        person = present_name(agent, options["person"]) if options["person"] else ""
+        caller = Caller(agent, "MCP over stdio", person, options["read_only"])
         watcher = Watcher()  # With no server, nothing else would write the brain's files.
         watcher.start()
         try:
