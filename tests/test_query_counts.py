@@ -153,7 +153,7 @@ class Rows:
         self._say_on_the_chat_page(CHAT_KEY, fact(n))
 
     def chat_on_the_chat_page(self, n):
-        self._post("chat/send/", chat=f"0000000{n}", text=fact(n))
+        self._say_on_the_chat_page(f"0000000{n}", fact(n))
 
     def shell_command(self, n):
         self._post("settings/access/evolution-mode/", password=PASSWORD)

@@ -1,5 +1,6 @@
 """Chat completions as they come: for the proxy and the chat page, which pass them on."""
 
+import asyncio
 import codecs
 import re
 import time
@@ -18,7 +19,7 @@ from soulsite.llm.replies import json_objects, text_of, without_reasoning
 # Reasoning models can be silent for minutes.
 SILENCE_SECONDS = 600
 
-_clients: dict[bool, httpx2.AsyncClient] = {}
+_clients: dict[tuple[asyncio.AbstractEventLoop, bool], httpx2.AsyncClient] = {}
 
 
 @asynccontextmanager
@@ -28,18 +29,16 @@ async def call(
     body: bytes | None = None,
     headers: Mapping[str, str] | None = None,
 ) -> AsyncIterator[httpx2.Response]:
-    """Only for the web server's event loop, whose connections it keeps. Leaving closes the call."""
-    if endpoint.is_local not in _clients:
+    """For a lasting event loop, whose connections it keeps. Leaving closes the call."""
+    if (key := (asyncio.get_running_loop(), endpoint.is_local)) not in _clients:
         limits = httpx2.Limits(max_connections=None, max_keepalive_connections=20)
-        _clients[endpoint.is_local] = transport.http_client(
-            endpoint, SILENCE_SECONDS, limits=limits
-        )
+        _clients[key] = transport.http_client(endpoint, SILENCE_SECONDS, limits=limits)
     sent = httpx2.Headers(transport.headers_for(endpoint))
     sent.update(headers or {})
     if "anthropic-version" in sent and endpoint.api_key:
         sent["x-api-key"] = endpoint.api_key
     try:
-        async with _clients[endpoint.is_local].stream(
+        async with _clients[key].stream(
             "GET" if body is None else "POST",
             f"{endpoint.base_url}/{route}",
             content=body,

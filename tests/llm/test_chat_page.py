@@ -1,15 +1,14 @@
 """The chat page, with servers that have their own ideas about tools."""
 
-import asyncio
 import json
 import re
 
 import pytest
 
 from soulsite.connect.chat import exchanges, replying
-from soulsite.llm import relay
 from tests.support.factories import cell, fresh, said
 from tests.support.model_server import Events, Reply, error, streams
+from tests.support.site import wait_for
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -17,17 +16,11 @@ PATH, PAGE = "dashboard/0123abcd", "/agents/default/chat/?chat=0123abcd"
 
 
 @pytest.fixture
-def reply(model, monkeypatch):
+def reply(model):
     def run(exchange, script):
-        async def write():
-            try:
-                await replying.write_reply(exchange)
-            finally:
-                await relay._clients[True].aclose()
-
-        monkeypatch.setattr(relay, "_clients", {})  # They belong to one event loop.
         model.script = script
-        asyncio.run(write())
+        replying.start(exchange)
+        wait_for(lambda: not fresh(exchange).is_under_way)
         return fresh(exchange)
 
     return run

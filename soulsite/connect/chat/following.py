@@ -12,8 +12,7 @@ from soulsite.core.http import server_event
 
 
 async def events(exchange: Exchange) -> AsyncIterator[str]:
-    if exchange.state == Exchange.State.WAITING:  # A restart came before it began.
-        await replying.start(exchange)
+    replying.start(exchange)  # A restart may have come before it began.
     sent = ""
     while html := await in_thread(_so_far, exchange.pk):
         if html != sent:

@@ -5,8 +5,9 @@ import json
 import logging
 import time
 from contextlib import suppress
-from contextvars import Context
 from copy import copy
+from functools import cache
+from threading import Thread
 from typing import Any
 
 from django.db import DatabaseError
@@ -30,14 +31,18 @@ NO_TOOLS = "The model server refused tools, so the agent answers without them."
 
 logger = logging.getLogger(__name__)
 
-_tasks: set["asyncio.Task[None]"] = set()  # The event loop does not keep them alive.
+
+def start(exchange: Exchange) -> None:
+    if exchange.state == Exchange.State.WAITING:
+        asyncio.run_coroutine_threadsafe(write_reply(copy(exchange)), _own_loop())
 
 
-async def start(exchange: Exchange) -> None:
-    """Without the request's context, which ends before the reply does."""
-    task = asyncio.create_task(write_reply(copy(exchange)), context=Context())
-    _tasks.add(task)
-    task.add_done_callback(_tasks.discard)
+@cache
+def _own_loop() -> asyncio.AbstractEventLoop:
+    """It outlives every request."""
+    loop = asyncio.new_event_loop()
+    Thread(target=loop.run_forever, name="chat replies", daemon=True).start()
+    return loop
 
 
 async def write_reply(exchange: Exchange) -> None:

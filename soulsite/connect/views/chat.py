@@ -1,7 +1,6 @@
 import re
 from uuid import uuid4
 
-from asgiref.sync import async_to_sync
 from django.db.models import Max
 from django.http import HttpResponse, StreamingHttpResponse
 from django.shortcuts import get_object_or_404, render
@@ -32,8 +31,7 @@ def _fragment(request: AgentRequest, exchange: Exchange) -> HttpResponse:
 
 
 def _go_on(request: AgentRequest, exchange: Exchange) -> HttpResponse:
-    if exchange.state == Exchange.State.WAITING:
-        async_to_sync(replying.start)(exchange)
+    replying.start(exchange)
     return _fragment(request, exchange)
 
 
