@@ -1,7 +1,8 @@
 """A chat's stored messages, as the page shows them."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
+
+from django.db.models import QuerySet
 
 from memory.models import Message, Withheld
 from soulsite.connect.chat import exchanges
@@ -32,10 +33,11 @@ class Shown:
         return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in command)
 
 
-def shown(messages: Sequence[Message]) -> list[Shown]:
+def shown(messages: QuerySet[Message]) -> list[Shown]:
+    # Read before the messages, so that a reply is there for each exchange that has ended.
     worked_on = Exchange.objects.filter(message__in=messages).select_related("receipt")
     by_message, found = {one.message_id: one for one in worked_on}, list[Shown]()
-    for message in messages:
+    for message in messages.order_by("position"):
         is_withheld = message.withheld == Withheld.ALWAYS
         text = "(Forgotten or corrected.)" if is_withheld else mask(message.text)
         if message.role == Message.Role.USER:

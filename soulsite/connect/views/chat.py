@@ -25,14 +25,15 @@ def _exchange(request: AgentRequest, pk: int) -> Exchange:
 
 def _fragment(request: AgentRequest, exchange: Exchange) -> HttpResponse:
     message = exchange.message
-    replies = message.chat.messages.filter(source_id=reply_id(message.source_id), is_current=True)
-    (shown,) = thread.shown([message, *replies])
+    both = (message.source_id, reply_id(message.source_id))
+    (shown,) = thread.shown(message.chat.messages.filter(source_id__in=both, is_current=True))
     return render(request, "connect/_exchange.html", {"shown": shown})
 
 
 def _go_on(request: AgentRequest, exchange: Exchange) -> HttpResponse:
+    response = _fragment(request, exchange)
     replying.start(exchange)
-    return _fragment(request, exchange)
+    return response
 
 
 def _key(text: str | None) -> str:
@@ -55,7 +56,7 @@ def chat(request: AgentRequest) -> HttpResponse:
     by_last_use = own.annotate(last=Max("messages__pk")).filter(last__gt=0).order_by("-last")
     context = {
         "key": key,
-        "thread": thread.shown(list(messages.filter(position__gte=first).order_by("position"))),
+        "thread": thread.shown(messages.filter(position__gte=first)),
         "before": first,
         "chats": page_of(request, by_last_use, CHATS_SHOWN),
         "endpoint": chat_endpoint(agent),
