@@ -1,7 +1,6 @@
 import re
 from uuid import uuid4
 
-from asgiref.sync import async_to_sync
 from django.db.models import Max
 from django.http import HttpResponse, StreamingHttpResponse
 from django.shortcuts import get_object_or_404, render
@@ -26,15 +25,15 @@ def _exchange(request: AgentRequest, pk: int) -> Exchange:
 
 def _fragment(request: AgentRequest, exchange: Exchange) -> HttpResponse:
     message = exchange.message
-    replies = message.chat.messages.filter(source_id=reply_id(message.source_id), is_current=True)
-    (shown,) = thread.shown([message, *replies])
+    both = (message.source_id, reply_id(message.source_id))
+    (shown,) = thread.shown(message.chat.messages.filter(source_id__in=both, is_current=True))
     return render(request, "connect/_exchange.html", {"shown": shown})
 
 
 def _go_on(request: AgentRequest, exchange: Exchange) -> HttpResponse:
-    if exchange.state == Exchange.State.WAITING:
-        async_to_sync(replying.start)(exchange)
-    return _fragment(request, exchange)
+    response = _fragment(request, exchange)
+    replying.start(exchange)
+    return response
 
 
 def _key(text: str | None) -> str:
@@ -57,7 +56,7 @@ def chat(request: AgentRequest) -> HttpResponse:
     by_last_use = own.annotate(last=Max("messages__pk")).filter(last__gt=0).order_by("-last")
     context = {
         "key": key,
-        "thread": thread.shown(list(messages.filter(position__gte=first).order_by("position"))),
+        "thread": thread.shown(messages.filter(position__gte=first)),
         "before": first,
         "chats": page_of(request, by_last_use, CHATS_SHOWN),
         "endpoint": chat_endpoint(agent),
