@@ -56,7 +56,6 @@ urlpatterns = [
     path("brain/log/check/", brain.check_chain, name="check-chain"),
     path("brain/log/<int:sequence>/revert/", brain.revert, name="revert"),
     path("brain/prompt/", receipts.playground, name="prompt"),
-    path("brain/receipts/", receipts.receipts, name="receipts"),
     path("brain/receipts/<int:receipt_id>/", receipts.receipt, name="receipt"),
     path("review/outside/<int:document_id>/keep/", outside_edits.keep, name="keep-edit"),
     path("review/outside/<int:document_id>/revert/", outside_edits.revert, name="revert-edit"),

@@ -12,9 +12,9 @@ from soulsite.core.errors import Refusal
 from soulsite.core.models import Agent
 
 STAMPS = [
-    ("", "Any stamp"),
+    ("", "Distilled or not"),
     ("unstamped", "Unstamped"),
-    ("stamped", "Stamped"),
+    ("stamped", "Distilled or written"),
     ("unusable", "Left out as unusable"),
 ]
 MAX_CHATS_LISTED = 200
@@ -29,8 +29,8 @@ class PlainSelect(forms.Select):
         return format_html('<select name="{}">{}</select>', name, options)
 
 
-def _choice_field(*choices: tuple[str, Any]) -> forms.ChoiceField:
-    return forms.ChoiceField(required=False, choices=choices, widget=PlainSelect)
+def _choice_field(label: str, *choices: tuple[str, Any]) -> forms.ChoiceField:
+    return forms.ChoiceField(label=label, required=False, choices=choices, widget=PlainSelect)
 
 
 def _date_field(label: str) -> forms.DateField:
@@ -45,9 +45,11 @@ def _date_field(label: str) -> forms.DateField:
 
 class FilterForm(forms.Form):
     q = forms.CharField(label="Search", required=False, max_length=1000)
-    tier = _choice_field(("", "Any tier"), *Memory.Tier.choices)
-    stamp = _choice_field(*STAMPS)
-    state = _choice_field(*Memory.State.choices, ("any", "Any state"))
+    tier = _choice_field(
+        "Kind", ("", "Any kind"), ("cell", "Single memory"), *Memory.Tier.choices[1:]
+    )
+    stamp = _choice_field("Distilled", *STAMPS)
+    state = _choice_field("State", *Memory.State.choices, ("any", "Any state"))
     chat = forms.IntegerField(required=False, min_value=1, max_value=2**62, widget=PlainSelect)
     person = forms.IntegerField(required=False, min_value=1, max_value=2**62, widget=PlainSelect)
     since = _date_field("From")

@@ -144,9 +144,9 @@ def _curate(agent: Agent, planned: curator.Pass, today: date) -> str:
     if not planned.cells or is_resting:
         return ""
     if planned.needs_review:
-        return f"Archiving {len(planned.cells):,} of the cells waits in Review."
+        return f"Archiving {len(planned.cells):,} of the memories waits in Review."
     bulk.start(agent, bulk.ARCHIVE, planned.cells, CURATOR)
-    return f"The curator is archiving {len(planned.cells):,} of the cells."
+    return f"The curator is archiving {len(planned.cells):,} of the memories."
 
 
 @transaction.atomic

@@ -6,17 +6,29 @@ from soulsite.llm.endpoint import Endpoint, distilling_endpoint
 REDISTIL_LIMIT = Option(
     key="SOUL_REDISTIL_LIMIT",
     section="redistil",
-    label="Cells per press",
-    help="The most cells that one press sends to the model. It is never above 20,000.",
+    label="Memories per press",
+    help="The most memories that one press sends to the model. It is never above 20,000.",
     default=5000,
     field=number(1, 20_000),
     ceiling=20_000,
 )
+PRICE_READ, PRICE_WRITTEN = (
+    Option(
+        key=f"SOUL_LLM_PRICE_{key}",
+        section="redistil",
+        label=f"Dollars for a million tokens {done}",
+        help="For the estimate. With both at 0, a known provider's list price is used.",
+        default=0.0,
+        field=forms.FloatField(min_value=0, max_value=10_000),
+        per_agent=True,
+    )
+    for key, done in (("INPUT", "read"), ("OUTPUT", "written"))
+)
 REDISTIL_TIMEOUT = Option(
     key="SOUL_REDISTIL_TIMEOUT_SEC",
     section="redistil",
-    label="Seconds for one cell",
-    help="Retries included. A cell that takes longer is left as it is. 0 means no limit.",
+    label="Seconds for one memory",
+    help="Retries included. A memory that takes longer is left as it is. 0 means no limit.",
     default=300,
     field=number(0, 86_400),
 )
@@ -78,7 +90,7 @@ COMPILE_IDLE = Option(
 CURATOR_KEEP = Option(
     key="SOUL_CURATOR_KEEP",
     section="memory",
-    label="Cells that the curator always leaves",
+    label="Memories that the curator always leaves",
     help="It archives nothing until there are more. 0 means that salience alone decides.",
     default=5000,
     field=number(0, 100_000_000),
@@ -87,7 +99,7 @@ CURATOR_KEEP = Option(
 CURATOR_MIN_AGE = Option(
     key="SOUL_CURATOR_MIN_AGE_HOURS",
     section="memory",
-    label="Hours for which the curator spares a new cell",
+    label="Hours for which the curator spares a new memory",
     help="Counted from when it was stored. 0 means none.",
     default=168,
     field=number(0, 1_000_000),

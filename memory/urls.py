@@ -2,12 +2,13 @@ from django.urls import path
 
 from memory.models import Chat, Memory, Message, Person
 from memory.views import (
+    about,
     browser,
     bulk,
+    chats,
+    entities,
     erasing,
     merging,
-    overviews,
-    people,
     redistil,
     statements,
     upkeep,
@@ -29,23 +30,44 @@ urlpatterns = [
     path("memory/erased/<int:job_id>/backups/", erasing.delete_backups, name="delete-backups"),
     path("memory/bulk/", bulk.apply, name="bulk"),
     path("memory/bulk/<int:job_id>/undo/", bulk.undo, name="undo-bulk"),
-    path("memory/timeline/", overviews.timeline, name="timeline"),
-    path("memory/facts/", statements.facts, name="facts"),
-    path("memory/people/", people.people, name="people"),
-    path("memory/people/<int:person_id>/", people.person, name="person"),
-    path("memory/people/<int:person_id>/profile/", people.edit_profile, name="edit-profile"),
+    path("memory/about/", about.about, name="about"),
+    path("memory/about/add/", about.add_memory, name="add"),
+    path(
+        "memory/decisions/<int:decision_id>/keep-earlier/",
+        statements.keep_earlier,
+        name="keep-earlier",
+    ),
+    path("memory/map/", entities.entity_map, name="map"),
+    path("memory/news/read/", statements.mark_as_read, name="mark-as-read"),
+    path("memory/people/<int:person_id>/", about.about, name="person"),
+    path("memory/people/<int:person_id>/out-of-date/", about.out_of_date, name="out-of-date"),
+    path("memory/people/<int:person_id>/profile/", about.edit_profile, name="edit-profile"),
     path(
         "memory/people/<int:person_id>/instructions/",
-        people.add_instruction,
+        about.add_instruction,
         name="add-instruction",
     ),
     path("memory/people/<int:person_id>/rename/", merging.rename, name="rename-person"),
     path("memory/people/<int:person_id>/merge/<int:into_id>/", merging.merge, name="merge-people"),
     path("memory/people/<int:pk>/erase/", erasing.confirm, {"kind": Person}, name="erase-person"),
     path(
-        "memory/profiles/<int:version_id>/restore/", people.restore_profile, name="restore-profile"
+        "memory/profiles/<int:version_id>/restore/", about.restore_profile, name="restore-profile"
     ),
-    path("memory/people/<int:person_id>/entities/", statements.add_entity, name="add-entity"),
+    path("memory/people/<int:person_id>/entity/", entities.entity, name="entity"),
+    path("memory/people/<int:person_id>/entity/rename/", entities.rename, name="rename-entity"),
+    path("memory/people/<int:person_id>/entity/merge/", entities.merge, name="merge-entity"),
+    path("memory/people/<int:person_id>/entity/split/", entities.split, name="split-entity"),
+    path("memory/statements/settle/", statements.settle, name="settle"),
+    path(
+        "memory/statements/<int:statement_id>/history/",
+        statements.history,
+        name="statement-history",
+    ),
+    path(
+        "memory/statements/<int:statement_id>/correct/",
+        statements.correct,
+        name="correct-statement",
+    ),
     path(
         "memory/statements/<int:statement_id>/forget/", statements.forget, name="forget-statement"
     ),
@@ -73,14 +95,14 @@ urlpatterns = [
         name="accept-decision",
     ),
     path(
-        "memory/messages/<int:message_id>/restore/", people.restore_message, name="restore-message"
+        "memory/messages/<int:message_id>/restore/", chats.restore_message, name="restore-message"
     ),
-    path("memory/chats/", people.chats, name="chats"),
-    path("memory/chats/<int:chat_id>/", people.chat, name="chat"),
-    path("memory/chats/<int:chat_id>/group/", people.set_group, name="set-group"),
+    path("memory/chats/", chats.chats, name="chats"),
+    path("memory/chats/<int:chat_id>/", chats.chat, name="chat"),
+    path("memory/chats/<int:chat_id>/group/", chats.set_group, name="set-group"),
     path("memory/chats/<int:pk>/erase/", erasing.confirm, {"kind": Chat}, name="erase-chat"),
-    path("memory/messages/<int:message_id>/", people.message, name="message"),
-    path("memory/messages/<int:message_id>/forget/", people.forget_message, name="forget-message"),
+    path("memory/messages/<int:message_id>/", chats.message, name="message"),
+    path("memory/messages/<int:message_id>/forget/", chats.forget_message, name="forget-message"),
     path(
         "memory/messages/<int:pk>/erase/", erasing.confirm, {"kind": Message}, name="erase-message"
     ),

@@ -13,7 +13,8 @@ function press(control) {
 }
 
 function stepThroughRows(step) {
-  const links = [...document.querySelectorAll("main .list > li")].map((row) => row.querySelector("a")).filter(Boolean);
+  const stop = (row) => (row.matches(".line") ? row : row.querySelector("a"));
+  const links = [...document.querySelectorAll("main .list > li")].map(stop).filter(Boolean);
   const row = document.activeElement.closest("main .list > li");
   const next = links[links.findIndex((link) => row?.contains(link)) + step];
   next?.focus();
@@ -25,8 +26,14 @@ function act(key) {
   goPressedAt = key === "g" ? performance.now() : -Infinity;
   if (isGoing) return press(withData("go", key));
   if (key === "j" || key === "k") return stepThroughRows(key === "j" ? 1 : -1);
-  return press(withData("key", key) ?? (key === "/" ? withData("go", key) : null));
+  const inRow = document.activeElement.closest(".line")?.querySelector(`[data-row-key="${CSS.escape(key)}"]`);
+  if (inRow) sessionStorage.row = [...document.querySelectorAll(".line")].indexOf(inRow.closest(".line"));
+  return press(inRow ?? withData("key", key) ?? (key === "/" ? withData("go", key) : null));
 }
+
+// A decision reloads the page, and the keyboard goes on from the same place.
+document.querySelectorAll(".line")[sessionStorage.row]?.focus();
+sessionStorage.removeItem("row");
 
 document.addEventListener("keydown", (event) => {
   const { key, target } = event;

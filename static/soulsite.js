@@ -66,6 +66,19 @@ on("click", "[data-fills]", (button) => {
   field.value = button.value;
   field.focus();
 });
+on("click", "[data-toggles]", (button) => {
+  const part = button.closest("li").querySelector(button.dataset.toggles);
+  part.hidden = !part.hidden;
+  button.ariaExpanded = !part.hidden;
+  part.querySelector("textarea")?.focus();
+});
+on("click", "[data-unfolds]", (button) => {
+  button.textContent = button.previousElementSibling.classList.toggle("folded") ? "Show all" : "Show less";
+});
+// On a phone, these scroll sideways.
+for (const link of document.querySelectorAll("nav [aria-current=page]")) {
+  link.parentElement.scrollLeft = link.offsetLeft - innerWidth / 3;
+}
 on("htmx:load", "[data-chooses]", ({ dataset }) => (document.querySelector(dataset.chooses).value = dataset.value));
 
 document.addEventListener("click", (event) => {

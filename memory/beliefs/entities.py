@@ -1,22 +1,22 @@
 """Whom or what statements are about."""
 
 import re
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import reduce
 from operator import or_
 
+from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
+from memory import counter
 from memory.models import Entity, Person, Statement
-from memory.text.words import STOP_WORDS, fold, terms
+from memory.text.words import terms
 from soulsite.core.errors import Refusal
 from soulsite.core.text.encoding import storable
 from soulsite.core.text.formatting import shorten
+from soulsite.core.text.masking import mask
 
-STATEMENTS_READ = 2000
-MIN_MENTIONS = 3
-_INNER_NAME = re.compile(r"(?<=[^\W\d_] )[^\W\d_]{3,40}")
+MAX_OTHER_NAMES = 20
 
 
 def link(statement: Statement, about: Sequence[tuple[str, str]]) -> None:
@@ -31,7 +31,10 @@ def link(statement: Statement, about: Sequence[tuple[str, str]]) -> None:
 
 def _find_or_add(person_id: int, name: str, role: str) -> Entity:
     """Two roles make two entities. With no role, a name is taken to mean its only bearer."""
-    bearers = list(Entity.objects.filter(person=person_id, name=name).order_by("pk"))
+    theirs = Entity.objects.filter(person=person_id).order_by("pk")
+    bearers = list(theirs.filter(name=name)) or [
+        one for one in theirs.exclude(other_names=[]) if name in one.other_names
+    ]
     fitting = [one for one in bearers if _roles_agree(one.role, role)]
     if not role and len(bearers) == 1:
         return bearers[0]
@@ -59,7 +62,9 @@ def add(person: Person, name: str, other_names: Sequence[str] = (), *, by: str) 
     if not name:
         raise Refusal("Give a name.")
     entity = _find_or_add(person.pk, name, "")
-    entity.other_names = list(dict.fromkeys([*entity.other_names, *filter(None, others)]))[:20]
+    entity.other_names = list(dict.fromkeys([*entity.other_names, *filter(None, others)]))[
+        :MAX_OTHER_NAMES
+    ]
     entity.added_by = by[:200]
     entity.save()
     return entity
@@ -70,29 +75,85 @@ def visible(entities: QuerySet[Entity]) -> QuerySet[Entity]:
     return entities.filter(Q(Exists(shown)) | ~Q(added_by=""))
 
 
+def by_name(entities: Iterable[Entity]) -> dict[str, Entity | None]:
+    """None for a name that several bear."""
+    found: dict[str, Entity | None] = {}
+    for entity in entities:
+        for name in {entity.name, *entity.other_names}:
+            found[name] = None if name in found else entity
+    return found
+
+
 def statements_about(entity: Entity) -> QuerySet[Statement]:
     """Those that are linked to it. A name that only one bears is also matched as written."""
-    theirs, linked = entity.person.statements.all(), Q(pk__in=entity.statements.values("pk"))
-    is_shared = entity.person.entities.filter(name=entity.name).exclude(pk=entity.pk).exists()
-    names = [*entity.other_names, *[entity.name] * (not is_shared)]
-    edge = "[^A-Za-z0-9]"
-    named = (Q(text__regex=f"(^|{edge}){re.escape(name)}({edge}|$)") for name in names)
-    return theirs.filter(reduce(or_, named, linked))
-
-
-def recurring_names(person: Person) -> list[str]:
-    """Words with a capital inside a sentence that no entity has yet, the commonest first."""
-    texts = person.statements.visible().order_by("-pk").values_list("text", flat=True)
-    found = Counter(
-        word
-        for text in texts[:STATEMENTS_READ]
-        for word in set(_INNER_NAME.findall(text))
-        if word[0].isupper() and fold(word) not in STOP_WORDS
+    names, edge = [entity.name, *entity.other_names], "[^A-Za-z0-9]"
+    others = entity.person.entities.exclude(pk=entity.pk or 0)
+    borne = by_name(others.filter(Q(name__in=names) | ~Q(other_names=[])))
+    named = (
+        # The first test spares most rows the slow second.
+        Q(text__contains=name) & Q(text__regex=f"(^|{edge}){re.escape(name)}({edge}|$)")
+        for name in names
+        if name not in borne
     )
-    known = {n for e in visible(person.entities.all()) for n in (*e.name.split(), *e.other_names)}
-    return [
-        name for name, times in found.most_common() if times >= MIN_MENTIONS and name not in known
-    ]
+    linked = Statement.entities.through.objects.filter(entity=entity.pk or 0)
+    return entity.person.statements.filter(reduce(or_, named, Q(pk__in=linked.values("statement"))))
+
+
+def _settle(entity: Entity) -> None:
+    """Link what only its name has found, before the name changes its meaning."""
+    counter.advance(entity.person.agent_id)
+    found = list(statements_about(entity).values_list("pk", flat=True))
+    entity.save()
+    entity.statements.add(*found)
+
+
+def _typed(text: str) -> str:
+    return shorten(mask(storable(text)), 200)
+
+
+def _also_called(entity: Entity, *names: str) -> None:
+    every = dict.fromkeys([*entity.other_names, *names])
+    entity.other_names = [name for name in every if name != entity.name][-MAX_OTHER_NAMES:]
+    entity.save()
+
+
+@transaction.atomic
+def rename(entity: Entity, name: str, role: str) -> None:
+    """The earlier name still leads to it."""
+    if not (name := _typed(name)):
+        raise Refusal("Give a name.")
+    _settle(entity)
+    was, entity.name, entity.role = entity.name, name, _typed(role)
+    _also_called(entity, was)
+
+
+@transaction.atomic
+def merge(entity: Entity, into: Entity) -> None:
+    if (entity.pk, entity.name) == (into.pk, into.name):
+        raise Refusal("Choose another one to merge it into.")
+    _settle(entity)
+    _settle(into)
+    into.statements.add(*entity.statements.values_list("pk", flat=True))
+    into.role = into.role or entity.role
+    _also_called(into, entity.name, *entity.other_names)
+    entity.delete()
+
+
+@transaction.atomic
+def split(entity: Entity, statement_ids: Sequence[int], name: str, role: str) -> Entity:
+    _settle(entity)
+    if not (moving := list(entity.statements.filter(pk__in=statement_ids))):
+        raise Refusal("Tick what belongs to the other one.")
+    other = Entity(person=entity.person, name=_typed(name) or entity.name, role=_typed(role))
+    if str(other) == str(entity):
+        raise Refusal("Give the other one a different name, or say who it is.")
+    entity.other_names = [one for one in entity.other_names if one != other.name]
+    entity.save()
+    # What moves may hold the old name. Once both bear that, it is no longer matched as written.
+    _also_called(other, *{entity.name for one in moving if entity.name in one.text})
+    other.statements.add(*moving)
+    entity.statements.remove(*moving)
+    return other
 
 
 def drop_unmentioned(person: Person, ids: Sequence[int]) -> None:

@@ -92,7 +92,7 @@ def distiller(agent: Agent, endpoint: Endpoint | None) -> Iterator[Distiller]:
 
 def _by_rules(lines: Sequence[Line]) -> Attempt:
     if (draft := by_rules.condense(lines) or by_rules.opening(lines)) is None:
-        return Attempt(Outcome.SKIPPED, "The cell holds no words.")
+        return Attempt(Outcome.SKIPPED, "The memory holds no words.")
     return Attempt(Outcome.REWRITTEN, drafts=[draft], lessons=lessons.by_rules(lines))
 
 

@@ -31,7 +31,7 @@ def content_of(draft: Draft, model: str, otherwise_at: datetime, now: datetime) 
     }
 
 
-def rewrite(cell: Memory, drafts: Sequence[Draft], model: str, job: Job) -> list[Memory]:
+def rewrite(cell: Memory, drafts: Sequence[Draft], model: str, job: Job | None) -> list[Memory]:
     """Rewrite a locked cell. The result has a memory for each draft."""
     by, quoted = Actor(model or "rules", Decision.By.JOB, job), cell.author == Author.RULES
     decision = decisions.record(Decision.Action.REWRITE, cell, by, version=cell.version)

@@ -12,10 +12,21 @@ from django.utils import timezone
 from memory import counter
 from memory.beliefs import changes, decisions, state, statements
 from memory.beliefs.state import Actor
+from memory.derive import profile
 from memory.extract.draft import Claim
 from memory.ingest import gate
 from memory.ingest.intake import get_chat, get_person
-from memory.models import Author, Chat, Decision, Evidence, Memory, Revision, Source, Statement
+from memory.models import (
+    Author,
+    Chat,
+    Decision,
+    Evidence,
+    Memory,
+    Person,
+    Revision,
+    Source,
+    Statement,
+)
 from memory.revisions import clean_text, revise
 from memory.text.usability import why_unusable
 from memory.text.words import sentences
@@ -35,6 +46,7 @@ class Given:
     sources: Sequence[str] = ()
     is_raw: bool = False
     is_shared: bool = False
+    is_owners: bool = False  # They typed it on a page.
 
 
 @transaction.atomic
@@ -74,7 +86,7 @@ def _memory(one: Given, text: str, chat: Chat, by: Actor, change: int, now: date
         event_at=one.at or now,
         stored_at=now,
         distilled_at=None if one.is_raw else now,
-        author=Author.RAW if one.is_raw else Author.OUTSIDE,
+        author=Author.RAW if one.is_raw else Author.PERSON if one.is_owners else Author.OUTSIDE,
         author_name="" if one.is_raw else by.name,
         unusable=why_unusable(chat.path, text),
         overruled=chat.overruled,
@@ -139,7 +151,8 @@ def correct(old: Statement, text: str, by: Actor, *, was_wrong: bool) -> Decisio
     if not person.statements.filter(pk=old.pk, state=Statement.State.ACTIVE).exists():
         raise Refusal("That statement no longer holds.")
     path = memory.chat.path if memory and memory.chat else Chat.DEFAULT_PATH
-    given = Given(text, path, person.name, is_shared=bool(memory and memory.is_shared))
+    is_token, is_shared = by.kind != Decision.By.ACCOUNT, bool(memory and memory.is_shared)
+    given = Given(text, path, person.name, is_shared=is_shared, is_owners=not is_token)
     (pk,) = remember(person.agent, [given], by)
     stored = Statement.objects.visible().filter(
         memory=pk or 0, digest=Claim(clean_text(text)).digest
@@ -149,7 +162,7 @@ def correct(old: Statement, text: str, by: Actor, *, was_wrong: bool) -> Decisio
     if new.digest == old.digest:
         raise Refusal("That is what it says already.")
     more: dict[str, Any] = {"successor": new.memory, "since": new.valid_from}
-    is_token = by.kind != Decision.By.ACCOUNT
+    new.entities.add(*(one for one in old.entities.all() if one.name in text))
     # A quote of several sentences may hold other facts, which only the owner may give up.
     if is_token and (decisions.is_owners_word(old) or (old.is_quote and sentences(old.text)[1:])):
         decision = decisions.record(Decision.Action.CONFLICT, old, by, needs_review=True, **more)
@@ -173,3 +186,14 @@ def update(memory: Memory, content: dict[str, Any], by: Actor) -> None:
     if memory.author != Author.RAW:
         statements.store([(memory, claim_of(memory))], made_by=decision)
     decisions.apply([decision], by, [memory.pk])
+
+
+@transaction.atomic
+def add_by_owner(person: Person, text: str, by: Actor) -> Memory:
+    """What they had forgotten comes back, as they now say it themselves."""
+    given = Given(text, Chat.DEFAULT_PATH, person.name, is_owners=True)
+    memory = remember_anew(person.agent, given, by)
+    if memory.state == Memory.State.FORGOTTEN:
+        changes.restore(memory, by)
+    profile.refresh(person)
+    return memory

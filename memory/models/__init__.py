@@ -5,7 +5,7 @@ from memory.models.learnings import Learning, Sighting, Task
 from memory.models.memories import Author, Memory, Revision, Source, Unusable
 from memory.models.people import ProfileVersion
 from memory.models.receipts import Receipt, SystemText
-from memory.models.upkeep import Erasure, Upkeep
+from memory.models.upkeep import Erasure, Upkeep, Visit
 
 __all__ = [
     "Author",
@@ -30,5 +30,6 @@ __all__ = [
     "Task",
     "Unusable",
     "Upkeep",
+    "Visit",
     "Withheld",
 ]

@@ -1,5 +1,6 @@
 """What is believed, what it rests on, and what has been decided about it."""
 
+from datetime import datetime
 from typing import Self
 
 from django.db import models
@@ -38,6 +39,10 @@ class StatementQuerySet(models.QuerySet["Statement"]):
     def believed(self) -> Self:
         """Now or once, as against what was wrong, unwanted or written anew."""
         return self.filter(state__in=Statement.BELIEVED)
+
+    def held_on(self, moment: datetime) -> Self:
+        holds = Q(state=Statement.State.ACTIVE, memory__state=Memory.State.ACTIVE)
+        return self.filter(holds | Q(valid_until__gt=moment), valid_from__lte=moment)
 
 
 class Statement(models.Model):
@@ -102,6 +107,7 @@ class Statement(models.Model):
     class Meta:
         indexes = [
             models.Index(fields=["person", "digest"], name="statement_wordings"),
+            models.Index(fields=["person", "valid_from"], name="statement_timeline"),
             models.Index(
                 fields=["person", "weight", "valid_from"],
                 condition=Q(weight__gt=0),

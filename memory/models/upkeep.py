@@ -33,3 +33,14 @@ class Erasure(models.Model):
 
     def __str__(self) -> str:
         return f"erasure {self.pk}"
+
+
+class Visit(models.Model):
+    """When the owner looked at the Overview, which shows what is new since the time before."""
+
+    agent = models.OneToOneField(Agent, models.CASCADE, primary_key=True, related_name="+")
+    latest = models.DateTimeField()
+    previous = models.DateTimeField(null=True)
+
+    def __str__(self) -> str:
+        return f"visit to agent {self.pk}"

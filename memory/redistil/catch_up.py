@@ -62,7 +62,7 @@ class CatchUp(Redistil):
             yield patiently
 
     def status(self, job: Job, counters: dict[str, int]) -> str:
-        return f"{counters['rewritten']:,} of {count(job.total, 'cell')} distilled."
+        return f"{counters['rewritten']:,} of {count(job.total, 'memory', 'memories')} distilled."
 
     def panel_context(self, job: Job) -> dict[str, Any]:
         return {}

@@ -18,7 +18,7 @@ from memory.ingest import cells, gate
 from memory.lines import LineReader
 from memory.models import Decision, Memory, Person, Unusable
 from memory.options import active_endpoint
-from memory.redistil import undo
+from memory.redistil import undo, worth
 from memory.redistil.plan import Plan
 from soulsite.core.models import Agent
 from soulsite.core.options import Snapshot
@@ -28,7 +28,7 @@ from soulsite.jobs.kinds import Commit, JobKind, Pause, SetUpAgain, Work, regist
 from soulsite.jobs.leases import Lease, Result
 from soulsite.jobs.models import Job
 
-CHANGED = Result(Outcome.SKIPPED, "The cell was changed meanwhile, and that change stands.")
+CHANGED = Result(Outcome.SKIPPED, "The memory was changed meanwhile, and that change stands.")
 TAKEN_BACK = Result(Outcome.SKIPPED, "The answer says only what was forgotten, edited or erased.")
 
 
@@ -106,21 +106,23 @@ class Redistil(JobKind):
         total, rewritten = counters["total"], counters[Outcome.REWRITTEN]
         if job.state != Job.State.DONE:
             word = "Working" if job.is_live else job.get_state_display()
-            parts = [f"{word}: {counters['inspected']:,} of {count(total, 'cell')} inspected."]
+            parts = [
+                f"{word}: {counters['inspected']:,} of {count(total, 'memory', 'memories')} inspected."
+            ]
         elif total == counters[Outcome.SKIPPED_UNUSABLE]:
             return "Done: there was nothing to re-distil."
         else:
-            parts = [f"Done: {rewritten:,} of {count(total, 'cell')} rewritten."]
+            parts = [f"Done: {rewritten:,} of {count(total, 'memory', 'memories')} rewritten."]
         if not job.params["model"]:
             parts.append(
-                "With no model in use, the built-in rules condense the cells. "
+                "With no model in use, the built-in rules condense the memories. "
                 "They stay unstamped, for a model to distil later."
             )
         if trimmed := job.items.filter(outcome=Outcome.REWRITTEN).exclude(reason="").count():
             parts.append(f"In {trimmed:,}, the checks left out a part of the model's answer.")
         if timed_out := counters[Outcome.TIMED_OUT]:
             parts.append(
-                f"{count(timed_out, 'cell')} timed out and stayed untouched: raise "
+                f"{count(timed_out, 'memory', 'memories')} timed out and stayed untouched: raise "
                 f"{options.REDISTIL_TIMEOUT.key} (now {options.REDISTIL_TIMEOUT.get()} s) "
                 "and press again."
             )
@@ -129,7 +131,9 @@ class Redistil(JobKind):
         return " ".join(parts)
 
     def panel_context(self, job: Job) -> dict[str, Any]:
-        return {"can_undo": not job.is_live and undo.undoable(job).exists()}
+        if job.is_live:
+            return {}
+        return {"can_undo": undo.undoable(job).exists(), "worth": worth.of(job)}
 
     def clean_up(self, job: Job) -> None:
         for person in Person.objects.filter(pk__in=job.decisions.values("person")):

@@ -16,6 +16,7 @@ from memory.text.speakers import Speakers
 from soulsite.core.models import Agent
 from soulsite.core.options import Snapshot
 from soulsite.jobs.models import JobItem
+from soulsite.llm import prices
 from soulsite.llm.tokens import estimate_tokens
 
 SAMPLE_SIZE = 100
@@ -31,6 +32,7 @@ class Estimate:
     tokens: int
     seconds: float
     is_measured: bool
+    dollars: float | None = None
 
 
 class Plan:
@@ -88,7 +90,17 @@ class Plan:
             tokens=int(float(f"{tokens:.2g}")),
             seconds=rounds * (measured or read / reading + ANSWER_TOKENS / writing),
             is_measured=bool(measured),
+            dollars=self._dollars(tokens / count - ANSWER_TOKENS),
         )
+
+    def _dollars(self, read: float) -> float | None:
+        """`read` is for one memory."""
+        chosen, count = Snapshot(self.agent), self.distillable_count
+        reading, writing = chosen[options.PRICE_READ], chosen[options.PRICE_WRITTEN]
+        if reading or writing:
+            return count * (read * reading + ANSWER_TOKENS * writing) / 1e6
+        each = prices.dollars(self.endpoint, read, ANSWER_TOKENS) if self.endpoint else None
+        return None if each is None else each * count
 
     def _mean_prompt_tokens(self) -> float:
         ids = list(self.to_send.values_list("pk", flat=True))

@@ -54,10 +54,10 @@ def undo_pass(job: Job, *, by: str) -> Job:
 @transaction.atomic(savepoint=False)
 def undo_rewrite(revision_id: int, *, by: str, job: Job | None = None) -> Result:
     if not (revision := Revision.objects.filter(pk=revision_id).first()):
-        return Result(LEFT_ALONE, "The cell's earlier text no longer exists.")
+        return Result(LEFT_ALONE, "The memory's earlier text no longer exists.")
     counter.advance(revision.memory.agent_id)
     if not _still_standing(Revision.objects.filter(pk=revision_id)).exists():
-        return Result(LEFT_ALONE, "The cell has changed since.")
+        return Result(LEFT_ALONE, "The memory has changed since.")
     try:
         rewrite = revision.memory.decisions.standing().get(version=revision.version)
         decisions.undo(rewrite, Actor(by, job=job))
@@ -79,7 +79,9 @@ class Undo(JobKind):
 
     def status(self, job: Job, counters: dict[str, int]) -> str:
         word = {Job.State.DONE.value: "Undone"}.get(job.state, job.get_state_display())
-        line = f"{word}: {counters[RESTORED]:,} of {count(job.total, 'cell')} restored."
+        line = (
+            f"{word}: {counters[RESTORED]:,} of {count(job.total, 'memory', 'memories')} restored."
+        )
         if counters[LEFT_ALONE]:
             line += f" {counters[LEFT_ALONE]:,} had changed since, and stayed that way."
         return line

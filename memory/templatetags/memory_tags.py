@@ -3,12 +3,16 @@ from collections.abc import Sequence
 
 from django import template
 from django.utils.html import format_html, format_html_join
+from django.utils.http import urlencode
 from django.utils.safestring import SafeString
 
+from memory.beliefs.figures import Telling
 from memory.learnings import name_of_witness
-from memory.models import Decision, Statement
+from memory.models import Decision, Entity, Statement
 from memory.text.excerpts import best_part
 from memory.text.words import fold
+from soulsite.core.http import url_for
+from soulsite.core.models import Agent
 from soulsite.core.text.formatting import shorten
 from soulsite.core.text.masking import mask
 
@@ -59,3 +63,25 @@ def masked(text: str) -> str:
 def is_confirmed(statement: Statement) -> bool:
     standing = (one.action for one in statement.decisions.all() if not one.undone_at)
     return Decision.Action.CONFIRM in standing
+
+
+@register.filter
+def entity_query(entity: Entity) -> str:
+    return urlencode({"id": entity.pk} if entity.pk else {"name": entity.name})
+
+
+@register.filter
+def entity_url(entity: Entity, agent: Agent) -> str:
+    return f"{url_for(agent, 'memory:entity', entity.person_id)}?{entity_query(entity)}"
+
+
+@register.filter
+def one_for_each_figure(group: list[Telling]) -> list[Telling]:
+    """The newest telling of each."""
+    return [one for one in group if one is next(t for t in group if t[1] == one[1])][:9]
+
+
+@register.filter
+def around(text: str, figure: str) -> str:
+    start = max(0, text.find(figure.replace("\xa0", " ")) - 90)
+    return shorten("…" + text[start:].partition(" ")[2] if start else text, 170)

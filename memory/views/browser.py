@@ -3,13 +3,14 @@
 from dataclasses import replace
 from typing import Any
 
+from dateutil.relativedelta import relativedelta
 from django.core.paginator import Page
 from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_POST
 
-from memory import queries
+from memory import overviews, queries
 from memory.beliefs import changes, suggestions
 from memory.forms import FilterForm
 from memory.ingest import backlog
@@ -20,6 +21,7 @@ from memory.recall.search import Hit, search
 from memory.text.wordings import Wordings
 from memory.text.words import terms
 from memory.views.actor import owner
+from soulsite.core.charts import Bar, Chart
 from soulsite.core.http import (
     AgentRequest,
     announce,
@@ -30,6 +32,7 @@ from soulsite.core.http import (
     whole_number,
 )
 from soulsite.core.text.masking import mask
+from soulsite.core.time_zone import user_zone
 
 MAX_PEOPLE = 5  # Whose memories are searched by meaning, when no one is chosen.
 
@@ -100,8 +103,18 @@ def memories(request: AgentRequest) -> HttpResponse:
     if request.htmx.target == "results":
         return render(request, "memory/_results.html", context)
     form.offer_choices(request.agent)
+    context["months"] = _months(request, wanted)
     context["waiting"] = backlog.waiting().filter(agent=request.agent).count()
     return render(request, "memory/list.html", context)
+
+
+def _months(request: AgentRequest, wanted: queries.Filter) -> Chart:
+    active = request.agent.memories.filter(state=Memory.State.ACTIVE)
+    bars = [
+        Bar(f"{m:%b %Y}", n, f"?since={m}&until={m + relativedelta(day=31)}", m == wanted.since)
+        for m, n in overviews.by_month(active, user_zone()).items()
+    ]
+    return Chart("Memories in each month", bars)
 
 
 def _still_stated(memory: Memory) -> dict[str, Any]:
@@ -213,6 +226,6 @@ def overrule(request: AgentRequest, memory_id: int) -> HttpResponse:
         subject = "This whole chat"
     else:
         changes.overrule(memory, overruled)
-        subject = "This cell"
+        subject = "This one"
     announce(request, f"{subject} {'counts as memory now' if overruled else 'is left out again'}.")
     return go_back(request)

@@ -106,5 +106,5 @@ def undo_pass(request: AgentRequest, job_id: int) -> HttpResponse:
     result = undo.undo_rewrite(revision.pk, by=account(request))
     if result.outcome != undo.RESTORED:
         raise Refusal(f"Not undone. {result.reason}")
-    announce(request, "The cell is as it was before the pass.")
+    announce(request, "The memory is as it was before the pass.")
     return go_back(request)

@@ -1,54 +1,25 @@
-"""Statements by whom they are about, and what can be decided about one."""
+"""What can be decided about a statement."""
 
+from django.db.models import Q
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_POST
 
-from memory.beliefs import changes, decisions, entities
-from memory.models import Decision, Entity, Person, Statement
+from memory import news
+from memory.beliefs import changes, decisions, figures
+from memory.derive import profile
+from memory.ingest import facts
+from memory.lines import LineReader
+from memory.models import Decision, Memory, Statement
 from memory.views.actor import owner
+from soulsite.core.errors import Refusal
 from soulsite.core.http import (
     AgentRequest,
-    account,
     announce,
     go_back,
-    page_of,
     url_for,
     whole_number,
 )
-
-MAX_ENTITIES, MAX_SUGGESTED = 200, 12
-
-
-def facts(request: AgentRequest) -> HttpResponse:
-    people = request.agent.people.order_by("pk")
-    person = people.filter(pk=whole_number(request.GET.get("person"))).first()
-    person = person or people.filter(name=Person.DEFAULT_NAME).first() or people.first()
-    known = entities.visible(Entity.objects.filter(person=person)).order_by("name", "pk")
-    entity = known.filter(pk=whole_number(request.GET.get("entity"))).first()
-    found = entities.statements_about(entity) if entity else Statement.objects.filter(person=person)
-    # What has ended is shown too, with its end.
-    shown = found.filter(pk__in=Statement.objects.visible().values("pk")) | found.exclude(
-        valid_until=None
-    )
-    context = {
-        "people": people[:MAX_ENTITIES],
-        "person": person,
-        "entities": known[:MAX_ENTITIES],
-        "entity": entity,
-        "suggested": entities.recurring_names(person)[:MAX_SUGGESTED] if person else [],
-        "page": page_of(
-            request, shown.prefetch_related("decisions").order_by("-valid_from", "-pk"), 50
-        ),
-    }
-    return render(request, "memory/facts.html", context)
-
-
-@require_POST
-def add_entity(request: AgentRequest, person_id: int) -> HttpResponse:
-    person = get_object_or_404(request.agent.people, pk=person_id)
-    entities.add(person, request.POST.get("name", ""), by=account(request))
-    return go_back(request)
 
 
 def _statement(request: AgentRequest, pk: int) -> Statement:
@@ -63,8 +34,69 @@ def _decided(request: AgentRequest, decision: Decision, text: str) -> HttpRespon
 @require_POST
 def forget(request: AgentRequest, statement_id: int) -> HttpResponse:
     return _decided(
-        request, changes.forget(_statement(request, statement_id), owner(request)), "Forgotten."
+        request,
+        changes.forget(_statement(request, statement_id), owner(request)),
+        "Forgotten: no prompt gets it now.",
     )
+
+
+def history(request: AgentRequest, statement_id: int) -> HttpResponse:
+    """What it rests on, and what came before it."""
+    statement, reader = _statement(request, statement_id), LineReader.for_agent(request.agent)
+    cited = statement.evidence.select_related("message__chat").order_by("pk")[:5]
+    name = statement.person.name
+    before = Statement.objects.filter(
+        Q(successor=statement.memory_id or 0) | Q(decisions=statement.made_by_id or 0),
+        state__in=(Statement.State.ENDED, Statement.State.EDITED),
+    )
+    context = {
+        "statement": statement,
+        "quotes": [
+            (one.message, reader.excerpt(one.message, name, one.start, one.end)) for one in cited
+        ],
+        "before": before.distinct().order_by("-valid_from")[:10],
+        "confirmed": statement.decisions.standing().filter(action=Decision.Action.CONFIRM).first(),
+    }
+    return render(request, "memory/_history.html", context)
+
+
+@require_POST
+def correct(request: AgentRequest, statement_id: int) -> HttpResponse:
+    statement, was_wrong = _statement(request, statement_id), "changed" not in request.POST
+    text, by = request.POST.get("text", ""), owner(request)
+    if statement.memory_id is None:
+        raise Refusal("Remove this one, and add it as it should be.")
+    decision = facts.correct(statement, text, by, was_wrong=was_wrong)
+    profile.refresh(statement.person)
+    return _decided(request, decision, "Saved. The next prompt has it.")
+
+
+@require_POST
+def settle(request: AgentRequest) -> HttpResponse:
+    """Each `among` is a statement's id and its figure."""
+    given = {
+        whole_number(pk): figure
+        for pk, _, figure in (one.partition(" ") for one in request.POST.getlist("among"))
+    }
+    among = Statement.objects.visible().filter(person__agent=request.agent).in_bulk(given)
+    if "holds" not in request.POST:
+        figures.let_stand([*among.values()], owner(request))
+        announce(request, "All of them stay.")
+        return go_back(request)
+    holding = _statement(request, whole_number(request.POST["holds"]))
+    ended = [
+        one
+        for pk, one in among.items()
+        if given[pk] != given.get(holding.pk) and one.person_id == holding.person_id
+    ]
+    decision = figures.settle(holding, ended, owner(request))
+    return _decided(request, decision, "Settled. The others are kept as history.")
+
+
+@require_POST
+def mark_as_read(request: AgentRequest) -> HttpResponse:
+    news.mark_as_read(request.agent)
+    return go_back(request)
 
 
 @require_POST
@@ -107,3 +139,12 @@ def accept_decision(request: AgentRequest, decision_id: int) -> HttpResponse:
     waiting = decisions.awaiting_review(request.agent)
     decisions.accept(decision := get_object_or_404(waiting, pk=decision_id), owner(request))
     return _decided(request, decision, "Agreed.")
+
+
+@require_POST
+def keep_earlier(request: AgentRequest, decision_id: int) -> HttpResponse:
+    """Of a conflict's two, the earlier holds, and so the later was wrong."""
+    waiting = decisions.awaiting_review(request.agent).filter(action=Decision.Action.CONFLICT)
+    later = get_object_or_404(Memory, pk=get_object_or_404(waiting, pk=decision_id).successor_id)
+    decision = changes.forget(later, owner(request))
+    return _decided(request, decision, "The earlier one holds, and the later is forgotten.")

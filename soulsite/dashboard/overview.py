@@ -101,7 +101,7 @@ def growth(agent: Agent) -> Chart:
     active = agent.memories.filter(state=Memory.State.ACTIVE)
     months = overviews.by_month(active, user_zone())
     older = active.count() - sum(months.values()) if len(months) == overviews.MAX_MONTHS else 0
-    url = url_for(agent, "memory:timeline")
+    url = url_for(agent, "memory:list")
     bars = [
         Bar(
             f"{month:%b %Y}",

@@ -68,7 +68,7 @@ def test_a_chat_streams_commits_and_runs_a_command_only_once_it_is_confirmed(
     wait_for(lambda: model_server.callers_gone)
     click(page, "Try again")
     expect(page.locator(".reply strong")).to_have_text("splendid")
-    expect(page.locator(".receipt")).to_contain_text("Receipt")
+    expect(page.locator(".receipt")).to_contain_text("Why it said that")
 
     say(page, "Make a file.")
     expect(page.locator("form .command")).to_have_text("echo no > made.txt")

@@ -37,7 +37,7 @@ MODELS_LEFT_OUT = {
         transfer.NotebookFile""",
     "A record of work on this site": """jobs.Job jobs.JobItem jobs.Spending transfer.Made
         memory.Receipt memory.SystemText brain.CheckRun brain.CheckAnswer connect.Contact
-        connect.Trail connect.ShellRun""",
+        connect.Trail connect.ShellRun memory.Visit""",
     "The work on a reply. The conversation is in the messages": "connect.Exchange",
 }
 OPTIONS_OF_THE_SITE = """SOUL_EMBEDDING_MODEL SOUL_EMBEDDING_BASE_URL SOUL_JOB_LEASE_SECONDS
@@ -63,7 +63,7 @@ def test_every_model_is_exported_or_listed_as_left_out():
 def other_than_default(option):
     if isinstance(option.default, bool):
         return not option.default
-    if isinstance(option.default, int):
+    if isinstance(option.default, int | float):
         return option.default + 1
     choices = getattr(option.field, "choices", None)
     return choices[-1][0] if choices else SERVER if option is BASE_URL else "Ada - the human"

@@ -26,7 +26,7 @@ register.filter("shorten", formatting.shorten)
 
 @register.filter
 def counted(number: int, nouns: str) -> str:
-    """`3|counted:"cell"` gives "3 cells". An irregular plural follows a comma."""
+    """`3|counted:"chat"` gives "3 chats". An irregular plural follows a comma."""
     return formatting.count(number, *nouns.split(","))
 
 
@@ -56,11 +56,16 @@ def nav_link(
     label: str,
     exact: bool = False,
     query: str = "",
+    under: str = "",
     **extra: Any,
 ) -> dict[str, Any]:
-    """A link to one of the agent's pages, marked while that page or one below it is open."""
+    """A link to one of the agent's pages, marked while that page or one below it is open.
+
+    `under` is another path of the agent's, whose pages count too.
+    """
     url, request = reverse(view, args=[context["agent"].name]), context["request"]
     # A fragment is drawn for the page that asked for it.
     path = urlsplit(request.htmx.current_url or request.path).path
-    is_current = path == url if exact else path.startswith(url)
+    start = context["agent"].get_absolute_url() + under if under else url
+    is_current = path == url if exact else path == url or path.startswith(start)
     return {"url": url + query, "label": label, "is_current": is_current, **extra}

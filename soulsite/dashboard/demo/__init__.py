@@ -27,6 +27,7 @@ from memory.options import SPEAKER_IDENTITIES
 from soulsite.core.agents import create_agent
 from soulsite.core.models import Agent, StoredOption, Token
 from soulsite.core.time_zone import user_zone
+from soulsite.dashboard.demo import beliefs
 from soulsite.jobs.control import BY_ITSELF
 
 FOLDER = Path(__file__).parent
@@ -52,6 +53,7 @@ def load_demo() -> Agent:
         soul = _write_soul(agent)
         brain_files.take_in(agent)
         _add_experience(agent)
+        beliefs.add(intake.person, _first_day(), AUTHOR)
         # By rules even if a model is set: loading a demo must not spend anything.
         propose_by_rules(Grounds(agent, soul.text), soul)
     return agent

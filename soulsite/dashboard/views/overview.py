@@ -7,15 +7,19 @@ from django.shortcuts import redirect, render
 from brain.commits.timeline import timeline
 from brain.review import outside_edits
 from brain.status import agent_status
-from memory import queries
+from memory import news, queries
+from memory.beliefs import subjects
 from memory.derive import curator
 from memory.recall import health
+from memory.views.about import main_person
 from soulsite.core.http import AgentRequest
 from soulsite.core.models import Agent
 from soulsite.core.text.encoding import storable
 from soulsite.dashboard import inbox, overview, search
 from soulsite.jobs import usage
 from soulsite.transfer import agent_folders
+
+NAMES_SHOWN = 12
 
 
 def home(request: HttpRequest) -> HttpResponse:
@@ -34,7 +38,10 @@ def overview_page(request: AgentRequest) -> HttpResponse:
     has_content = status["messages"] or agent.attached_home or agent.memories.exists()
     if not (has_content or contacts or inbox.count(agent) or status["soul_source"] == "workspace"):
         return render(request, "dashboard/beginning.html", {"status": status})
+    named = subjects.of(person) if (person := main_person(agent)) else []
     context = {
+        "news": news.since(agent, news.begin_visit(agent)),
+        "named": [one for one in named if not one.is_the_person][:NAMES_SHOWN],
         "status": status,
         "contacts": contacts,
         "shortfall": health.shortfall(agent),

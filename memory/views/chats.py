@@ -1,28 +1,20 @@
-"""The people whom an agent knows: their profiles, notes and chats."""
+"""Stored chats, and what can be done to one of their messages."""
 
 from functools import reduce
 from operator import or_
 
-from django.db.models import Count, Exists, Max, OuterRef, Q, Subquery
-from django.db.models.functions import Lower
+from django.db.models import Count, Exists, Max, OuterRef, Q
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.utils import timezone
 from django.views.decorators.http import require_POST
 
-from memory import instructions
 from memory.beliefs import changes
-from memory.derive import profile
-from memory.ingest import backlog
 from memory.lines import LineReader
-from memory.models import Chat, Decision, Message, Person, ProfileVersion
-from memory.people import look_alikes
+from memory.models import Chat, Decision, Message
 from memory.queries import MAX_QUERY_WORDS
-from memory.recall import injection
 from memory.views.actor import owner
 from soulsite.core.http import (
     AgentRequest,
-    account,
     announce,
     go_back,
     page_of,
@@ -31,11 +23,7 @@ from soulsite.core.http import (
 )
 from soulsite.core.text.encoding import storable
 
-MESSAGES_A_PAGE = 100
-
-
-def _person(request: AgentRequest, person_id: int) -> Person:
-    return get_object_or_404(request.agent.people, pk=person_id)
+MESSAGES_A_PAGE = 20
 
 
 def _holding(request: AgentRequest, *fields: str) -> Q:
@@ -44,72 +32,6 @@ def _holding(request: AgentRequest, *fields: str) -> Q:
     for word in storable(request.GET.get("q", "")).split()[:MAX_QUERY_WORDS]:
         wanted &= reduce(or_, (Q(**{f"{field}__icontains": word}) for field in fields))
     return wanted
-
-
-def people(request: AgentRequest) -> HttpResponse:
-    latest = (
-        ProfileVersion.objects.filter(person=OuterRef("pk")).order_by("-pk").values("lines")[:1]
-    )
-    named = request.agent.people.filter(_holding(request, "name"))
-    found = named.annotate(chat_count=Count("chats"), lines=Subquery(latest))
-    waiting = backlog.waiting().filter(agent=request.agent).count()
-    context = {
-        "page": page_of(request, found.order_by(Lower("name"))),
-        "waiting": waiting,
-        "look_alikes": look_alikes(request.agent)[:5],
-    }
-    return render(request, "memory/people.html", context)
-
-
-def person(request: AgentRequest, person_id: int) -> HttpResponse:
-    shown = _person(request, person_id)
-    page = page_of(
-        request,
-        shown.statements.filter(memory=None).exclude(last_day=None).order_by("-last_day", "-pk"),
-        20,
-    )
-    versions = list(shown.profiles.order_by("-pk")[:11])
-    context = {
-        "person": shown,
-        "profile": versions[0] if versions else None,
-        "earlier": versions[1:],
-        "max_words": profile.MAX_WORDS,
-        "today": timezone.localdate(),
-        "page": page,
-        "instructions": [
-            (one, instructions.is_offered(one))
-            for one in instructions.of(shown.pk)[: instructions.MAX_READ]
-        ],
-        "in_force": instructions.in_force(shown.pk),
-        "later": injection.later_than_profile(shown),
-    }
-    return render(request, "memory/person.html", context)
-
-
-@require_POST
-def add_instruction(request: AgentRequest, person_id: int) -> HttpResponse:
-    instructions.add(_person(request, person_id), request.POST.get("text", ""), by=account(request))
-    return go_back(request)
-
-
-@require_POST
-def edit_profile(request: AgentRequest, person_id: int) -> HttpResponse:
-    shown = _person(request, person_id)
-    before = ProfileVersion.objects.current(shown.pk)
-    if profile.edit(shown, request.POST.get("text", ""), by=account(request)):
-        undo_url = url_for(request.agent, "memory:restore-profile", before.pk) if before else ""
-        announce(
-            request, "Saved. What you wrote or removed survives every rebuild.", undo_url=undo_url
-        )
-    return go_back(request)
-
-
-@require_POST
-def restore_profile(request: AgentRequest, version_id: int) -> HttpResponse:
-    version = get_object_or_404(ProfileVersion, person__agent=request.agent, pk=version_id)
-    profile.restore(version, by=account(request))
-    announce(request, "The earlier profile is back, apart from what was forgotten since.")
-    return go_back(request)
 
 
 def chats(request: AgentRequest) -> HttpResponse:
