@@ -21,10 +21,11 @@ function layOut() {
     source: Number(element.dataset.from),
     target: Number(element.dataset.to),
   }));
+  const room = Math.max(1, 7 / Math.sqrt(nodes.length + 3)); // A few names spread out more.
   d3.forceSimulation(nodes)
-    .force("link", d3.forceLink(links).distance(90))
-    .force("apart", d3.forceManyBody().strength(-160))
-    .force("labels", d3.forceCollide((node) => Math.max(node.reach * 0.8, node.radius + 14) + 4).iterations(3))
+    .force("link", d3.forceLink(links).distance(90 * room))
+    .force("apart", d3.forceManyBody().strength(-160 * room ** 2))
+    .force("labels", d3.forceCollide((node) => Math.max(node.reach, node.radius + 14) + 4).iterations(3))
     .force("x", d3.forceX().strength(0.05))
     .force("y", d3.forceY().strength(0.16))
     .alpha(placeOf.size ? 0.4 : 1)

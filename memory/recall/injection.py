@@ -22,6 +22,7 @@ from memory.recall.neighbours import Probe
 from memory.recall.person_context import Line
 from memory.recall.search import Hit, Labeller, successors
 from memory.text import machinery, quotes
+from memory.text.small_talk import is_small_talk
 from memory.text.words import NAME_OR_NUMBER, stem, terms, words
 from soulsite.core.models import Agent
 from soulsite.core.options import Snapshot
@@ -129,7 +130,8 @@ def choose(
     selection = Selection(lines, [Candidate(hit) for hit in hits])
     _fill_places(selection.candidates, places, chosen[options.RECALL_TOKENS], held, cooling)
     labeller = Labeller(message, LineReader.following(chosen), person, audience)
-    _add_later_words(selection, _look_up(agent, chosen, labeller, selection, held), chosen)
+    if hits or not (message and is_small_talk(message)):
+        _add_later_words(selection, _look_up(agent, chosen, labeller, selection, held), chosen)
     with cache.current(agent, chosen) as index:
         selection.given = list(_given(index, selection, _names(person, hits, labeller)))
     return selection

@@ -57,6 +57,8 @@ def rank(index: Index, eligible: Mask, asking: Asking, limit: int) -> list[Ranke
         name: sum(found.values[signal] * weight for signal, weight in weights.items())
         for name, weights in WEIGHTS.items()
     }
+    parts["words"] += parts["meaning"] * ~found.is_embedded  # There, words have stood in for it.
+    parts["meaning"] *= found.is_embedded
     is_asked_again = found.values["ends_asking"] & (found.closeness > SAME_QUESTION)
     parts["dates"] += is_then * DECISIVE
     parts["substance"] += (index["tier"][rows] == TIERS.index("diary")) * DIARY

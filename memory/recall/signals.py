@@ -41,6 +41,7 @@ class Signals:
     values: dict[str, NDArray[Any]]
     closeness: Floats
     has_words: Mask
+    is_embedded: Mask
     directions: Floats | None
     view: View | None
     by_passage: Floats  # The closeness of each vector of the view.
@@ -107,8 +108,9 @@ def measure(index: Index, eligible: Mask, asking: Asking, limit: int) -> Signals
     }
     directions = view.directions(rows) if view and len(cosines) else None
     has_words = has_topic[rows] | (of(previous, has_topic) & answers)
+    is_embedded, by_passage = embedded[rows] & bool(len(cosines)), index.scale.closeness(cosines)
     return Signals(
-        rows, values, closeness[rows], has_words, directions, view, index.scale.closeness(cosines)
+        rows, values, closeness[rows], has_words, is_embedded, directions, view, by_passage
     )
 
 

@@ -104,6 +104,7 @@ class Redistil(JobKind):
 
     def status(self, job: Job, counters: dict[str, int]) -> str:
         total, rewritten = counters["total"], counters[Outcome.REWRITTEN]
+        of_all = count(total, "memory", "memories")
         if job.state != Job.State.DONE:
             word = "Working" if job.is_live else job.get_state_display()
             parts = [
@@ -112,7 +113,7 @@ class Redistil(JobKind):
         elif total == counters[Outcome.SKIPPED_UNUSABLE]:
             return "Done: there was nothing to re-distil."
         else:
-            parts = [f"Done: {rewritten:,} of {count(total, 'memory', 'memories')} rewritten."]
+            parts = [f"Done: {rewritten:,} of {of_all} rewritten."]
         if not job.params["model"]:
             parts.append(
                 "With no model in use, the built-in rules condense the memories. "

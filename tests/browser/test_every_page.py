@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
@@ -6,6 +8,7 @@ from tests.support import crowd, tour
 from tests.support.chromium import create_account
 from tests.support.site import PASSWORD, USERNAME
 
+JARGON = re.compile(r"(?i)\b(?:cells?|tiers?|stamp(?:s|ed)?)\b")
 OVERFLOWS = "document.documentElement.scrollWidth > innerWidth"
 
 
@@ -19,6 +22,7 @@ def faults_on_tour(page, start, *, with_axe=True):
             found = axe.run(page, options={"resultTypes": ["violations"]}).response["violations"]
             serious = (one for one in found if one["impact"] in {"serious", "critical"})
             faults += [(kind, one["id"], one["nodes"][0]["html"][:150]) for one in serious]
+            faults += [(kind, word) for word in JARGON.findall(page.inner_text("main"))]
         page.set_viewport_size({"width": 375, "height": 800})
         faults += [(kind, "overflows")] * page.evaluate(OVERFLOWS)
         page.set_viewport_size({"width": 1280, "height": 900})
@@ -61,7 +65,7 @@ def test_the_keyboard_reaches_help_search_and_any_page(site, page):
         page.keyboard.press(key)
     page.wait_for_url("**/soul/")
     page.keyboard.type("gm")
-    page.wait_for_url("**/memory/")
+    page.wait_for_url("**/memory/about/")
 
 
 def test_an_outage_and_a_lapsed_login_are_said_and_the_text_can_still_be_saved(site, page):

@@ -148,7 +148,7 @@ def test_a_memorys_page_links_the_receipts_that_held_it(agent, owner, api):
     assert (f"receipts/{held}/" in page, f"receipts/{other}/" in page) == (True, False)
 
 
-def test_chats_and_people_are_found_by_any_words_of_their_names(agent, owner):
+def test_chats_are_found_by_any_words_of_their_names(agent, owner):
     cell(agent, "Hello there", path="web/garden-plans", person="Odo Marsh")
     cell(agent, "Hello again", path="web/tax-plans")
 
@@ -156,4 +156,4 @@ def test_chats_and_people_are_found_by_any_words_of_their_names(agent, owner):
         return [str(row) for row in owner.get(f"{LIST}{what}/", {"q": words}).context["page"]]
 
     assert listed("chats", "PLANS garden") == ["web/garden-plans"]
-    assert (listed("people", "marsh"), listed("people", "%\0")) == (["Odo Marsh"], [])
+    assert listed("chats", "%\0") == []

@@ -170,7 +170,7 @@ def test_facts_are_listed_by_subject_and_memories_by_day(talk, agent, owner):
     assert ("Friday 1 May 2026" in page, "May 2026: 2" in page) == (True, True)
     person, chat = agent.people.first(), agent.chats.first()
     changes.mark(agent.memories.earliest("pk"), OWNER, pinned=True)
-    for path in ("people/", f"people/{person.pk}/", f"chats/{chat.pk}/"):
+    for path in ("about/", f"people/{person.pk}/", f"chats/{chat.pk}/"):
         assert "Ghent" in owner.get(f"{BASE}/{path}").text
 
 

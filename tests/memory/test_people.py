@@ -27,7 +27,7 @@ def write_diary(person):
 def test_the_page_points_out_names_that_differ_only_in_form(agent, owner, two):
     get_person(agent, "Alicia")
     assert people.look_alikes(agent) == [(two[1], two[0])]
-    assert "may be the same person" in owner.get("/agents/default/memory/people/").text
+    assert "may be the same person" in owner.get("/agents/default/memory/about/").text
 
 
 def test_both_names_and_their_tokens_reach_all_of_a_merged_person(agent, api, two):

@@ -101,7 +101,11 @@ def _conversations() -> Iterator[Conversation]:
             Turn(("user", "assistant")[place % 2], text, said_at=began + timedelta(minutes=place))
             for place, text in enumerate(sample["turns"])
         )
-    return (Conversation(path, turns) for path, turns in chats.items())
+    return (Conversation(path, turns, title=_title_of(path)) for path, turns in chats.items())
+
+
+def _title_of(path: str) -> str:
+    return path.rpartition("/")[2].replace("-", " ").capitalize()
 
 
 def _write_soul(agent: Agent) -> Revision:
