@@ -10,6 +10,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from memory import counter
 from memory.models import Entity, Person, Statement
+from memory.models.beliefs import StatementQuerySet
 from memory.text.words import terms
 from soulsite.core.errors import Refusal
 from soulsite.core.text.encoding import storable
@@ -84,7 +85,7 @@ def by_name(entities: Iterable[Entity]) -> dict[str, Entity | None]:
     return found
 
 
-def statements_about(entity: Entity) -> QuerySet[Statement]:
+def statements_about(entity: Entity) -> StatementQuerySet:
     """Those that are linked to it. A name that only one bears is also matched as written."""
     names, edge = [entity.name, *entity.other_names], "[^A-Za-z0-9]"
     others = entity.person.entities.exclude(pk=entity.pk or 0)

@@ -10,7 +10,7 @@ _REASONS = {
     "dates": (1, "it is from the days that were asked about"),
     "meaning": (1.5, "it is close in meaning"),
     "words": (0.3, "it shares words with the message"),
-    "context": (1.5, "the talk around it is on the subject"),
+    "context": (3.5, "the talk around it is on the subject"),
     "salience": (0.5, "it is pinned, repeated, still to come or from this chat"),
 }
 

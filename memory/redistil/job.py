@@ -107,9 +107,7 @@ class Redistil(JobKind):
         of_all = count(total, "memory", "memories")
         if job.state != Job.State.DONE:
             word = "Working" if job.is_live else job.get_state_display()
-            parts = [
-                f"{word}: {counters['inspected']:,} of {count(total, 'memory', 'memories')} inspected."
-            ]
+            parts = [f"{word}: {counters['inspected']:,} of {of_all} inspected."]
         elif total == counters[Outcome.SKIPPED_UNUSABLE]:
             return "Done: there was nothing to re-distil."
         else:

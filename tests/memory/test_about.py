@@ -6,7 +6,7 @@ import pytest
 from django.utils.html import strip_tags
 
 from memory import news
-from memory.models import Decision, Entity, Person, Statement
+from memory.models import Chat, Decision, Entity, Person, Statement
 from memory.redistil.plan import Plan
 from soulsite.dashboard.demo import load_demo
 from tests.support import model_server as script
@@ -24,7 +24,7 @@ def act(owner, words, action, home=HOME, **fields):
     assert owner.post(url, fields).status_code == 302
 
 
-def entity_page(owner, name, action="", **fields):
+def entity_page(owner, name, action="", /, **fields):
     url = f"{HOME}memory/people/{Person.objects.get().pk}/entity/{action}?name={name}"
     return owner.post(url, fields) if action else owner.get(url)
 
@@ -194,7 +194,8 @@ def test_a_conflict_is_settled_by_picking_either_side(talk, owner, action, holds
 
 
 def test_a_recalled_line_has_its_reason_and_its_chats_title(talk, owner):
-    talk.say("I keep bees on the roof.", title="Rooftop plans")
+    talk.say("I keep bees on the roof.")
+    Chat.objects.update(title="Rooftop plans")
     receipt = talk.api("prompt", {"message": "bees", "chat": "other"})["receipt"]["id"]
     page = strip_tags(owner.get(f"{HOME}brain/receipts/{receipt}/").text)
     assert re.search(r"Because it shares words with the message\.\s+Rooftop plans", page)
@@ -225,7 +226,9 @@ def test_a_finished_pass_says_what_it_learned_and_changed(talk, agent, owner, mo
         return script.verdicts("replaces") if request.pairs else script.paraphrase(request)
 
     model.script = answer
-    cells(agent, 2)
+    cell(agent, "I planted tulips in the garden.")
+    cell(agent, "I planted roses in the garden instead.")
     command("redistil")
     talk.wait(60)
-    assert "learned 2 things, changed 1 and" in owner.get(f"{HOME}settings/redistil/").text
+    (said,) = re.findall("It learned[^.]*", owner.get(f"{HOME}settings/redistil/").text)
+    assert said == "It learned 2 things, changed 1 and found 0 conflicts"
