@@ -161,7 +161,8 @@ def _meaning_by_occasion(index: Index, meaning: Floats, matching: Mask) -> NDArr
 def _said_by_its_subject(index: Index, query: Query) -> Floats:
     """The first name in a question is usually whom it is about. With none, it is the person."""
     if query.speakers:
-        return np.asarray(index["speaker"] == query.speakers[0], np.float32) / len(query.speakers)
+        share = 1 / len(query.speakers)
+        return np.asarray((index["speaker"] == query.speakers[0]) * share, np.float32)
     is_theirs = (index["marks"] & Mark.REPLY.value == 0) | query.asks_for_a_reply
     return np.asarray(is_theirs, np.float32)
 

@@ -194,7 +194,7 @@ def test_a_conflict_is_settled_by_picking_either_side(talk, owner, action, holds
 
 
 def test_a_recalled_line_has_its_reason_and_its_chats_title(talk, owner):
-    talk.say("I keep bees on the roof.")
+    talk.say("I keep bees on the roof.", "Lovely.")
     Chat.objects.update(title="Rooftop plans")
     receipt = talk.api("prompt", {"message": "bees", "chat": "other"})["receipt"]["id"]
     page = strip_tags(owner.get(f"{HOME}brain/receipts/{receipt}/").text)
