@@ -88,11 +88,11 @@ def test_a_newcomer_imports_redistils_undoes_and_approves_one_hunk(site, page, m
     page.get_by_label("Markdown").fill(SOUL.replace("calm", "brisk").replace("paying", "flying"))
     click(page, "Propose")
     expect(page.locator("ins")).to_have_text(["brisk", "flying"])
-    assert site.user_soul.read_text() == SOUL
+    assert (site.data / "agents/default/SOUL.md").read_text() == SOUL
     page.get_by_label("Limits").uncheck()
     page.keyboard.press("a")
     expect(page.get_by_text("Applied to")).to_be_visible()
-    assert site.user_soul.read_text() == SOUL.replace("calm", "brisk")
+    assert (site.data / "agents/default/SOUL.md").read_text() == SOUL.replace("calm", "brisk")
 
 
 def test_the_demo_can_be_previewed_paused_searched_and_corrected(site, page, model_server):
