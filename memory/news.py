@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from django.db.models import Q, prefetch_related_objects
 from django.utils import timezone
 
-from memory.beliefs import decisions, figures
+from memory.beliefs import decisions, figures, subjects
 from memory.models import Author, Decision, Memory, Statement, Visit
 from soulsite.core.models import Agent
 
@@ -65,7 +65,9 @@ def since(agent: Agent, moment: datetime | None) -> News:
     ]
     kept = Decision.objects.standing().filter(action=Decision.Action.CONFIRM, statement__in=new)
     kept_ids = set(kept.values_list("statement", flat=True))
-    new = sorted((one for one in new if one.pk not in kept_ids), key=_worth, reverse=True)
+    asked = {one.digest for one in latest if one.memory_id is None}
+    new = [n for n in new if n.pk not in kept_ids and not (n.memory_id and n.digest in asked)]
+    new.sort(key=subjects.worth, reverse=True)
     room = SHOWN - len(conflicts) - len(at_odds) - len(changes)
     shown = [*new[:room], *(one for _, one in changes)]
     prefetch_related_objects(shown, "decisions", "person")
@@ -75,16 +77,9 @@ def since(agent: Agent, moment: datetime | None) -> News:
 def _latest(agent: Agent) -> list[Statement]:
     theirs = Statement.objects.visible().filter(person__in=agent.people.all())
     is_story = ~Q(memory=None) & ~Q(memory__unusable="") & Q(memory__overruled=False)
-    told = theirs.exclude(is_story).exclude(memory__tier=Memory.Tier.DIARY)
+    is_note = Q(memory=None) & ~Q(kind=Statement.Kind.INSTRUCTION)  # Its quote is there too.
+    told = theirs.exclude(is_story | is_note).exclude(memory__tier=Memory.Tier.DIARY)
     return list(told.order_by("-pk")[:STATEMENTS_READ])
-
-
-def _worth(statement: Statement) -> tuple[object, ...]:
-    """Instructions, then what was said often or lasts, then what names a person or a figure."""
-    has_details = any(c.isdigit() or c.isupper() for c in statement.text[1:].replace(" I", ""))
-    is_instruction = statement.kind == Statement.Kind.INSTRUCTION
-    is_plain = has_details and not statement.text.endswith("?")
-    return is_instruction, statement.weight, is_plain, statement.valid_from
 
 
 def _changes(agent: Agent, moment: datetime) -> list[tuple[Decision, Statement]]:

@@ -13,14 +13,16 @@ from memory.beliefs import entities
 from memory.lines import LineReader
 from memory.models import Entity, Person, Statement
 from memory.text.dates import MONTHS, WEEKDAYS
-from memory.text.words import STOP_WORDS
+from memory.text.words import NAME_OR_NUMBER, STOP_WORDS
 
 # The latest that are read, which keeps a page as quick in a store of any size.
 TEXTS_READ, LINKS_READ = 1500, 6000
 MIN_MENTIONS = 2
+OPENING_CHARS = 140
 
 _CAPITALISED = r"[A-ZÀ-ÖØ-ÞА-ЯΑ-Ω][^\W\d_]+"
 _NAME = re.compile(rf"\b{_CAPITALISED}(?: {_CAPITALISED}){{0,2}}")
+_OF_THEIR_OWN = re.compile(r"\b(?:[Mm]y \w+,? [A-Z]|I(?:['’]m| am) (?:an? |[A-Z]))")
 _NO_NAMES = STOP_WORDS | {*MONTHS, *WEEKDAYS, *(f"{day}s" for day in WEEKDAYS)}
 
 
@@ -87,3 +89,12 @@ def around(subjects: list[Subject], words: str) -> list[Subject]:
     named = [one for one in subjects if words.casefold() in str(one.entity).casefold()]
     theirs, chosen = {pk for one in named for pk in one.statements}, set(named)
     return [*named, *(one for one in subjects if one not in chosen and one.statements & theirs)]
+
+
+def worth(statement: Statement) -> tuple[object, ...]:
+    """Instructions, then what lasts, then what opens with the person's own people and things."""
+    opening = statement.text[:OPENING_CHARS]
+    details = len(NAME_OR_NUMBER.findall(opening))
+    telling = min(details, 3) + 2 * bool(details and _OF_THEIR_OWN.search(opening))
+    is_instruction = statement.kind == Statement.Kind.INSTRUCTION
+    return is_instruction, statement.weight, telling, statement.valid_from

@@ -15,6 +15,7 @@ _VERBS = (
     "|start|end|check|run|cite|suggest|tell|send|put|repeat|assume|guess|be|list|quote|mention"
     "|provide|format|make|remind|round|highlight|specify|break|present|avoid|greet|talk|offer"
     "|summari[sz]e|confirm|test|commit|push|delete|lecture|flatter|skip|lead|open|speak|address"
+    "|verify|compare|convert|translate|warn|prioriti[sz]e|recommend|display|label|number|sort"
 )
 _POLITENESS = re.compile(
     r"^(?:(?:and|also|ok|okay|oh|but|so|again|please|remember|thanks)\b[,:]? )+|,? please\b",

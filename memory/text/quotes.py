@@ -1,5 +1,6 @@
 """Statements as a memory's text, where a quote is led by its speaker."""
 
+import re
 from collections.abc import Iterable
 from itertools import groupby
 from typing import Protocol
@@ -8,6 +9,7 @@ from memory.text.words import sentences
 
 MAX_QUOTE_CHARS = 500
 _QUESTION_MARKS = ("?", "？", "؟")
+_TELLS_FIRST = re.compile(r"(?i)(?:I|my|we|our)\b[^,]{8,},")
 
 
 class Said(Protocol):
@@ -35,8 +37,9 @@ def quote(text: str, size: int = MAX_QUOTE_CHARS) -> str:
 
 
 def only_asks(text: str) -> bool:
+    """Unlike "I can't eat nuts, so what can I order?", which tells something too."""
     return text.endswith(_QUESTION_MARKS) and all(
-        sentence.endswith(_QUESTION_MARKS) for sentence in sentences(text)
+        one.endswith(_QUESTION_MARKS) and not _TELLS_FIRST.match(one) for one in sentences(text)
     )
 
 

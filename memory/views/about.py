@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from django.db.models import Q
+from django.db.models import Q, prefetch_related_objects
 from django.db.models.functions import Lower
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
@@ -30,6 +30,7 @@ from soulsite.core.http import (
 from soulsite.core.models import Agent
 
 GROUPS_A_PAGE, LINES_A_GROUP, NAMES_SHOWN, NOTES_SHOWN = 8, 3, 30, 10
+OWN_READ = 100
 
 
 def _person(request: AgentRequest, person_id: int) -> Person:
@@ -88,8 +89,13 @@ def _about_nobody_else(person: Person, named: Sequence[subjects.Subject]) -> lis
     taken = {pk for one in named for pk in one.statements}
     own = person.statements.visible().exclude(Q(memory=None) | Q(memory__tier=Memory.Tier.DIARY))
     latest = own.order_by("-valid_from").values_list("pk", flat=True)[: subjects.TEXTS_READ]
-    ids = [pk for pk in latest if pk not in taken][: LINES_A_GROUP * 2]
-    return list(own.filter(pk__in=ids).prefetch_related("decisions").order_by("-valid_from"))
+    ids = [pk for pk in latest if pk not in taken][:OWN_READ]
+    asked = instructions.of(person.pk).values("digest")
+    found = list(own.filter(pk__in=ids).exclude(digest__in=asked).order_by("-valid_from", "-pk"))
+    # The newest two as well, so that what was just added or corrected is in sight.
+    shown = found[:2] + sorted(found[2:], key=subjects.worth, reverse=True)[: LINES_A_GROUP * 2]
+    prefetch_related_objects(shown, "decisions")
+    return shown
 
 
 def out_of_date(request: AgentRequest, person_id: int) -> HttpResponse:

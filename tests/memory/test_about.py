@@ -232,3 +232,10 @@ def test_a_finished_pass_says_what_it_learned_and_changed(talk, agent, owner, mo
     talk.wait(60)
     (said,) = re.findall("It learned[^.]*", owner.get(f"{HOME}settings/redistil/").text)
     assert said == "It learned 2 things, changed 1 and found 0 conflicts"
+
+
+def test_what_is_told_on_the_way_to_a_question_is_believed(talk):
+    talk.settle("I can't eat nuts, so what can I order?", "Rice.", "What is a good wine?")
+    assert [one.text for one in Statement.objects.all()] == [
+        "I can't eat nuts, so what can I order?"
+    ]
