@@ -6,7 +6,10 @@ from contextlib import closing
 
 import httpx2
 import pytest
+from django.db import OperationalError, connection
 
+from soulsite.core.config import environment
+from soulsite.core.storage.sqlite.base import DatabaseWrapper
 from tests.support.site import Site, wait_for
 
 
@@ -70,3 +73,16 @@ def test_writes_return_once_postgresql_is_writable_again(tmp_path, migrated_site
         assert [health(site) for _ in range(5)] == [503] * 5
         site._administer(f"ALTER DATABASE {site._database} RESET default_transaction_read_only")
         wait_for(lambda: [health(site) for _ in range(10)] == [200] * 10)
+
+
+def test_a_sqlite_connection_that_cannot_write_is_not_used_again(tmp_path, transactional_db):
+    """As one is that was opened while the file was read-only."""
+    config = connection.settings_dict | environment.database("sqlite", tmp_path)
+    database = DatabaseWrapper(config, "other")
+    database.cursor().execute("PRAGMA query_only = on")
+    with pytest.raises(OperationalError):
+        database.cursor().execute("CREATE TABLE written (id)")
+    database.close_if_unusable_or_obsolete()  # As at the end of a request.
+    database.cursor().execute("CREATE TABLE written (id)")
+    assert database.introspection.table_names() == ["written"]
+    database.close()
