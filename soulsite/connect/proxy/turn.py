@@ -11,6 +11,7 @@ from django.db import DatabaseError
 
 from brain import inject, prompt
 from brain.prompt import Part
+from memory.ingest.intake import check_person_name
 from memory.models import Receipt
 from memory.recall import cache
 from soulsite.connect import hooks, modes, side_calls
@@ -53,7 +54,8 @@ class ProxiedTurn:
         """The body to send on. The person's message is stored while the model reads it."""
         if not self.request.is_machinery:
             # Not guarded: a name that is too long is the caller's fault.
-            self.caller.person(self.request.person)
+            if not self.caller.only_person:
+                check_person_name(self.request.person)
             await in_thread(self._guarded, "Reading the soul", self._prepare)
         if self.place and self.request.said and self.mode != ProxyMode.RECORD:
             try:
