@@ -1,6 +1,6 @@
 from django import forms
 
-from soulsite.core.options import Option, Snapshot, Switch, number
+from soulsite.core.options import Amount, Option, Snapshot, Switch, number
 from soulsite.llm.endpoint import Endpoint, distilling_endpoint
 
 REDISTIL_LIMIT = Option(
@@ -19,7 +19,7 @@ PRICE_READ, PRICE_WRITTEN = (
         label=f"Dollars for a million tokens {done}",
         help="For the estimate. With both at 0, a known provider's list price is used.",
         default=0.0,
-        field=forms.FloatField(min_value=0, max_value=10_000),
+        field=Amount(min_value=0, max_value=10_000),
         per_agent=True,
     )
     for key, done in (("INPUT", "read"), ("OUTPUT", "written"))

@@ -17,9 +17,11 @@ class Audience:
         cls, agent: Agent, person: str, chat: str, is_group: bool, project: str = ""
     ) -> "Audience":
         """A chat stays in the project that it began in."""
-        person_id = next(
-            iter(agent.people.filter(name=storable(person)).values_list("pk", flat=True)), 0
+        ids, name = agent.people.values_list("pk", flat=True), storable(person)
+        found_ids = ids.filter(name=name) or ids.filter(
+            name__in=agent.aliases.filter(name=name).values("person")
         )
+        person_id = next(iter(found_ids), 0)
         same_path = agent.chats.filter(path=storable(chat))
         found = same_path.values_list("person", "is_group", "pk", "project")
         is_group = is_group or any(marked for _, marked, *_ in found)

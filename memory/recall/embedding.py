@@ -42,7 +42,8 @@ def _waiting(agent: Agent, embedder: Embedder | None) -> list[QuerySet[Any]]:
 
 def unindexed(agent: Agent) -> int:
     """What is stored, but has no embedding yet."""
-    embedder = active_embedder(Snapshot(agent))
+    if not (embedder := active_embedder(Snapshot(agent))):
+        return 0
     return sum(rows.count() for rows in (*_waiting(agent, embedder), *_uncopied(agent, embedder)))
 
 

@@ -130,8 +130,15 @@ def choose(
     selection = Selection(lines, [Candidate(hit) for hit in hits])
     _fill_places(selection.candidates, places, chosen[options.RECALL_TOKENS], held, cooling)
     labeller = Labeller(message, LineReader.following(chosen), person, audience)
-    if hits or not (message and is_small_talk(message)):
-        _add_later_words(selection, _look_up(agent, chosen, labeller, selection, held), chosen)
+    since = _look_up(agent, chosen, labeller, selection, held)
+    if message and not hits and is_small_talk(message):
+        # What may be out of date can wait for a message that is worth its later words.
+        selection.lines = [
+            line
+            for line in lines
+            if line.section != person_context.PROFILE or not any(map(since.get, line.behind[-1:]))
+        ]
+    _add_later_words(selection, since, chosen)
     with cache.current(agent, chosen) as index:
         selection.given = list(_given(index, selection, _names(person, hits, labeller)))
     return selection

@@ -112,6 +112,13 @@ def number(low: int, high: int) -> forms.IntegerField:
     return forms.IntegerField(min_value=low, max_value=high, error_messages=errors)
 
 
+class Amount(forms.FloatField):
+    """Left empty, it is 0."""
+
+    def to_python(self, value: Any) -> float:
+        return super().to_python(value) or 0.0
+
+
 class Switch(forms.BooleanField):
     """A checkbox that also reads the usual spellings of an environment variable."""
 

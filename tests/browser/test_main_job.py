@@ -111,7 +111,7 @@ def test_the_demo_can_be_previewed_paused_searched_and_corrected(site, page, mod
     click(page, "Resume")
     expect(page.locator("#job-panel")).to_have_attribute("data-state", "running")
     click(page, "Cancel")
-    expect(page.locator(".status")).to_have_text("Cancelled: 32 of 300 cells inspected.")
+    expect(page.locator(".status")).to_have_text("Cancelled: 32 of 300 memories inspected.")
 
     go(page, "Memory")
     page.get_by_label("Stamp").select_option("unusable")

@@ -113,7 +113,7 @@ def test_a_command_is_killed_at_its_limit_with_all_that_it_started(caller, agent
     wait_for(is_gone)
 
 
-def test_any_prose_that_the_agent_replaces_can_be_had_back_but_is_not_exported(
+def test_any_prose_that_the_agent_replaces_can_be_had_back_and_is_exported(
     caller, agent, owner, tmp_path
 ):
     mode.turn_on(agent, by="owner")
@@ -126,7 +126,7 @@ def test_any_prose_that_the_agent_replaces_can_be_had_back_but_is_not_exported(
     assert [revision.text for revision in history] == ["the agent's words", "the owner's words"]
     command("export", tmp_path / "agent.zip")
     with ZipFile(tmp_path / "agent.zip") as export:
-        assert not any(b"s words" in export.read(name) for name in export.namelist())
+        assert any(b"agent's words" in export.read(name) for name in export.namelist())
 
 
 def test_a_proposal_for_a_soul_file_that_is_not_in_use_says_so(caller, agent, owner):

@@ -32,7 +32,7 @@ def test_using_a_folder_shows_its_soul_and_changes_no_file(agent, owner, tmp_pat
 
 def test_the_demo_is_a_separate_labelled_agent_with_work_waiting(agent, owner):
     owner.post("/agents/default/demo/load/")
-    assert "Sample data" in owner.post("/agents/default/demo/load/", follow=True).text
+    assert "Made-up data" in owner.post("/agents/default/demo/load/", follow=True).text
     demo = Agent.objects.get(is_demo=True)
     assert not agent.memories.exists()
     assert Counter(demo.memories.filter(distilled_at=None).values_list("unusable", flat=True)) == {

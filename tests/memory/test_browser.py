@@ -125,7 +125,7 @@ def test_the_list_makes_no_more_queries_as_it_grows(agent, owner):
             owner.get(LIST)
         return len(captured)
 
-    queries_with(1)
+    queries_with(20)  # The chart asks once for each month.
     assert queries_with(1) == queries_with(20)
 
 

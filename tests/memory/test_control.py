@@ -161,13 +161,13 @@ def test_a_broken_filter_changes_nothing(talk, agent, owner):
     assert agent.memories.get().state == "active"
 
 
-def test_facts_are_listed_by_subject_and_memories_by_day(talk, agent, owner):
+def test_facts_are_listed_by_person_and_memories_by_month(talk, agent, owner):
     talk.settle("I live in Ghent. I love <b>marzipan</b>.")
     talk.settle("I work at Initech.", name="Odo", person="Odo")
-    page = owner.get(f"{BASE}/facts/", {"subject": "tamsin"}).text
+    page = owner.get(f"{BASE}/about/").text
     assert ("Ghent" in page, "&lt;b&gt;marzipan" in page, "Initech" in page) == (True, True, False)
-    page = owner.get(f"{BASE}/timeline/").text
-    assert ("Friday 1 May 2026" in page, "May 2026: 2" in page) == (True, True)
+    talk.api("memories", {"memories": [{"text": "Tamsin swam.", "at": "2026-03-03T12:00"}]})
+    assert "May 2026: 2" in owner.get(f"{BASE}/").text
     person, chat = agent.people.first(), agent.chats.first()
     changes.mark(agent.memories.earliest("pk"), OWNER, pinned=True)
     for path in ("about/", f"people/{person.pk}/", f"chats/{chat.pk}/"):

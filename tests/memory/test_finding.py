@@ -224,3 +224,16 @@ def test_erasing_leaves_nothing_in_the_saved_index(talk, owner, saved_index):
     erase(owner, f"{BASE}/{pk}/erase/")
     cache.save_where_worthwhile()
     assert b"zinnia" not in on_disk()
+
+
+def test_with_embeddings_off_nothing_waits_for_the_index(talk):
+    remember(talk, *OTHERS)
+    assert talk.api("status")["unindexed"] == 0
+
+
+def test_small_talk_gets_neither_an_old_line_of_the_profile_nor_its_later_words(talk):
+    remember(talk, "Tamsin drives a Civic.", "Tamsin plays the oboe.")
+    talk.wait(days=1)
+    talk.settle("I sold the Civic.")
+    prompt = talk.prompt("hello", chat="other")
+    assert ("oboe" in prompt, "Civic" in prompt) == (True, False)

@@ -154,7 +154,9 @@ def test_a_hung_cell_holds_up_no_others_and_the_status_says_what_to_raise(
     model.script = lambda request: HANG if "bed 4" in request.conversation else paraphrase(request)
     job = command("redistil")
     assert (job["counters"]["rewritten"], job["counters"]["unstamped"]) == (4, 1)
-    assert "1 cell timed out and stayed untouched: raise SOUL_REDISTIL_TIMEOUT_SEC" in job["status"]
+    assert (
+        "1 memory timed out and stayed untouched: raise SOUL_REDISTIL_TIMEOUT_SEC" in job["status"]
+    )
 
 
 def test_unusable_cells_never_reach_the_model_until_a_person_overrules(agent, model, owner):

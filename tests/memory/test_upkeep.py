@@ -163,7 +163,7 @@ def test_a_large_pass_waits_in_review_as_one_item(talk, agent, owner, monkeypatc
         command("status")["awaiting_review"],
         agent.memories.filter(state="archived").count(),
     ) == (1, 0)
-    assert "would archive 10 cells" in owner.get("/agents/default/review/").text
+    assert "would archive 10 memories" in owner.get("/agents/default/review/").text
     assert "Salience 0.1" in owner.get("/agents/default/review/curator/").text
     owner.post("/agents/default/review/curator/approve/")
     work()

@@ -62,7 +62,7 @@ def test_the_demo_moves_house_whole_and_only_once(tmp_path):
     copy, path = moved(demo, tmp_path)
     again = command("import", path, "--agent", copy)
     assert [name for name, value in again.items() if value] == ["format", "duplicates"]
-    assert exported(copy, tmp_path)[1]["memories.jsonl"].count("\n") == demo.memories.count() == 300
+    assert exported(copy, tmp_path)[1]["memories.jsonl"].count("\n") == demo.memories.count() == 321
 
 
 def test_states_stamps_and_recall_survive_the_move(tmp_path, agent):

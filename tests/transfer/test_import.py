@@ -27,6 +27,7 @@ def test_an_import_stores_messages_and_raw_cells_and_calls_no_model(tmp_path, mo
         "messages": 2,
         "memories": 1,
         "commits": 0,
+        "files": 0,
         "duplicates": 0,
         "skipped": [],
     } | dict.fromkeys(("learnings", "notes", "profiles", "personas", "proposals", "updated"), 0)

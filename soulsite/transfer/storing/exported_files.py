@@ -3,7 +3,7 @@
 import re
 from base64 import b64decode
 
-from brain.documents import disk, names
+from brain.documents import disk, home, names
 from memory import markers
 from soulsite.core.errors import Refusal
 from soulsite.jobs.models import Job
@@ -22,8 +22,7 @@ def keep(ledger: Ledger, row: rows.HomeFile) -> None:
         raise Refusal(
             f"{row.name} is no note, and an import writes only notes to an attached folder."
         )
-    if agent.attached_home and not agent.home.is_dir():
-        raise Refusal(f"The home folder {agent.home} is not there.")
+    home.check_present(agent)
     data, found = _content(agent.pk, row), disk.read(agent.home / row.name)
     if found.data == data:
         ledger.had()
