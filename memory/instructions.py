@@ -5,6 +5,7 @@ They are statements of no memory. Those in force go into every prompt.
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from django.db import transaction
@@ -12,9 +13,12 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from memory import counter, markers
-from memory.extract.lessons import MAX_CHARS, Lesson
+from memory.extract.lessons import MAX_CHARS, Lesson, by_rules
 from memory.models import Author, Chat, Decision, Evidence, Person, Statement
 from memory.revisions import clean_text
+from memory.text.small_talk import is_small_talk
+from memory.text.transcript import Line
+from memory.text.words import overlap, sentences, terms
 from soulsite.core.errors import Refusal
 from soulsite.llm.tokens import estimate_tokens
 
@@ -25,6 +29,10 @@ MAX_READ = 60
 
 # Several lines, a quotation or a lead-in, any of which may frame somebody else's words.
 _FRAMED = re.compile(r"[\n«„]|^\W*\w[^.!?]{0,80}: |^[^.!?]*[\"“]\W*(?:Always|Never|Don)")
+_FOR_NOW = re.compile(
+    r"(?i)(?:please,? )?do(?:n['’]t| not)\b(?!.*\b(?:ever|again|when|any ?more)\b)"
+)
+_NO_REQUEST = re.compile(r"(?i)(?:I|my|we|our|that|it|you|your|this)\b")
 
 
 def of(person_id: int) -> QuerySet[Statement]:
@@ -43,32 +51,50 @@ def is_offered(instruction: Any) -> bool:
     return instruction.confidence <= OFFERED and not instruction.is_owners
 
 
+def once_each(found: QuerySet[Statement]) -> list[Statement]:
+    """Merging two people, or adding what was said, can store one twice."""
+    first: dict[str, Statement] = {}
+    for one in found[:MAX_READ]:
+        first.setdefault(one.digest, one)
+    return [*first.values()]
+
+
 def in_force(person_id: int, project: str = "") -> list[Statement]:
     """As many as fit. What the owner has written or confirmed holds in every project."""
     found, room, chosen = of(person_id), TOKENS, []
     is_owners = Q(is_owners=True)
     if project:
-        elsewhere = Chat.objects.filter(person=person_id).exclude(project__in=["", project])
-        said_there = Evidence.objects.filter(
-            statement=OuterRef("pk"), message__chat__in=elsewhere, is_repeat=False
-        )
-        found = found.filter(is_owners | ~Exists(said_there))
-    for one in found.filter(is_owners | Q(confidence__gt=OFFERED))[:MAX_READ]:
+        said = Evidence.objects.filter(statement=OuterRef("pk"))
+        said_here = said.filter(message__chat__project__in=["", project])
+        found = found.filter(is_owners | Exists(said_here) | ~Exists(said))
+    for one in once_each(found.filter(is_owners | Q(confidence__gt=OFFERED))):
         if (tokens := estimate_tokens(f"- {one.text}")) <= room:
             chosen.append(one)
             room -= tokens
     return chosen
 
 
-def record(person: Person, lessons: Sequence[Lesson], *, is_imported: bool, **more: Any) -> None:
+def _is_meant_to_last(lesson: Lesson, line: Line) -> bool:
+    """Not pasted, not part of another request, and not a mere "Don't commit the changes"."""
+    if line.start or len(line.text) > MAX_TYPED_CHARS or _FRAMED.search(line.text):
+        return False
+    said = sentences(line.text)
+    own = max(said, key=lambda one: overlap(set(terms(one)), set(terms(lesson.text))))
+    return not _FOR_NOW.match(own) and all(
+        _NO_REQUEST.match(one) or is_small_talk(one) or by_rules([replace(line, text=one)])
+        for one in said[: said.index(own)]
+    )
+
+
+def record(chat: Chat, lessons: Sequence[Lesson], *, is_imported: bool, **more: Any) -> None:
     """In the caller's transaction. What was imported or may be pasted is only offered."""
-    for lesson in lessons:
+    person = chat.person
+    for lesson in () if chat.is_group else lessons:  # Anybody may speak in a group.
         digest, line = markers.of_wording(lesson.text), lesson.line
         if not (line and line.message_id) or markers.among(person.agent_id, [digest]):
             continue
-        is_typed = not (line.start or len(line.text) > MAX_TYPED_CHARS or _FRAMED.search(line.text))
         said_at = min(line.said_at or timezone.now(), timezone.now())
-        confidence = 1 if is_typed and not is_imported else OFFERED
+        confidence = 1 if _is_meant_to_last(lesson, line) and not is_imported else OFFERED
         if (
             person.decisions.taking_back()
             .filter(statement__digest=digest, at__gte=said_at)
@@ -86,12 +112,14 @@ def record(person: Person, lessons: Sequence[Lesson], *, is_imported: bool, **mo
 
 
 @transaction.atomic
-def add(person: Person, text: str, *, by: str) -> Statement:
+def add(person: Person, text: str, *, by: str, **more: Any) -> Statement:
     if len(text := " ".join(clean_text(text).split())) > MAX_CHARS:
         raise Refusal(f"An instruction has at most {MAX_CHARS} characters.")
     counter.advance(person.agent_id)
     same = of(person.pk).filter(digest=markers.of_wording(text), author=Author.PERSON).first()
-    return same or _add(person, text, Author.PERSON, author_name=by, valid_from=timezone.now())
+    return same or _add(
+        person, text, Author.PERSON, author_name=by, valid_from=timezone.now(), **more
+    )
 
 
 def _add(person: Person, text: str, author: Author, **more: Any) -> Statement:

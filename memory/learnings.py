@@ -90,7 +90,8 @@ def _to_join(agent: Agent, kind: str, text: str, person: str) -> Learning | None
 
     That holds however it is reported, since such a token can also send chats to be distilled.
     """
-    has_token = Token.objects.filter(Q(agent=agent) | Q(agent=None), person=person).exists()
+    names = [person, *agent.aliases.filter(person=person).values_list("name", flat=True)]
+    has_token = Token.objects.filter(Q(agent=agent) | Q(agent=None), person__in=names).exists()
     for learning in _worded_alike(agent, kind, text):
         if not has_token or learning.is_rejected or people_behind(learning) <= {person}:
             return learning

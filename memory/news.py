@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
-from django.db.models import Q, prefetch_related_objects
+from django.db.models import F, Q, prefetch_related_objects
 from django.utils import timezone
 
 from memory.beliefs import decisions, figures, subjects
@@ -51,7 +51,7 @@ def since(agent: Agent, moment: datetime | None) -> News:
     waiting = decisions.awaiting_review(agent).filter(action=Decision.Action.CONFLICT)
     conflicts = list(waiting.select_related("statement", "successor").order_by("-pk")[:OF_A_KIND])
     changes, latest = _changes(agent, moment or EVER), _latest(agent)
-    at_odds = _at_odds(latest, moment or EVER)
+    at_odds = _at_odds(latest)
     told = {one.pk for group in at_odds for one, _ in group} | {new.pk for _, new in changes}
     told |= {one.statement_id or 0 for one in conflicts}
     disputed = {one.successor_id or 0 for one in conflicts}
@@ -75,11 +75,12 @@ def since(agent: Agent, moment: datetime | None) -> News:
 
 
 def _latest(agent: Agent) -> list[Statement]:
-    theirs = Statement.objects.visible().filter(person__in=agent.people.all())
+    ids = Statement.objects.filter(person__in=agent.people.all()).order_by("-pk").values("pk")
+    theirs = Statement.objects.visible().filter(pk__in=ids[:STATEMENTS_READ])
     is_story = ~Q(memory=None) & ~Q(memory__unusable="") & Q(memory__overruled=False)
     is_note = Q(memory=None) & ~Q(kind=Statement.Kind.INSTRUCTION)  # Its quote is there too.
     told = theirs.exclude(is_story | is_note).exclude(memory__tier=Memory.Tier.DIARY)
-    return list(told.order_by("-pk")[:STATEMENTS_READ])
+    return list(told.annotate(project=F("memory__chat__project")).order_by("-pk"))
 
 
 def _changes(agent: Agent, moment: datetime) -> list[tuple[Decision, Statement]]:
@@ -97,11 +98,7 @@ def _changes(agent: Agent, moment: datetime) -> list[tuple[Decision, Statement]]
     return [(decision, new) for decision, new in found if new][:OF_A_KIND]
 
 
-def _at_odds(latest: list[Statement], moment: datetime) -> list[list[figures.Telling]]:
+def _at_odds(latest: list[Statement]) -> list[list[figures.Telling]]:
     groups = figures.at_odds([one for one in latest if one.memory_id])
     seen = figures.are_let_stand([one for group in groups for one, _ in group])
-    return [
-        group
-        for group in groups
-        if any(one.created_at > moment and one.pk not in seen for one, _ in group)
-    ][:OF_A_KIND]
+    return [group for group in groups if any(one.pk not in seen for one, _ in group)][:OF_A_KIND]

@@ -235,6 +235,16 @@ def decide(action: Action, target: Memory | Statement, by: Actor) -> Decision:
 
 
 @transaction.atomic
+def dismiss(note: Statement, by: Actor) -> Decision:
+    """A note or an instruction, with its copies. What was said can still be recalled."""
+    decision = decide(Action.FORGET, note, by)
+    for copy in links.equal_to(note).visible().filter(memory=None, last_day=note.last_day):
+        decisions.record(Action.FORGET, copy, by, decision)
+    decisions.apply([decision], by)
+    return decision
+
+
+@transaction.atomic
 def mark(memory: Memory, by: Actor, **marks: bool) -> None:
     """Set marks, such as `pinned`, which unlike text and state are not kept as revisions."""
     Memory.objects.filter(pk=memory.pk).update(change=counter.advance(memory.agent_id), **marks)

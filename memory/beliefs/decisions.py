@@ -129,7 +129,8 @@ def undo_all(decisions: QuerySet[Decision], by: Actor) -> None:
 def is_owners_word(statement: Statement) -> bool:
     """They wrote it, confirmed it or brought it back."""
     confirmed = Q(action=Action.CONFIRM, undone_at=None)
-    restored = Q(action__in=(Action.REPLACE, Action.CONFLICT), undone_at__isnull=False, cause=None)
+    ending = Q(action=Action.REPLACE) | Q(action=Action.CONFLICT, successor__isnull=False)
+    restored = ending & Q(undone_at__isnull=False, cause=None)
     is_typed = statement.author == Author.PERSON
     by_token = statement.made_by and statement.made_by.actor_kind == Decision.By.TOKEN
     return (is_typed and not by_token) or statement.decisions.filter(confirmed | restored).exists()

@@ -1,5 +1,6 @@
 """Deleting rows for good, for Erase and for undoing an import. In the caller's transaction."""
 
+from django.db import transaction
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
 from memory import counter
@@ -19,7 +20,7 @@ from memory.models import (
     Source,
     Statement,
 )
-from memory.recall import database_vectors
+from memory.recall import database_vectors, snapshots
 
 VERBATIM = (Author.RAW, Author.RULES)
 
@@ -80,6 +81,7 @@ def destroy(
 ) -> None:
     """With every copy in revisions, derived texts and profiles. What they had ended holds again."""
     counter.start_again(person.agent_id)
+    transaction.on_commit(lambda: snapshots.drop(person.agent_id))
     gone = set(memories.values_list("pk", flat=True))
     doomed = list(statements.values_list("pk", "memory"))
     reading = Source.objects.filter(message__in=messages).values_list("memory", flat=True)

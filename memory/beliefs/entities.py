@@ -119,12 +119,13 @@ def _also_called(entity: Entity, *names: str) -> None:
 
 
 @transaction.atomic
-def rename(entity: Entity, name: str, role: str) -> None:
+def rename(entity: Entity, name: str, role: str, *, by: str) -> None:
     """The earlier name still leads to it."""
     if not (name := _typed(name)):
         raise Refusal("Give a name.")
     _settle(entity)
     was, entity.name, entity.role = entity.name, name, _typed(role)
+    entity.added_by = by[:200]
     _also_called(entity, was)
 
 
@@ -160,7 +161,12 @@ def split(entity: Entity, statement_ids: Sequence[int], name: str, role: str) ->
 def drop_unmentioned(person: Person, ids: Sequence[int]) -> None:
     """After statements were destroyed: no name or role may be all that is left of them."""
     for entity in person.entities.filter(pk__in=ids):
-        if not entity.statements.exists() and not entity.added_by:
+        if not (left := statements_about(entity)).exists():
             entity.delete()
-        elif entity.role and not entity.statements.filter(text__icontains=entity.role).exists():
-            person.entities.filter(pk=entity.pk).update(role="")
+            continue
+        entity.other_names = [
+            n for n in entity.other_names if left.filter(text__contains=n).exists()
+        ]
+        if not (entity.added_by or left.filter(text__icontains=entity.role).exists()):
+            entity.role = ""
+        entity.save()

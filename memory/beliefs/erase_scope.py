@@ -163,7 +163,7 @@ class Scope:
         """What else they said goes on in its own statements, apart from quotes of them."""
         exchanges = links.with_replies(ids)
         self.message_ids |= exchanges
-        quoting = links.resting_on(exchanges).filter(author=Author.RULES, memory__isnull=False)
+        quoting = links.resting_on(exchanges).filter(author=Author.RULES)
         self._drawn.update(quoting.values_list("pk", flat=True))
         return exchanges
 

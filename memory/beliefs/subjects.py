@@ -9,6 +9,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import combinations
 
+from django.db.models import Q
+
 from memory.beliefs import entities
 from memory.lines import LineReader
 from memory.models import Entity, Person, Statement
@@ -16,7 +18,7 @@ from memory.text.dates import MONTHS, WEEKDAYS
 from memory.text.words import NAME_OR_NUMBER, STOP_WORDS
 
 # The latest that are read, which keeps a page as quick in a store of any size.
-TEXTS_READ, LINKS_READ = 1500, 6000
+TEXTS_READ = 1500  # Links are read for four times as many.
 MIN_MENTIONS = 2
 OPENING_CHARS = 140
 
@@ -33,21 +35,23 @@ class Subject:
     is_the_person: bool = False
 
 
-def of(person: Person, on: datetime | None = None) -> list[Subject]:
+def of(person: Person, on: datetime | None = None, read: int = TEXTS_READ) -> list[Subject]:
     """Those with a statement that holds now, or that held then. The most spoken of first."""
     holding = person.statements.held_on(on) if on else person.statements.visible()
-    latest = holding.exclude(memory=None).order_by("-valid_from")
-    known = {entity.pk: Subject(entity) for entity in person.entities.all()}
-    if known:
-        links = Statement.entities.through.objects.filter(statement__in=latest[:LINKS_READ])
-        for entity_id, statement_id in links.values_list("entity", "statement"):
-            known[entity_id].statements.add(statement_id)
+    latest = holding.filter(memory__isnull=False).order_by("-valid_from")
+    names = _names(dict(latest.values_list("pk", "text")[:read]))
+    links = Statement.entities.through.objects.filter(statement__in=latest[: read * 4])
+    pairs = list(links.values_list("entity", "statement"))
+    wanted = Q(pk__in={pk for pk, _ in pairs}) | Q(name__in=[name for name, *_ in names])
+    known = {one.pk: Subject(one) for one in person.entities.filter(wanted | ~Q(other_names=[]))}
+    for entity_id, statement_id in pairs:
+        known[entity_id].statements.add(statement_id)
     by_name = {
         name: known[entity.pk] if entity else None
         for name, entity in entities.by_name(one.entity for one in known.values()).items()
     }
     found = [*known.values()]
-    for name, ids, is_a_name in _names(dict(latest.values_list("pk", "text")[:TEXTS_READ])):
+    for name, ids, is_a_name in names:
         if subject := by_name.get(name):
             subject.statements |= ids
         elif is_a_name and name not in by_name and not _is_part_of_any(name, by_name):
@@ -55,7 +59,7 @@ def of(person: Person, on: datetime | None = None) -> list[Subject]:
     own = {"User", "The user", person.name, LineReader.for_agent(person.agent).speakers.human}
     for subject in found:
         subject.is_the_person = subject.entity.name in own
-    shown = (one for one in found if one.statements or one.entity.added_by)
+    shown = (one for one in found if one.statements)
     return sorted(shown, key=lambda one: (-len(one.statements), one.entity.name))
 
 

@@ -11,7 +11,7 @@ from django.db.models import Count
 from memory import counter
 from memory.derive.summaries import Summariser, Summary, Supported
 from memory.lines import LineReader
-from memory.models import Author, Memory, Message, Person, ProfileVersion, Statement
+from memory.models import Author, Decision, Memory, Message, Person, ProfileVersion, Statement
 from memory.text.words import fold, overlap, sentences, terms, word_count
 from soulsite.core.errors import Refusal
 from soulsite.core.text.encoding import storable
@@ -28,7 +28,12 @@ TASK = (
 
 
 def _weightiest(person: Person, count: int) -> list[Statement]:
+    # What would replace the owner's word stays out until they have decided.
+    disputed = person.decisions.standing().filter(
+        action=Decision.Action.CONFLICT, needs_review=True
+    )
     candidates = person.statements.visible().filter(weight__gt=0)
+    candidates = candidates.exclude(memory__in=disputed.values("successor"))
     return list(candidates.order_by("-weight", "-valid_from", "-pk")[:count])
 
 

@@ -91,7 +91,7 @@ def store(result: Extraction, job: Job) -> bool:
         ids = set(standing.values_list("pk", flat=True))
         notes.record(chat.person, [line for line in result.run if line.message_id in ids])
         told = [lesson for lesson in result.lessons if lesson.message_id in ids]
-        instructions.record(chat.person, told, is_imported=False)
+        instructions.record(chat, told, is_imported=False)
     return True
 
 

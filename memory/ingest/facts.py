@@ -9,10 +9,11 @@ from typing import Any
 from django.db import transaction
 from django.utils import timezone
 
-from memory import counter
+from memory import counter, instructions
 from memory.beliefs import changes, decisions, state, statements
 from memory.beliefs.state import Actor
 from memory.derive import profile
+from memory.extract import lessons
 from memory.extract.draft import Claim
 from memory.ingest import gate
 from memory.ingest.intake import get_chat, get_person
@@ -28,6 +29,7 @@ from memory.models import (
     Statement,
 )
 from memory.revisions import clean_text, revise
+from memory.text.transcript import Line
 from memory.text.usability import why_unusable
 from memory.text.words import sentences
 from soulsite.core.errors import Refusal
@@ -150,6 +152,13 @@ def correct(old: Statement, text: str, by: Actor, *, was_wrong: bool) -> Decisio
     counter.advance(person.agent_id)
     if not person.statements.filter(pk=old.pk, state=Statement.State.ACTIVE).exists():
         raise Refusal("That statement no longer holds.")
+    is_respelled = Claim(clean_text(text)).digest == old.digest and by.kind == Decision.By.ACCOUNT
+    if (
+        is_respelled
+        and memory
+        and (edit := changes.edit(memory, memory.text.replace(old.text, text), by))
+    ):
+        return edit
     path = memory.chat.path if memory and memory.chat else Chat.DEFAULT_PATH
     is_token, is_shared = by.kind != Decision.By.ACCOUNT, bool(memory and memory.is_shared)
     given = Given(text, path, person.name, is_shared=is_shared, is_owners=not is_token)
@@ -173,6 +182,10 @@ def correct(old: Statement, text: str, by: Actor, *, was_wrong: bool) -> Decisio
     else:
         decision = decisions.record(Decision.Action.REPLACE, old, by, **more)
     decision.made.add(new)
+    if memory and not is_token:
+        changes.mark(new.memory, by, pinned=memory.pinned, is_general=memory.is_general)
+        for lesson in lessons.by_rules([Line("", new.text)] * was_wrong):
+            instructions.add(person, lesson.text, by=by.name, made_by=decision)
     decisions.apply([decision], by, [new.memory.pk])
     return decision
 
@@ -189,11 +202,16 @@ def update(memory: Memory, content: dict[str, Any], by: Actor) -> None:
 
 
 @transaction.atomic
-def add_by_owner(person: Person, text: str, by: Actor) -> Memory:
-    """What they had forgotten comes back, as they now say it themselves."""
+def add_by_owner(person: Person, text: str, by: Actor) -> Memory | None:
+    """None if it was stored already. What was forgotten comes back, as they now say it again."""
+    same = person.statements.filter(digest=Claim(clean_text(text)).digest).exclude(memory=None)
+    if forgotten := same.filter(state=Statement.State.FORGOTTEN).last():
+        changes.restore(forgotten, by)
+    if same.visible().exists():
+        return None
     given = Given(text, Chat.DEFAULT_PATH, person.name, is_owners=True)
     memory = remember_anew(person.agent, given, by)
-    if memory.state == Memory.State.FORGOTTEN:
-        changes.restore(memory, by)
+    if not same.visible().exists():
+        raise Refusal("That was corrected or forgotten before. Restore it under Memories.")
     profile.refresh(person)
     return memory

@@ -109,7 +109,8 @@ class Intake:
         self.change = counter.advance(self.person.agent_id)
         chat, is_new = get_chat(self.person, path, conversation.title, conversation.project)
         if conversation.is_group and not chat.is_group:
-            Chat.objects.filter(pk=chat.pk).update(is_group=True)
+            chat.is_group = True
+            chat.save(update_fields=["is_group"])
         chat.person = self.person
         abandoned = {fitted(source_id, 200) for source_id in conversation.abandoned}
         stored = [] if is_new else _stored(chat, abandoned | {turn.source_id for turn in turns})
@@ -240,8 +241,8 @@ class Intake:
             )
             cell.refresh_search_text()
             cells.append(cell)
-            if not (cell.unusable or chat.is_group):
-                instructions.record(self.person, lessons.by_rules(run), is_imported=True)
+            if not cell.unusable:
+                instructions.record(chat, lessons.by_rules(run), is_imported=True)
             sources += [(cell, message.pk, start, end) for message, start, end in parts]
         Memory.objects.bulk_create(cells)
         Source.objects.bulk_create(

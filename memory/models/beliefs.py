@@ -21,7 +21,7 @@ class Entity(models.Model):
     # Who it is to the person, such as "brother". It tells two of one name apart.
     role = models.CharField(max_length=200, blank=True)
     other_names = models.JSONField(default=list)
-    added_by = models.CharField(max_length=200, blank=True)  # Blank if a statement named it.
+    added_by = models.CharField(max_length=200, blank=True)  # Blank if only a statement named it.
 
     class Meta:
         verbose_name_plural = "entities"
@@ -107,7 +107,11 @@ class Statement(models.Model):
     class Meta:
         indexes = [
             models.Index(fields=["person", "digest"], name="statement_wordings"),
-            models.Index(fields=["person", "valid_from"], name="statement_timeline"),
+            models.Index(
+                fields=["person", "valid_from"],
+                condition=Q(memory__isnull=False),
+                name="statement_timeline",
+            ),
             models.Index(
                 fields=["person", "weight", "valid_from"],
                 condition=Q(weight__gt=0),

@@ -22,7 +22,6 @@ from memory.recall.neighbours import Probe
 from memory.recall.person_context import Line
 from memory.recall.search import Hit, Labeller, successors
 from memory.text import machinery, quotes
-from memory.text.small_talk import is_small_talk
 from memory.text.words import NAME_OR_NUMBER, stem, terms, words
 from soulsite.core.models import Agent
 from soulsite.core.options import Snapshot
@@ -98,7 +97,10 @@ class Selection:
             if texts:
                 found[name] = "\n".join([heading, *map(machinery.as_record, listed)])
         recalled = [n for one in self.shown for n in (one.line, *map(_later_line, one.later))]
-        if recalled := [*recalled, *map(_later_line, self.later)]:
+        since = [*map(_later_line, self.later)]
+        if found and not recalled:  # They are about the lines above, and nothing was recalled.
+            found[[*found][-1]] += "".join(f"\n{line}" for line in since)
+        elif recalled := [*recalled, *since]:
             found["Recalled"] = "\n".join(
                 [machinery.RECALL_OPENING, *recalled, machinery.RECALL_CLOSING]
             )
@@ -130,15 +132,7 @@ def choose(
     selection = Selection(lines, [Candidate(hit) for hit in hits])
     _fill_places(selection.candidates, places, chosen[options.RECALL_TOKENS], held, cooling)
     labeller = Labeller(message, LineReader.following(chosen), person, audience)
-    since = _look_up(agent, chosen, labeller, selection, held)
-    if message and not hits and is_small_talk(message):
-        # What may be out of date can wait for a message that is worth its later words.
-        selection.lines = [
-            line
-            for line in lines
-            if line.section != person_context.PROFILE or not any(map(since.get, line.behind[-1:]))
-        ]
-    _add_later_words(selection, since, chosen)
+    _add_later_words(selection, _look_up(agent, chosen, labeller, selection, held), chosen)
     with cache.current(agent, chosen) as index:
         selection.given = list(_given(index, selection, _names(person, hits, labeller)))
     return selection

@@ -156,9 +156,9 @@ def _store(seen: Memory, attempt: Attempt, model: str, job: Job) -> Result:
     memories = cells.rewrite(cell, drafts, model, job)
     if not cell.is_story:
         cells.note_lessons(attempt.lessons, drafts, memories, is_imported=is_imported)
-        if attempt.lessons:
+        if attempt.lessons and cell.chat:
             rewrite = cell.decisions.latest("pk")
             instructions.record(
-                cell.person, attempt.lessons, is_imported=is_imported, made_by=rewrite
+                cell.chat, attempt.lessons, is_imported=is_imported, made_by=rewrite
             )
     return result

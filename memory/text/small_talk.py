@@ -1,5 +1,7 @@
 """Greetings and thanks, which are not worth a memory or a search."""
 
+import re
+
 from memory.text.words import terms
 
 _PLEASANTRIES = frozenset(
@@ -12,7 +14,11 @@ _PLEASANTRIES = frozenset(
         你好 谢谢 好的 再见 こんにちは ありがとう 안녕하세요 감사합니다"""
     )
 )
+_ASKS_ABOUT_THEMSELVES = re.compile(r"(?i)\b(?:wh\w+|how)\b[^.!]{0,80}\b(?:I|my|me|we|our)\b")
 
 
 def is_small_talk(text: str) -> bool:
-    return _PLEASANTRIES.issuperset(terms(text[:2000]))
+    """Not "What is my course?", although that has only such words too."""
+    return not _ASKS_ABOUT_THEMSELVES.search(text[:2000]) and _PLEASANTRIES.issuperset(
+        terms(text[:2000])
+    )

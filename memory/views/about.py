@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from django.db.models import Q, prefetch_related_objects
+from django.db.models import prefetch_related_objects
 from django.db.models.functions import Lower
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
@@ -62,7 +62,7 @@ def about(request: AgentRequest, person_id: int = 0) -> HttpResponse:
         "notes": notes.order_by("last_day", "pk")[:NOTES_SHOWN],
         "instructions": [
             (one, instructions.is_offered(one))
-            for one in instructions.of(person.pk)[: instructions.MAX_READ]
+            for one in instructions.once_each(instructions.of(person.pk))
         ],
         "in_force": instructions.in_force(person.pk),
         "named": named[:NAMES_SHOWN],
@@ -87,7 +87,11 @@ def _groups(page: Sequence[subjects.Subject]) -> list[tuple[subjects.Subject, li
 
 def _about_nobody_else(person: Person, named: Sequence[subjects.Subject]) -> list[Statement]:
     taken = {pk for one in named for pk in one.statements}
-    own = person.statements.visible().exclude(Q(memory=None) | Q(memory__tier=Memory.Tier.DIARY))
+    own = (
+        person.statements.visible()
+        .filter(memory__isnull=False)
+        .exclude(memory__tier=Memory.Tier.DIARY)
+    )
     latest = own.order_by("-valid_from").values_list("pk", flat=True)[: subjects.TEXTS_READ]
     ids = [pk for pk in latest if pk not in taken][:OWN_READ]
     asked = instructions.of(person.pk).values("digest")
@@ -108,8 +112,12 @@ def out_of_date(request: AgentRequest, person_id: int) -> HttpResponse:
 def add_memory(request: AgentRequest) -> HttpResponse:
     person_id = whole_number(request.POST.get("person"))
     person = _person(request, person_id) if person_id else get_person(request.agent, "")
-    memory = facts.add_by_owner(person, request.POST.get("text", ""), owner(request))
-    announce(request, "Remembered.", undo_url=url_for(request.agent, "memory:forget", memory.pk))
+    if memory := facts.add_by_owner(person, request.POST.get("text", ""), owner(request)):
+        announce(
+            request, "Remembered.", undo_url=url_for(request.agent, "memory:forget", memory.pk)
+        )
+    else:
+        announce(request, "That was stored already, and it is remembered.")
     return go_back(request)
 
 

@@ -103,7 +103,7 @@ def memories(request: AgentRequest) -> HttpResponse:
     if request.htmx.target == "results":
         return render(request, "memory/_results.html", context)
     form.offer_choices(request.agent)
-    context["months"] = _months(request, wanted)
+    context["months"] = None if wanted.q else _months(request, wanted)
     context["waiting"] = backlog.waiting().filter(agent=request.agent).count()
     return render(request, "memory/list.html", context)
 

@@ -2,6 +2,7 @@
 
 from datetime import date, datetime, time, timedelta
 
+from django.db.models import Q
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.utils import timezone
@@ -12,10 +13,10 @@ from memory.models import Chat, Entity, Memory, Person, Statement
 from memory.templatetags.memory_tags import entity_url
 from memory.views.about import main_person
 from soulsite.core.errors import Refusal
-from soulsite.core.http import AgentRequest, announce, go, page_of, whole_number
+from soulsite.core.http import AgentRequest, account, announce, go, page_of, whole_number
 from soulsite.core.text.encoding import storable
 
-STATEMENTS_READ, TALKS_SHOWN, CHANGES_SHOWN = 1000, 10, 30
+STATEMENTS_READ, TALKS_SHOWN, CHANGES_SHOWN = 300, 10, 30
 NODES, LINKS_A_NODE = 50, 2
 
 
@@ -30,13 +31,14 @@ def _entity(request: AgentRequest, person_id: int) -> Entity:
 
 
 def _called(person: Person, name: str) -> Entity | None:
-    every = list(person.entities.all())
+    alike = Q(name__startswith=name.partition(" (")[0]) | ~Q(other_names=[])
+    every = list(person.entities.filter(alike))
     return next((one for one in every if str(one) == name), entities.by_name(every).get(name))
 
 
 def entity(request: AgentRequest, person_id: int) -> HttpResponse:
     shown = _entity(request, person_id)
-    found = entities.statements_about(shown).believed().exclude(memory=None)
+    found = entities.statements_about(shown).believed().filter(memory__isnull=False)
     ids = list(found.order_by("-valid_from").values_list("pk", flat=True)[:STATEMENTS_READ])
     about = Statement.objects.filter(pk__in=ids).order_by("-valid_from", "-pk")
     talks = Chat.objects.filter(pk__in=about.values("memory__chat")).exclude(messages=None)
@@ -46,7 +48,9 @@ def entity(request: AgentRequest, person_id: int) -> HttpResponse:
         "page": page_of(request, about.visible().prefetch_related("decisions")),
         "histories": _histories(list(about.filter(state=Statement.State.ENDED)[:CHANGES_SHOWN])),
         "talks": talks.order_by("-pk")[:TALKS_SHOWN],
-        "others": shown.person.entities.exclude(pk=shown.pk or 0).order_by("name")[:300],
+        "others": shown.person.entities.exclude(pk=shown.pk or 0)
+        .only("person", "name", "role")
+        .order_by("name")[:300],
     }
     return render(request, "memory/entity.html", context)
 
@@ -68,7 +72,9 @@ def _histories(ended: list[Statement]) -> list[tuple[Memory, list[Statement]]]:
 @require_POST
 def rename(request: AgentRequest, person_id: int) -> HttpResponse:
     shown = _entity(request, person_id)
-    entities.rename(shown, request.POST.get("name", ""), request.POST.get("role", ""))
+    entities.rename(
+        shown, request.POST.get("name", ""), request.POST.get("role", ""), by=account(request)
+    )
     announce(request, "Saved. An earlier name still leads here.")
     return go(request, entity_url(shown, request.agent))
 
@@ -102,7 +108,11 @@ def entity_map(request: AgentRequest) -> HttpResponse:
     if not person:
         return render(request, "memory/map.html")
     today = timezone.localdate()
-    moments = person.statements.order_by("valid_from").values_list("valid_from", flat=True)
+    moments = (
+        person.statements.filter(memory__isnull=False)
+        .order_by("valid_from")
+        .values_list("valid_from", flat=True)
+    )
     first = min(timezone.localdate(moments.first() or timezone.now()), today)
     days = (today - first).days
     place = min(whole_number(given.get("day", str(days))), days)

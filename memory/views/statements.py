@@ -103,16 +103,15 @@ def mark_as_read(request: AgentRequest) -> HttpResponse:
 def confirm(request: AgentRequest, statement_id: int) -> HttpResponse:
     statement = _statement(request, statement_id)
     decision = changes.decide(Decision.Action.CONFIRM, statement, owner(request))
-    effect = "It has a place in the profile, and no job ends it." * bool(statement.memory_id)
+    effect = "No job ends it, and it goes into the profile if it is short enough." * bool(
+        statement.memory_id
+    )
     return _decided(request, decision, f"Confirmed. {effect}".strip())
 
 
 @require_POST
 def dismiss_note(request: AgentRequest, statement_id: int) -> HttpResponse:
-    """Only the note or the instruction goes. What was said can still be recalled."""
-    decision = changes.decide(
-        Decision.Action.FORGET, _statement(request, statement_id), owner(request)
-    )
+    decision = changes.dismiss(_statement(request, statement_id), owner(request))
     return _decided(request, decision, "It is no longer in every prompt.")
 
 

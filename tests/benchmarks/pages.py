@@ -27,9 +27,8 @@ PAGES = (
 def add_entities(site):
     """Each statement is about one of them all, and one of the first 150."""
     rows = ", ".join(f"({n}, 1, 'Name {n}', '', '[]', '')" for n in range(1, ENTITIES + 1))
-    site.query(
-        f"INSERT INTO memory_entity (id, person_id, name, role, other_names, added_by) VALUES {rows}"
-    )
+    columns = "id, person_id, name, role, other_names, added_by"
+    site.query(f"INSERT INTO memory_entity ({columns}) VALUES {rows}")
     site.query(
         "INSERT INTO memory_statement_entities (statement_id, entity_id)"
         f" SELECT id, id % {ENTITIES} + 1 FROM memory_statement"

@@ -128,3 +128,12 @@ def test_every_chat_can_be_reached(agent, owner):
         cell(agent, "Hello", path=f"dashboard/{key}")
     pages = "".join(owner.get(f"{PAGE}&page={n}").text for n in (1, 2))
     assert re.findall(r'href="\?chat=(\w+)', pages) == keys[::-1]
+
+
+def test_a_second_try_is_not_told_what_was_forgotten_meanwhile(chat, api, owner, model):
+    (pk,) = api("memories", {"memories": [{"text": "The safe's word is zogwort."}]})["ids"]
+    failed = chat(lambda r: error(500, "No"), "What is the safe's word?")
+    owner.post(f"/agents/default/memory/{pk}/forget/")
+    owner.post(f"/agents/default/chat/{failed.pk}/act/", {"action": "retry"})
+    wait_for(lambda: not fresh(failed).is_under_way)
+    assert ["zogwort" in request.prompt for request in model.requests] == [True, False]

@@ -6,9 +6,11 @@ import pytest
 from django.utils.html import strip_tags
 
 from memory import news
-from memory.models import Chat, Decision, Entity, Person, Statement
+from memory.ingest.intake import get_chat, get_person
+from memory.models import Chat, Decision, Entity, Memory, Person, Statement
 from memory.redistil.plan import Plan
 from soulsite.dashboard.demo import load_demo
+from tests.memory.test_control import erase, tables_holding
 from tests.support import model_server as script
 from tests.support.factories import cell, cells, command
 
@@ -239,3 +241,45 @@ def test_what_is_told_on_the_way_to_a_question_is_believed(talk):
     assert [one.text for one in Statement.objects.all()] == [
         "I can't eat nuts, so what can I order?"
     ]
+
+
+def test_figures_in_two_projects_or_two_spellings_are_no_conflict(talk, agent, owner):
+    for project, amount in {"A": "$50", "B": "$65"}.items():
+        get_chat(get_person(agent, ""), project, project=project)
+        talk.settle(f"The hosting budget is {amount}.", chat=project)
+    talk.settle("My travel budget is $1,000.", "Good.", "Yes, a travel budget of $1000 will do.")
+    assert whats_new(owner).at_odds == []
+
+
+def test_settling_a_figure_spares_what_else_was_said_with_it(talk, owner):
+    talk.settle("My snack budget is $50. Ada is allergic to peanuts.", chat="one")
+    talk.settle("My snack budget is $65.", chat="two")
+    among = re.findall(r'name="among" value="(.*?)"', owner.get(HOME).text)
+    owner.post(f"{HOME}memory/statements/settle/", {"among": among, "holds": among[0].split()[0]})
+    holding = {one.text for one in Statement.objects.visible()}
+    assert holding == {"Ada is allergic to peanuts.", "My snack budget is $65."}
+    lines = talk.prompt("What is Ada allergic to?", chat="new").split("\n")
+    assert any("peanuts" in line and "until" not in line for line in lines), lines[-6:]
+
+
+def test_adding_a_forgotten_line_brings_it_back_and_offers_no_undo_of_its_neighbours(talk, owner):
+    talk.settle("I keep bees on the roof.", "Good.", "I play the oboe.")
+    act(owner, "oboe", "forget")
+    page = owner.post(f"{HOME}memory/about/add/", {"text": "I play the oboe."}, follow=True).text
+    assert statement("oboe").state == "active"
+    assert not re.search(r"memory/\d+/forget/", page)
+
+
+def test_a_correction_keeps_the_pin_and_may_be_of_spelling_alone(odile, owner):
+    Memory.objects.update(pinned=True)
+    act(owner, "oboe", "correct", text="I play the viola.")
+    act(owner, "viola", "correct", text="I play the Viola.")
+    assert Memory.objects.get(text="I play the Viola.").pinned
+
+
+def test_erase_takes_a_merged_name_and_spares_a_typed_role(odile, talk, owner):
+    talk.settle("I sang with Didizog.", chat="later")
+    entity_page(owner, "Odile", "rename/", name="Odile", role="twin")
+    entity_page(owner, "Didizog", "merge/", into="Odile")
+    erase(owner, f"{HOME}memory/chats/{Chat.objects.get(path='later').pk}/erase/")
+    assert (tables_holding("didizog"), Entity.objects.get().role) == ([], "twin")

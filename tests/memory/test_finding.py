@@ -13,6 +13,9 @@ from memory.recall import cache, entries, health, scales
 from memory.text.machinery import RECALL_OPENING
 from soulsite.llm.embeddings import EMBEDDING_MODEL
 from tests.memory.test_control import BASE, erase
+from tests.support.exports import write_json
+from tests.support.factories import command
+from tests.transfer.test_page import act
 
 FILLER = "The committee reviewed the quarterly figures and found the ledger in order. "
 OTHERS = [
@@ -231,9 +234,24 @@ def test_with_embeddings_off_nothing_waits_for_the_index(talk):
     assert talk.api("status")["unindexed"] == 0
 
 
-def test_small_talk_gets_neither_an_old_line_of_the_profile_nor_its_later_words(talk):
-    remember(talk, "Tamsin drives a Civic.", "Tamsin plays the oboe.")
+def test_small_talk_still_gets_what_has_outdated_the_profile(talk):
+    remember(talk, "Tamsin drives a Civic.")
     talk.wait(days=1)
     talk.settle("I sold the Civic.")
     prompt = talk.prompt("hello", chat="other")
-    assert ("oboe" in prompt, "Civic" in prompt) == (True, False)
+    assert ("sold the Civic" in prompt, RECALL_OPENING in prompt) == (True, False)
+
+
+def test_a_question_made_of_pleasantries_is_no_small_talk(talk):
+    talk.settle("I signed up for a pottery course.")
+    assert "pottery" in talk.prompt("What is my course?", chat="other")
+
+
+def test_undoing_an_import_leaves_nothing_in_the_saved_index(talk, owner, saved_index, tmp_path):
+    said = [{"role": "user", "content": "I grow quinces."}]
+    command("import", write_json(tmp_path / "chat.json", said))
+    best(talk, "key")
+    cache.save_where_worthwhile()
+    assert b"quinc" in saved_index[1]()
+    act(owner, "undo", "import")
+    assert b"quinc" not in saved_index[1]()

@@ -1,13 +1,17 @@
 """Standing instructions, which every prompt holds."""
 
+import json
+
 import pytest
 from django.urls import reverse
 
 from memory import instructions
-from memory.models import Person
+from memory.ingest.intake import get_chat, get_person
+from memory.models import Chat, Memory, Person, Statement
 from memory.text.machinery import INSTRUCTIONS_HEADING
 from soulsite.llm.tokens import estimate_tokens
-from tests.memory.test_control import tables_holding
+from tests.memory.test_control import BASE, erase, tables_holding
+from tests.support import model_server as script
 from tests.support.exports import write_json
 from tests.support.factories import command
 from tests.transfer.test_page import act
@@ -79,3 +83,64 @@ def test_undoing_an_import_takes_its_instructions_away(talk, owner, tmp_path):
     assert "memory.Statement" in tables_holding("metric units")
     act(owner, "undo", "import")
     assert not tables_holding("metric units")
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        "Fix the login bug. Don't commit the changes.",
+        "Don't commit the changes.",
+        "Write a villain's speech. Never show mercy to prisoners.",
+        "Translate into French. Always keep the door locked.",
+    ],
+)
+def test_what_belongs_to_one_request_is_only_offered(talk, said):
+    talk.settle(said)
+    assert (standing(talk), instructions.of(Person.objects.get().pk).count()) == ([], 1)
+
+
+def test_nobody_in_a_group_can_give_one(talk):
+    talk.settle(METRIC, chat="club", name="Odo", group=True)
+    assert standing(talk) == []
+
+
+def test_one_holds_in_each_project_where_it_was_said(talk, agent):
+    for path, project in {"a": "A", "b": "B", "asking": "B"}.items():
+        get_chat(get_person(agent, ""), path, project=project)
+    for chat, holds in (("a", False), ("b", True)):
+        talk.settle(METRIC, chat=chat)
+        assert (METRIC in talk.prompt("How far is the moon?", chat="asking")) == holds
+
+
+def test_one_that_is_stored_twice_stands_once_and_goes_at_one_press(talk, owner):
+    talk.settle(METRIC)
+    post(owner, "add-instruction", (person := Person.objects.get()).pk, text=METRIC)
+    assert standing(talk) == [METRIC]
+    post(owner, "dismiss-note", instructions.of(person.pk)[0].pk)
+    assert standing(talk) == []
+
+
+def test_one_is_erased_with_its_message(talk, owner, model):
+    lesson = {"kind": "preference", "text": "Give metric units."}
+    drawn = {"memories": [{"text": "Tamsin keeps bees.", "lines": [1]}], "learnings": [lesson]}
+    model.always(script.says(json.dumps(drawn)))
+    talk.settle(f"I keep bees. {METRIC}", "Aye.")
+    assert standing(talk)
+    erase(owner, f"{BASE}/{Memory.objects.get().pk}/erase/")
+    assert standing(talk) == []
+
+
+def test_one_that_outlives_its_import_is_erased_with_its_other_chat(talk, owner, tmp_path):
+    command("import", write_json(tmp_path / "chat.json", [{"role": "user", "content": METRIC}]))
+    talk.settle(METRIC)
+    act(owner, "undo", "import")
+    assert standing(talk) == [METRIC]
+    erase(owner, f"{BASE}/chats/{Chat.objects.get().pk}/erase/")
+    assert not tables_holding("metric units")
+
+
+def test_correcting_its_quote_corrects_it(talk, owner):
+    talk.settle(f"I keep bees. {METRIC}")
+    quote = Statement.objects.exclude(memory=None).get()
+    post(owner, "correct-statement", quote.pk, text="I keep bees. Always give me imperial units.")
+    assert standing(talk) == ["Always give me imperial units."]

@@ -66,7 +66,8 @@ def as_known(exchange: Exchange) -> QuerySet[Exchange]:
 def move(exchange: Exchange, was: Exchange.State, to: Exchange.State, **values: Any) -> bool:
     values = {"state": to, "problem": "", "draft": "", **values}
     if moved := as_known(exchange).filter(state=was).update(**values):
-        vars(exchange).update(values)
+        for name, value in values.items():
+            setattr(exchange, name, value)
     return bool(moved)
 
 

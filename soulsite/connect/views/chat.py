@@ -96,7 +96,7 @@ def act(request: AgentRequest, exchange_id: int) -> HttpResponse:
         case "stop":
             exchanges.stop(found)
         case "retry":
-            exchanges.move(found, state.STOPPED, state.WAITING)
+            exchanges.move(found, state.STOPPED, state.WAITING, receipt=None)
         case _:
             raise Refusal("There is no such action.")
     return _go_on(request, found)

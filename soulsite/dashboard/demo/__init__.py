@@ -76,13 +76,14 @@ def is_untouched(agent: Agent) -> bool:
         agent.memories.filter(
             Q(author__in=[Author.PERSON, Author.OUTSIDE]) | Q(pinned=True) | Q(is_shared=True)
         ),
-        Decision.objects.filter(**theirs).exclude(actor_kind=Decision.By.JOB),
-        Statement.objects.filter(**theirs, author=Author.PERSON),
+        Decision.objects.filter(**theirs).exclude(actor_kind=Decision.By.JOB).exclude(actor=AUTHOR),
+        Statement.objects.filter(**theirs, author=Author.PERSON).exclude(author_name=AUTHOR),
         ProfileVersion.objects.filter(**theirs, author=Author.PERSON),
         Token.objects.filter(agent=agent),
         StoredOption.objects.filter(agent=agent).exclude(value=SPEAKERS),
     )
     sampled = sum(len(conversation.turns) for conversation in _conversations())
+    sampled += 2 * len(beliefs.sample()["chats"])
     return agent.messages.count() == sampled and not any(rows.exists() for rows in traces)
 
 

@@ -19,7 +19,7 @@ from soulsite.dashboard import inbox, overview, search
 from soulsite.jobs import usage
 from soulsite.transfer import agent_folders
 
-NAMES_SHOWN = 12
+NAMES_SHOWN, STATEMENTS_READ = 12, 200
 
 
 def home(request: HttpRequest) -> HttpResponse:
@@ -38,7 +38,7 @@ def overview_page(request: AgentRequest) -> HttpResponse:
     has_content = status["messages"] or agent.attached_home or agent.memories.exists()
     if not (has_content or contacts or inbox.count(agent) or status["soul_source"] == "workspace"):
         return render(request, "dashboard/beginning.html", {"status": status})
-    named = subjects.of(person) if (person := main_person(agent)) else []
+    named = subjects.of(person, read=STATEMENTS_READ) if (person := main_person(agent)) else []
     context = {
         "news": news.since(agent, news.begin_visit(agent)),
         "named": [one for one in named if not one.is_the_person][:NAMES_SHOWN],

@@ -15,7 +15,7 @@ from brain.models import Commit as BrainCommit
 from brain.models import Proposal
 from brain.models import Revision as FileRevision
 from memory import counter, markers
-from memory.beliefs import decisions, destroying, state
+from memory.beliefs import decisions, destroying, links, state
 from memory.beliefs.state import Actor
 from memory.models import (
     Author,
@@ -178,7 +178,10 @@ def _drop_messages(imported: Job, by: Actor) -> bool:
     withheld = messages.filter(pk__in=since.values("message")).values_list("source_id", "text")
     signs = (markers.of_message(person, key, blank_out(text)) for key, text in withheld)
     markers.leave(person.agent_id, chain.from_iterable(signs))
-    destroying.destroy(person, by, Memory.objects.none(), messages, Statement.objects.none())
+    offered = links.resting_on(ids).filter(memory=None, kind=Statement.Kind.INSTRUCTION)
+    for instruction in destroying.outliving(offered, brought):
+        destroying.move_to_repeat(instruction, brought)
+    destroying.destroy(person, by, Memory.objects.none(), messages, offered.filter(decisions=None))
     return True
 
 
@@ -215,8 +218,6 @@ def _drop_the_rest(imported: Job) -> None:
     _made(imported, "brain.Proposal").exclude(state=Proposal.State.APPLIED).delete()
     for table in _PLAIN_TABLES:
         _made(imported, table).delete()
-    offered = Statement.objects.filter(kind=Statement.Kind.INSTRUCTION, author=Author.RULES)
-    offered.filter(person__agent=agent, memory=None, evidence=None, decisions=None).delete()
     agent.learnings.filter(sightings=None, is_rejected=False, hunks=None).delete()
     Chat.objects.filter(agent=agent, messages=None, memories=None).delete()
     Person.objects.filter(
