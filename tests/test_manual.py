@@ -3,16 +3,16 @@ import re
 from django.core.management import get_commands
 from django.utils.text import slugify
 
-from tests.support.manual import DOCS, settings_page
+from tests.support.manual import DOCS, SETTINGS, settings_page
 
 
 def test_the_settings_table_is_current():
-    assert (DOCS / "settings.md").read_text("utf-8") == settings_page(), "Run: make docs"
+    assert SETTINGS.read_text("utf-8") == settings_page(), "Run: make docs"
 
 
 def test_the_manual_lists_exactly_our_commands():
     ours = {name for name, app in get_commands().items() if not app.startswith(("django", "ninja"))}
-    page = (DOCS / "getting-started.md").read_text("utf-8")
+    page = (DOCS / "reference" / "commands.md").read_text("utf-8")
     assert set(re.findall(r"^\| `soulsite (\w+)", page, re.MULTILINE)) == ours
 
 
@@ -22,7 +22,7 @@ def test_the_help_begins_with_our_commands_and_makes_no_data_folder(site):
 
 
 def test_every_link_in_the_manual_leads_somewhere():
-    for page in (DOCS.parent / "README.md", *DOCS.glob("*.md")):
+    for page in (DOCS.parent / "README.md", DOCS.parent / "CHANGELOG.md", *DOCS.rglob("*.md")):
         for name, anchor in re.findall(r"\]\(([^)#:]*)#?([^):]*)\)", page.read_text("utf-8")):
             target = page.parent / name if name else page
             assert target.exists(), f"{page.name}: {name}"

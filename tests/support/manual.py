@@ -14,6 +14,7 @@ from tests.support.model_server import ModelServer, paraphrase
 from tests.support.site import Site
 
 DOCS = Path(__file__).parents[2] / "docs"
+SETTINGS = DOCS / "reference" / "settings.md"
 
 
 def settings_page():
@@ -31,7 +32,7 @@ def settings_page():
             f"| `{option.key}` | {default} | {span} | {scope} | {option.label}. {option.help} |"
         )
     table = "\n".join(["<!-- options -->", *rows, "<!-- /options -->"])
-    page = (DOCS / "settings.md").read_text("utf-8")
+    page = SETTINGS.read_text("utf-8")
     return re.sub("<!-- options -->.*<!-- /options -->", lambda _: table, page, flags=re.DOTALL)
 
 
@@ -42,16 +43,22 @@ def take_screenshots(site, page):
     page.get_by_role("button", name="Apply").wait_for()
     page.screenshot(path=DOCS / "images" / "review.png")
     page.go_back()
-    page.get_by_role("link", name="Re-distil 268…").click()
+    page.get_by_role("link", name="See all that it believes about you").click()
+    page.get_by_role("heading", name="Standing instructions").wait_for()
+    page.screenshot(path=DOCS / "images" / "about.png")
+    page.go_back()
+    page.get_by_role("link", name=re.compile(r"Re-distil \d+…")).click()
     page.get_by_role("button", name="Re-distil memories").click()
-    expect(page.locator("[data-counter=inspected]")).to_have_text("182", timeout=60_000)
+    expect(page.locator("[data-counter=rewritten]")).to_have_text(
+        re.compile(r"^1[3-9]\d$"), timeout=60_000
+    )
     page.screenshot(path=DOCS / "images" / "redistil.png")
 
 
 def main():
     os.environ["DJANGO_SETTINGS_MODULE"] = "tests.settings"
     django.setup()
-    (DOCS / "settings.md").write_text(settings_page(), "utf-8")
+    SETTINGS.write_text(settings_page(), "utf-8")
 
     model, answers = ModelServer(), Semaphore(150)
     model.script = lambda request: answers.acquire() and paraphrase(request)
