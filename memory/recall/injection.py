@@ -316,6 +316,8 @@ def _is_pair(hit: Hit, other: Hit) -> bool:
 
 def _repeats(candidate: Candidate, shown: Candidate) -> bool:
     hit, other = candidate.hit, shown.hit
+    if other.until and not hit.until:  # It is the part that still holds.
+        return False
     if {hit.tier, other.tier} == {Memory.Tier.DIARY, CHAT_HISTORY}:
         entry, line = (candidate, shown) if hit.tier == Memory.Tier.DIARY else (shown, candidate)
         # An entry by the rules may do no more than quote that one line.
