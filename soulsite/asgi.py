@@ -1,5 +1,6 @@
 """The web process: Django, the proxy and MCP, with the worker and file watcher beside them."""
 
+import gc
 import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -32,6 +33,7 @@ mcp = OverHttp(BODY_LIMIT)
 
 @asynccontextmanager
 async def lifespan(app: Starlette) -> AsyncIterator[None]:
+    gc.freeze()  # Or each full collection walks all the imported code, and stalls a request.
     warming.start()
     worker = await run_in_threadpool(Worker.for_the_web_process)
     await run_in_threadpool(worker.start)

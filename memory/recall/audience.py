@@ -11,6 +11,8 @@ class Audience:
     asker: int  # The person's id. 0 for a stranger or a group, who get only what is shared.
     chat: int = 0
     project: str = ""
+    name: str = ""  # The person's, and the chat's path, as they were given.
+    path: str = ""
 
     @classmethod
     def find(
@@ -26,4 +28,4 @@ class Audience:
         found = same_path.values_list("person", "is_group", "pk", "project")
         is_group = is_group or any(marked for _, marked, *_ in found)
         own = next((row[2:] for row in found if row[0] == person_id), (0, project))
-        return cls(0 if is_group else person_id, *own)
+        return cls(0 if is_group else person_id, own[0], own[1], person, chat)

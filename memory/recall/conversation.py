@@ -2,19 +2,20 @@
 
 from collections.abc import Sequence
 from datetime import timedelta
+from functools import partial
 from itertools import chain, zip_longest
-from typing import Any
 
 from django.utils import timezone
 
 from memory.models import Chat, Message, Receipt
 from memory.recall.audience import Audience
-from memory.recall.search import Hit, search
+from memory.recall.search import Hit, search_for
 from memory.text import quotes
 from memory.text.noise import without_noise
 from memory.text.small_talk import is_small_talk
 from memory.text.words import terms
 from soulsite.core.models import Agent
+from soulsite.core.options import Snapshot
 
 Said = tuple[str, str]  # The role and the text.
 
@@ -27,15 +28,22 @@ LATELY = timedelta(minutes=30)
 
 
 def hits_for(
-    agent: Agent, message: str, recent: Sequence[Said] | None, *, limit: int, **where: Any
+    audience: Audience,
+    agent: Agent,
+    chosen: Snapshot,
+    message: str,
+    *,
+    recent: Sequence[Said] | None = None,
+    limit: int,
 ) -> list[Hit]:
     """Its own hits, in turn with the conversation's. With no `recent`, the stored turns serve."""
+    search = partial(search_for, audience, agent, chosen, limit=limit)
     if len(set(terms(message[:2000]))) > MAX_TERMS:
-        return search(agent, message, limit=limit, **where)
+        return search(message)
     turns = [
-        one for one in (_stored(agent, where) if recent is None else recent) if one[1] != message
+        one for one in (_stored(agent, audience) if recent is None else recent) if one[1] != message
     ]
-    own = [] if is_small_talk(message) else search(agent, message, limit=limit, **where)
+    own = [] if is_small_talk(message) else search(message)
     # "Yes, please" is no small talk when it answers a question.
     answers = (
         bool(turns)
@@ -52,7 +60,7 @@ def hits_for(
     if not (texts := [*texts, *(text[-TURN_CHARS:] for _, text in turns[-1:] * answers)]):
         return own
     context = " ".join(quotes.quote(without_noise(text[:20_000]), TURN_CHARS) for text in texts)
-    others = search(agent, f"{context} {message}", limit=limit, **where)
+    others = search(f"{context} {message}")
     mixed = filter(None, chain(*zip_longest(own, others)))
     found: dict[object, Hit] = {}
     for hit in sorted(mixed, key=lambda hit: not hit.is_relevant):
@@ -60,16 +68,16 @@ def hits_for(
     return list(found.values())[:limit]
 
 
-def _stored(agent: Agent, where: dict[str, Any]) -> list[Said]:
+def _stored(agent: Agent, audience: Audience) -> list[Said]:
     """The chat's latest messages, or for a client that records none, what it asked prompts for."""
-    audience, since = Audience.find(agent, **where), timezone.now() - LATELY
+    since = timezone.now() - LATELY
     said = Message.objects.visible().filter(chat=audience.chat, is_machine=False)
     latest = said.order_by("-position").values_list("role", "text", "said_at")[:TURNS]
-    is_shared = where["chat"] == Chat.DEFAULT_PATH
+    is_shared = audience.path == Chat.DEFAULT_PATH
     if found := [(role, text) for role, text, at in latest if not is_shared or (at and at > since)]:
         return found[::-1]
     asked = Receipt.objects.filter(
-        agent=agent, person=where["person"], chat=where["chat"], created_at__gt=since
+        agent=agent, person=audience.name, chat=audience.path, created_at__gt=since
     )
     texts = list(asked.order_by("-pk").values_list("message", flat=True)[:2])
     return [(Message.Role.USER, text) for text in reversed(texts)]

@@ -121,7 +121,7 @@ def choose(
     person, chat = where["person"], where["chat"]
     places, held = chosen[options.RECALL_LIMIT], _wording(request)
     hits = conversation.hits_for(
-        agent, message, recent, limit=places * CANDIDATES_PER_PLACE, **where
+        audience, agent, chosen, message, recent=recent, limit=places * CANDIDATES_PER_PLACE
     )
     cooling = _shown_lately(agent, person, chat, turn, chosen[options.RECALL_COOLDOWN])
     # All of this is private to one person, so a group gets none of it.

@@ -16,6 +16,7 @@ RARE_ROWS = 6  # It also stands out by sharing a term that only this many rows h
 MIN_WORD_SHARE = 0.25  # Where there are no vectors.
 # It is as good as the closest if its score is this share of the closest's.
 STRONG_SHARE = 0.77
+MAX_READ = 5  # Of the closest, and of the newest.
 
 
 def standing_out(
@@ -36,7 +37,9 @@ def _clear_of_the_rest(near: list[Neighbour]) -> list[Neighbour]:
             return MIN_WORD_SHARE / 2 if _is_rare(one) else MIN_WORD_SHARE
         return MIN_SCORE if _is_rare(one) else bar
 
-    return [one for one in near if one.score >= least(one)]
+    clear = [one for one in near if one.score >= least(one)]
+    newest = sorted(clear, key=_order)[-MAX_READ:]
+    return [one for place, one in enumerate(clear) if place < MAX_READ or one in newest]
 
 
 def _is_rare(one: Neighbour) -> bool:

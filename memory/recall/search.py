@@ -135,13 +135,25 @@ def search(
         raise Refusal(f"The limit must be from 1 to {MAX_LIMIT}.")
     if unknown := set(tiers) - set(TIERS):
         raise Refusal(f"There is no tier {min(unknown)!r}. The tiers are: {', '.join(TIERS)}.")
+    audience = Audience.find(agent, person, chat, is_group, project)
+    return search_for(audience, agent, Snapshot(agent), text, limit=limit, tiers=tiers, as_of=as_of)
+
+
+def search_for(
+    audience: Audience,
+    agent: Agent,
+    chosen: Snapshot,
+    text: str,
+    *,
+    limit: int,
+    tiers: Collection[str] = TIERS,
+    as_of: datetime | None = None,
+) -> list[Hit]:
     if len(text := without_noise(text)) > MAX_QUERY_CHARS:
         text = f"{text[: MAX_QUERY_CHARS // 2]} {text[-MAX_QUERY_CHARS // 2 :]}"
     if not (text := mask(storable(text)).strip()):
         return []
-    chosen = Snapshot(agent)
     today, embedder = timezone.localdate(timezone=zone_in(chosen)), active_embedder(chosen)
-    audience = Audience.find(agent, person, chat, is_group, project)
     with cache.current(agent, chosen) as index:
         asked = query.read(index, text + _other_names(audience.asker, text), today)
     # The index is not held meanwhile, as an embedding server can be slow.
@@ -152,7 +164,7 @@ def search(
         if as_of:
             eligible &= (index["since"] <= as_of.timestamp()) & (as_of.timestamp() < index["until"])
         ranked = {index.keys[found.row]: found for found in rank(index, eligible, asking, limit)}
-    labeller = Labeller(text, LineReader.following(chosen), person, audience)
+    labeller = Labeller(text, LineReader.following(chosen), audience.name, audience)
     stored = rows.load(ranked.keys())
     hits = [
         labeller.hit(key, stored[key], one.parts, one.is_relevant, one.by_passage)

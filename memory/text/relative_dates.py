@@ -59,6 +59,9 @@ def find(text: str) -> Iterator[Phrase]:
 
 
 def _find(text: str, language: str) -> Iterator[Phrase]:
+    lowered = text.casefold()
+    if not any(cue in lowered for cue in _cues(language)):
+        return
     pattern, meanings, numbers = _phrases(language)
     for found in pattern.finditer(text):
         said = found[0].casefold()
@@ -66,6 +69,12 @@ def _find(text: str, language: str) -> Iterator[Phrase]:
         if sign := meanings.get(said.replace(amount, "#", 1) if amount else said):
             steps = sign[0] * (int(amount) if amount.isdigit() else numbers.get(amount, 1))
             yield Phrase(*found.span(), steps, sign[1], bool(amount))
+
+
+@cache
+def _cues(language: str) -> set[str]:
+    """Each phrase's longest word. These are far quicker to look for."""
+    return {max(re.split("[ #]", wording), key=len) for wording in _phrases(language)[1]}
 
 
 @cache
