@@ -13,7 +13,7 @@ from memory.recall.search import Hit, search_for
 from memory.text import quotes
 from memory.text.noise import without_noise
 from memory.text.small_talk import is_small_talk
-from memory.text.words import terms
+from memory.text.words import NAME_OR_NUMBER, terms
 from soulsite.core.models import Agent
 from soulsite.core.options import Snapshot
 
@@ -21,8 +21,8 @@ Said = tuple[str, str]  # The role and the text.
 
 TURNS = 4
 TURN_CHARS = 300
-# A message with more terms than this names its own subject.
-MAX_TERMS = 5
+# A message with more terms than this names its own subject. A name counts for more.
+MAX_TERMS, NAME_WORTH = 5, 2
 # Clients that name no chat share one for good, so there only the latest turns belong together.
 LATELY = timedelta(minutes=30)
 
@@ -38,7 +38,8 @@ def hits_for(
 ) -> list[Hit]:
     """Its own hits, in turn with the conversation's. With no `recent`, the stored turns serve."""
     search = partial(search_for, audience, agent, chosen, limit=limit)
-    if len(set(terms(message[:2000]))) > MAX_TERMS:
+    names = NAME_OR_NUMBER.findall(message[:2000])
+    if len(set(terms(message[:2000]))) + NAME_WORTH * len(names) > MAX_TERMS:
         return search(message)
     turns = [
         one for one in (_stored(agent, audience) if recent is None else recent) if one[1] != message

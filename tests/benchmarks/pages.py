@@ -48,6 +48,7 @@ def main():
         store.fill(api_client(site), MEMORIES)
         if not site.query("SELECT id FROM memory_entity LIMIT 1"):
             add_entities(site)
+        api_client(site).post("agents/default/recall", json={"query": "x"})  # Loads the index.
         client = site.signed_in_client().thing
 
         def load(page):
