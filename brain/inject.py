@@ -14,6 +14,7 @@ from memory.ingest.intake import check_person_name
 from memory.models import Chat, Person, Receipt
 from memory.options import PLUGIN_ENABLED
 from memory.recall import injection
+from memory.recall.selection import Selection
 from soulsite.core.models import Agent
 from soulsite.core.text.encoding import storable
 from soulsite.core.text.formatting import count, shorten
@@ -86,9 +87,9 @@ def preview(agent: Agent, turn: Turn, stable: Sequence[Part] | None = None) -> R
 
 
 def receipt_of(
-    agent: Agent, turn: Turn, parts: Sequence[Part], selection: injection.Selection | None = None
+    agent: Agent, turn: Turn, parts: Sequence[Part], selection: Selection | None = None
 ) -> Receipt:
-    selection = selection or injection.Selection()
+    selection = selection or Selection()
     receipt = Receipt(
         agent=agent,
         person=turn.person,

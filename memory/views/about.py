@@ -16,7 +16,7 @@ from memory.ingest import backlog, facts
 from memory.ingest.intake import get_person
 from memory.models import Author, Memory, Person, ProfileVersion, Statement
 from memory.people import look_alikes
-from memory.recall import injection
+from memory.recall import later_words
 from memory.views.actor import owner
 from soulsite.core.http import (
     AgentRequest,
@@ -104,7 +104,7 @@ def _about_nobody_else(person: Person, named: Sequence[subjects.Subject]) -> lis
 
 def out_of_date(request: AgentRequest, person_id: int) -> HttpResponse:
     """Apart from its page, as it searches the whole store for each line."""
-    later = injection.later_than_profile(_person(request, person_id))
+    later = later_words.later_than_profile(_person(request, person_id))
     return render(request, "memory/_out_of_date.html", {"later": later})
 
 

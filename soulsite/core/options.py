@@ -115,7 +115,7 @@ def number(low: int, high: int) -> forms.IntegerField:
 class Amount(forms.FloatField):
     """Left empty, it is 0."""
 
-    def to_python(self, value: Any) -> float:
+    def to_python(self, value: Any) -> Any:
         return super().to_python(value) or 0.0
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from memory.beliefs import changes, decisions
 from memory.models import Decision, Entity, Statement
-from memory.recall.injection import later_than_profile
+from memory.recall.later_words import later_than_profile
 from memory.redistil import undo
 from memory.redistil.job import press
 from tests.memory.test_taking_back import told

@@ -43,7 +43,7 @@ def list_statements(request: ApiRequest, agent: str, where: Query[schemas.Statem
     found = Statement.objects.all()
     if where.entity:
         known = Entity.objects.filter(person__in=caller.people)
-        found = entities.statements_about(get_object_or_404(known, pk=where.entity))  # type: ignore[assignment]
+        found = entities.statements_about(get_object_or_404(known, pk=where.entity))
     found = found.filter(person__agent=caller.agent, person__name=caller.person(where.person))
     if where.state != "any":
         found = found.visible() if where.state == "active" else found.filter(state=where.state)
