@@ -21,13 +21,14 @@ function layOut() {
     source: Number(element.dataset.from),
     target: Number(element.dataset.to),
   }));
-  const room = Math.max(1, 7 / Math.sqrt(nodes.length + 3)); // A few names spread out more.
+  const isUpright = svg.clientWidth < svg.clientHeight; // As on a phone.
+  const room = isUpright ? 1 : Math.max(1, 7 / Math.sqrt(nodes.length + 3)); // A few names spread out more.
   d3.forceSimulation(nodes)
     .force("link", d3.forceLink(links).distance(90 * room))
     .force("apart", d3.forceManyBody().strength(-160 * room ** 2))
     .force("labels", d3.forceCollide((node) => Math.max(node.reach, node.radius + 14) + 4).iterations(3))
-    .force("x", d3.forceX().strength(0.05))
-    .force("y", d3.forceY().strength(0.16))
+    .force("x", d3.forceX().strength(isUpright ? 0.2 : 0.05))
+    .force("y", d3.forceY().strength(isUpright ? 0.05 : 0.16))
     .alpha(placeOf.size ? 0.4 : 1)
     .stop()
     .tick(300);
@@ -42,6 +43,7 @@ function layOut() {
     set(element, { x1: source.x, y1: source.y, x2: target.x, y2: target.y, "stroke-width": width });
   }
   const box = svg.getBBox();
+  svg.style.minWidth = `${Math.min(box.width * 0.8, 900)}px`; // It scrolls before its names get too small.
   const [width, height] = [Math.max(box.width + 40, svg.clientWidth), Math.max(box.height + 40, svg.clientHeight)];
   set(svg, { viewBox: [box.x + (box.width - width) / 2, box.y + (box.height - height) / 2, width, height].join(" ") });
   svg.parentElement.scrollLeft = (svg.clientWidth - svg.parentElement.clientWidth) / 2;
