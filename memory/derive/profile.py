@@ -88,7 +88,7 @@ def refresh(person: Person, drafted: Sequence[Supported] = (), model: str = "") 
     weighty = [one for one in _weightiest(person, STATEMENTS_READ) if one.memory_id not in covered]
     first, last = (
         [
-            Supported(one.sentence, [one.memory_id or 0])
+            Supported(one.sentence + "." * one.sentence[-1:].isalnum(), [one.memory_id or 0])
             for one in weighty
             if (one.weight >= Statement.Weight.CONFIRMED) == is_owners
             and word_count(one.text) <= MAX_LINE_WORDS

@@ -182,12 +182,23 @@ def correct(old: Statement, text: str, by: Actor, *, was_wrong: bool) -> Decisio
     else:
         decision = decisions.record(Decision.Action.REPLACE, old, by, **more)
     decision.made.add(new)
+    if decision.action == Decision.Action.EDIT and not old.is_quote:
+        _end_what_it_ended(old, new.memory, decision, by)
     if memory and not is_token:
         changes.mark(new.memory, by, pinned=memory.pinned, is_general=memory.is_general)
         for lesson in lessons.by_rules([Line("", new.text)] * was_wrong):
             instructions.add(person, lesson.text, by=by.name, made_by=decision)
     decisions.apply([decision], by, [new.memory.pk])
     return decision
+
+
+def _end_what_it_ended(old: Statement, new: Memory, edit: Decision, by: Actor) -> None:
+    """Correcting a value does not bring back the one before it."""
+    ended = Statement.objects.filter(state=Statement.State.ENDED, successor=old.memory_id or 0)
+    for one in ended:
+        decisions.record(
+            Decision.Action.REPLACE, one, by, edit, successor=new, since=one.valid_until
+        )
 
 
 def update(memory: Memory, content: dict[str, Any], by: Actor) -> None:

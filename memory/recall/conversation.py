@@ -12,7 +12,7 @@ from memory.recall.audience import Audience
 from memory.recall.search import Hit, search_for
 from memory.text import quotes
 from memory.text.noise import without_noise
-from memory.text.small_talk import is_small_talk
+from memory.text.small_talk import GREETING, is_small_talk
 from memory.text.words import NAME_OR_NUMBER, terms
 from soulsite.core.models import Agent
 from soulsite.core.options import Snapshot
@@ -51,7 +51,7 @@ def hits_for(
         and turns[-1][0] != Message.Role.USER
         and turns[-1][1].rstrip().endswith(("?", "？"))
     )
-    if is_small_talk(message) and not (answers or "?" in message):
+    if is_small_talk(message) and (GREETING.search(message) or not (answers or "?" in message)):
         return []
     texts = [
         text
@@ -62,7 +62,9 @@ def hits_for(
         return own
     context = " ".join(quotes.quote(without_noise(text[:20_000]), TURN_CHARS) for text in texts)
     others = search(f"{context} {message}")
-    mixed = filter(None, chain(*zip_longest(own, others)))
+    # Among the talk's other words, a name would be outweighed.
+    named = " ".join(one for one in NAME_OR_NUMBER.findall(context) if one.isalpha())
+    mixed = filter(None, chain(*zip_longest(search(named), own, others)))
     found: dict[object, Hit] = {}
     for hit in sorted(mixed, key=lambda hit: not hit.is_relevant):
         found.setdefault(hit.key, hit)

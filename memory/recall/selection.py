@@ -79,8 +79,9 @@ class Selection:
                 found[name] = "\n".join([heading, *map(machinery.as_record, listed)])
         recalled = [n for one in self.shown for n in (one.line, *map(later_line, one.later))]
         since = [*map(later_line, self.later)]
-        if found and not recalled:  # They are about the lines above, and nothing was recalled.
-            found[[*found][-1]] += "".join(f"\n{line}" for line in since)
+        if since and not recalled:  # They are about the lines above, and nothing was recalled.
+            notes = found.get(person_context.NOTES, machinery.NOTES_HEADING)
+            found[person_context.NOTES] = "\n".join([notes, *since])
         elif recalled := [*recalled, *since]:
             found["Recalled"] = "\n".join(
                 [machinery.RECALL_OPENING, *recalled, machinery.RECALL_CLOSING]

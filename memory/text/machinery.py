@@ -16,7 +16,7 @@ _HEADINGS = "|".join(
 )
 _INJECTED = re.compile(
     rf"^{re.escape(RECALL_OPENING)}(?:\n- .*)*(?:\n{re.escape(RECALL_CLOSING)})?"
-    rf"|^{re.escape(PROFILE_HEADING)}\n.*(?:\n- Said later, .*)*|^(?:{_HEADINGS})(?:\n- .*)*"
+    rf"|^{re.escape(PROFILE_HEADING)}\n.*|^(?:{_HEADINGS})(?:\n- .*)*"
     r"|^(?:- )?Recalled memory from \d{4}-\d\d-\d\d \(.*",
     re.MULTILINE,
 )

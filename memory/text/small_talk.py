@@ -14,11 +14,15 @@ _PLEASANTRIES = frozenset(
         你好 谢谢 好的 再见 こんにちは ありがとう 안녕하세요 감사합니다"""
     )
 )
+GREETING = re.compile(
+    r"(?i)\bhow(?:['’]s| is| are| have) (?:it going|things|you(?: doing| been)?)(?: today)?\b"
+    r"|\bwhat['’]s (?:up|new)\b"
+)
 _ASKS_ABOUT_THEMSELVES = re.compile(r"(?i)\b(?:wh\w+|how)\b[^.!]{0,80}\b(?:I|my|me|we|our)\b")
 
 
 def is_small_talk(text: str) -> bool:
     """Not "What is my course?", although that has only such words too."""
     return not _ASKS_ABOUT_THEMSELVES.search(text[:2000]) and _PLEASANTRIES.issuperset(
-        terms(text[:2000])
+        terms(GREETING.sub("", text[:2000]))
     )

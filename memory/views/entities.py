@@ -84,7 +84,7 @@ def merge(request: AgentRequest, person_id: int) -> HttpResponse:
     shown, name = _entity(request, person_id), storable(request.POST.get("into", "")).strip()[:200]
     into = _called(shown.person, name) or Entity(person=shown.person, name=name)
     if not (into.pk or (name and entities.statements_about(into).exists())):
-        raise Refusal(f"Nothing is remembered about “{name}”. To use that name, rename this one.")
+        raise Refusal(f"Nobody, or more than one, is called “{name}”. Pick one from the list.")
     entities.merge(shown, into)
     announce(request, f"Merged into {into}. Split takes them apart again.")
     return go(request, entity_url(into, request.agent))

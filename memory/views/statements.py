@@ -137,7 +137,7 @@ def undo_decision(request: AgentRequest, decision_id: int) -> HttpResponse:
 def accept_decision(request: AgentRequest, decision_id: int) -> HttpResponse:
     waiting = decisions.awaiting_review(request.agent)
     decisions.accept(decision := get_object_or_404(waiting, pk=decision_id), owner(request))
-    return _decided(request, decision, "Agreed.")
+    return _decided(request, decision, "Agreed. That now stands.")
 
 
 @require_POST

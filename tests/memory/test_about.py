@@ -283,3 +283,10 @@ def test_erase_takes_a_merged_name_and_spares_a_typed_role(odile, talk, owner):
     entity_page(owner, "Didizog", "merge/", into="Odile")
     erase(owner, f"{HOME}memory/chats/{Chat.objects.get(path='later').pk}/erase/")
     assert (tables_holding("didizog"), Entity.objects.get().role) == ([], "twin")
+
+
+def test_correcting_a_value_does_not_bring_back_the_one_before_it(talk, owner):
+    load_demo()
+    act(owner, "once a month", "correct", DEMO, text="Noor runs with Priya twice a month.")
+    (left,) = Statement.objects.visible().filter(text__contains="runs with Priya")
+    assert left.text == "Noor runs with Priya twice a month."

@@ -255,3 +255,18 @@ def test_undoing_an_import_leaves_nothing_in_the_saved_index(talk, owner, saved_
     assert b"quinc" in saved_index[1]()
     act(owner, "undo", "import")
     assert b"quinc" not in saved_index[1]()
+
+
+@pytest.mark.parametrize("question", ["what should I order?", "where should we go?"])
+def test_a_name_in_the_turn_before_outranks_the_questions_own_words(talk, question):
+    rivals = (f"We should go and order dinner out at place {n}, taking the bus." for n in range(20))
+    remember(talk, "Ingrid cannot eat peanuts.", *rivals)
+    talk.say("I am taking Ingrid out for dinner", "How nice.", chat="evening")
+    assert "peanuts" in talk.prompt(question, chat="evening")
+
+
+@pytest.mark.parametrize("greeting", ["hi, how are you?", "How's it going?"])
+def test_a_greeting_is_no_question_about_the_turns_before_it(talk, greeting):
+    remember(talk, "Tamsin keeps bees, and is going to sell honey.")
+    talk.say("Tell me about bees", "They hum.")
+    assert RECALL_OPENING not in talk.prompt(greeting, chat="kitchen")

@@ -10,6 +10,7 @@ from brain.status import agent_status
 from memory import news, queries
 from memory.beliefs import subjects
 from memory.derive import curator
+from memory.ingest import backlog
 from memory.recall import health
 from memory.views.about import main_person
 from soulsite.core.http import AgentRequest
@@ -43,6 +44,7 @@ def overview_page(request: AgentRequest) -> HttpResponse:
         "news": news.since(agent, news.begin_visit(agent)),
         "named": [one for one in named if not one.is_the_person][:NAMES_SHOWN],
         "status": status,
+        "waiting": backlog.waiting().filter(agent=agent).count(),
         "contacts": contacts,
         "shortfall": health.shortfall(agent),
         "wants_other_languages": health.wants_other_languages(agent),
