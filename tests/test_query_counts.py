@@ -52,9 +52,10 @@ class Rows:
         return self.api("soul")["text"]
 
     def _say_on_the_chat_page(self, key, text):
-        events = re.search(
-            'sse-connect="(.*?)"', self._post("chat/send/", chat=key, text=text).text
-        )
+        self._follow_reply(self._post("chat/send/", chat=key, text=text))
+
+    def _follow_reply(self, response):
+        events = re.search('sse-connect="(.*?)"', response.text)
 
         async def read(response):
             return [chunk async for chunk in response.streaming_content]
@@ -161,7 +162,7 @@ class Rows:
         self.get("model").script = script.chats(asks)
         self._say_on_the_chat_page(key := f"0000000{n}", fact(n))
         page = self.owner.get(f"{PAGES}chat/?chat={key}").text
-        self._post(re.search(r"chat/\d+/act/", page)[0], action="run", step=1)
+        self._follow_reply(self._post(re.search(r"chat/\d+/act/", page)[0], action="run", step=1))
 
     def link(self, page, pattern):
         return re.search(pattern, self.owner.get(PAGES + page).text)[0]

@@ -36,7 +36,7 @@ def test_a_newcomer_imports_redistils_undoes_and_approves_one_hunk(site, page, m
     click(page, "Save")
     expect(page.get_by_text("Settings saved.")).to_be_visible()
     click(page, "Memory Re-Distillation")
-    page.get_by_label("Seconds for one cell").fill("10")
+    page.get_by_label("Seconds for one memory").fill("10")
     click(page, "Save settings")
     expect(page.get_by_text("Settings saved.")).to_be_visible()
     expect(page.locator("#unstamped")).to_have_text("8")
@@ -52,7 +52,7 @@ def test_a_newcomer_imports_redistils_undoes_and_approves_one_hunk(site, page, m
     expect_counters(page, total=8, rewritten=2, skipped_unusable=1, inspected=3, unstamped=6)
     page.reload()
     expect_counters(page, rewritten=2)
-    typing = page.get_by_label("Cells per press")
+    typing = page.get_by_label("Memories per press")
     typing.fill("12")
     answers.release(4)
     expect_counters(page, rewritten=6, unstamped=2)
@@ -76,7 +76,7 @@ def test_a_newcomer_imports_redistils_undoes_and_approves_one_hunk(site, page, m
     expect(page.locator(".before-after")).to_contain_text("User talked about perpetua")
     assert site.query(STAMPED) == [(7,)]
     click(page, "Undo this pass")
-    expect(page.locator(".status")).to_have_text("Undone: 1 of 1 cell restored.")
+    expect(page.locator(".status")).to_have_text("Undone: 1 of 1 memory restored.")
     assert site.query(STAMPED) == [(6,)]
 
     go(page, "Soul")
@@ -101,9 +101,10 @@ def test_the_demo_can_be_previewed_paused_searched_and_corrected(site, page, mod
     create_account(page, site)
     click(page, "Load a demo")
     click(page, "Re-distil 268…")
+    stamped = site.query(STAMPED)
     click(page, "Preview")
     expect(page.get_by_text("Noor talked about")).to_have_count(5)
-    assert site.query(STAMPED) == [(0,)]
+    assert site.query(STAMPED) == stamped
 
     model_server.always(HANG)
     click(page, "Re-distil memories")

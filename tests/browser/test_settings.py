@@ -45,7 +45,6 @@ def test_two_spellings_of_a_name_are_pointed_out_merged_and_renamed(site, page):
         site.json("import", write_json(site.folder / "chat.json", openai(text)), "--person", name)
     begin(site, page)
     go(page, "Memory")
-    click(page, "People")
     click(page, "Merge…")
     click(page, "Merge")
     expect(page.get_by_text("Merged alice into Alice.")).to_be_visible()

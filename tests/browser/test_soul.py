@@ -69,7 +69,7 @@ def test_a_dismissed_proposal_is_not_made_again(site, page):
     expect(page.locator(".new")).to_have_count(3)
     dismissed = set(page.locator(".new").all_text_contents())
     page.keyboard.press("d")
-    expect(page.get_by_text("Nothing is waiting")).to_be_visible()
+    expect(page.locator("#toasts")).to_contain_text("Dismissed.")
     go(page, "Soul")
     click(page, "Evolution")
     click(page, "Check now")

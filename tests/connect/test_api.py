@@ -52,12 +52,8 @@ def test_a_memory_is_stored_stamped_edited_and_forgotten(api):
 def test_a_raw_memory_waits_for_a_pass_that_the_api_can_start(api):
     api("memories", {"memories": [{"text": "user: I keep bees", "raw": True}]})
     status = api("status")
-    assert [status[key] for key in ("unstamped", "distillable", "unindexed", "soul_source")] == [
-        1,
-        1,
-        1,
-        "built-in",
-    ]
+    assert (status["unstamped"], status["distillable"], status["soul_source"]) == (1, 1, "built-in")
+    assert status["unindexed"] == 0  # With embeddings off, nothing waits for one.
     job = api("redistil", {})
     assert api(f"/jobs/{job['id']}")["counters"]["total"] == 1
 

@@ -26,7 +26,7 @@ def test_a_first_start_is_private_and_prints_the_link_only_once(new_site):
     assert site.data.stat().st_mode & 0o777 == 0o700
     key = (site.data / "secret-key").read_text()
     with site.signed_in_client() as client:
-        assert "Sample data" in client.get("/", follow_redirects=True).text
+        assert "Made-up data" in client.get("/", follow_redirects=True).text
         assert "DEBUG" not in client.get("/nowhere").text
         assert client.get("/static/soulsite.css").status_code == 200
     assert site.stop() == 0

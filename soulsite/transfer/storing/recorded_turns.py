@@ -32,6 +32,14 @@ class Recorded:
     def among(self, turns: Sequence[Turn]) -> set[Turn]:
         if not self._said:
             return set()
+        # A hook hands over only how a reply ends, so the rest of it goes where the end goes.
+        runs = (list(run) for _, run in groupby(turns, lambda turn: turn.role))
+        replies = [run for run in runs if run[0].role == Message.Role.ASSISTANT]
+        unheard = {turn for reply in replies for turn in reply[:-1] if not self._alike(turn)}
+        found = self._matched([turn for turn in turns if turn not in unheard])
+        return found.union(*(reply for reply in replies if reply[-1] in found))
+
+    def _matched(self, turns: Sequence[Turn]) -> set[Turn]:
         alike = [self._alike(turn) for turn in turns]
         found, used = set(), set()
         for place, turn in enumerate(turns):
@@ -43,10 +51,6 @@ class Recorded:
                     found.add(turn)
                     used.add(pk)
                     break
-        # A hook hands over only how a reply ends, and the rest must not land after the chat's end.
-        for role, run in groupby(turns, lambda turn: turn.role):
-            if (reply := list(run))[-1] in found and role == Message.Role.ASSISTANT:
-                found.update(reply)
         return found
 
     def _alike(self, turn: Turn) -> list[tuple[int, int, timedelta]]:
