@@ -115,9 +115,10 @@ def test_the_demo_can_be_previewed_paused_searched_and_corrected(site, page, mod
     expect(page.locator(".status")).to_have_text("Cancelled: 32 of 300 memories inspected.")
 
     go(page, "Memory")
-    page.get_by_label("Stamp").select_option("unusable")
+    click(page, "Memories")
+    page.locator("select[name=stamp]").select_option("unusable")
     expect(page.get_by_text("32 memories")).to_be_visible()
-    page.get_by_label("Stamp").select_option("")
+    page.locator("select[name=stamp]").select_option("")
     page.get_by_label("Search memories").fill("wrap five")
     expect(page.locator(".memories > li")).to_have_count(1)
     assert page.url.endswith("?q=wrap%20five&state=active")
