@@ -32,7 +32,7 @@ Site.forks = forking.IS_POSSIBLE
 SERVER_FOLDERS = {"browser", "services"}
 SERVER_FIXTURES = {"postgres", "own_postgres", "redis", "nginx"}
 SERVER_FIXTURES |= {"new_site", "migrated_site", "own_site", "served", "opened"}
-DATABASE_FIXTURES = {"db", "transactional_db", "shared_site"}
+DATABASE_FIXTURES = {"db", "transactional_db"}
 
 
 def pytest_itemcollected(item):

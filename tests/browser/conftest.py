@@ -14,17 +14,23 @@ def site(tmp_path, migrated_site):
         yield site
 
 
-@pytest.fixture
-def page(site):
-    """A Chromium page. A script error, a blocked resource or a server traceback fails the test."""
+@pytest.fixture(scope="package")  # Not the session: Django refuses queries beside its event loop.
+def browser():
     with sync_playwright() as playwright:
         if not (browser := launch(playwright)):
             pytest.skip("Chromium is not installed.")
-        page, faults = browser.new_page(viewport={"width": 1280, "height": 900}), []
+        with closing(browser):
+            yield browser
+
+
+@pytest.fixture
+def page(site, browser):
+    """A Chromium page. A script error, a blocked resource or a server traceback fails the test."""
+    with browser.new_context(viewport={"width": 1280, "height": 900}) as context:
+        page, faults = context.new_page(), []
         page.on("pageerror", lambda error: faults.append(str(error)))
         page.on("console", lambda m: "Content Security" in m.text and faults.append(m.text))
         yield page
-        browser.close()
     assert faults == []
     assert "Traceback" not in site.log
 

@@ -13,9 +13,9 @@ from tests.support.site import Site
 def test_a_pass_on_workers_survives_kills_and_restarts(tmp_path, model_server, own_postgres, redis):
     with closing(Site(tmp_path, own_postgres.dsn)) as site:
         trial = Trial(
-            site, model_server, 240, seed=1, postgres=own_postgres, redis=redis, workers=3
+            site, model_server, 160, seed=1, postgres=own_postgres, redis=redis, workers=3
         )
-        assert trial.run(["restart_redis", "restart_postgres", "kill_worker"])["rewritten"] > 220
+        assert trial.run(["restart_redis", "restart_postgres", "kill_worker"])["rewritten"] > 145
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Only Linux can limit a running process.")

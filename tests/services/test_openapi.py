@@ -2,7 +2,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 
+
+@pytest.mark.suite_database
 def test_schemathesis_finds_no_server_error_and_no_reply_off_the_document(connected, tmp_path):
     (pk,) = connected.api("memories", {"memories": [{"text": "Tamsin keeps bees."}]})["ids"]
     # Without these, nearly every request would end at "no such agent".

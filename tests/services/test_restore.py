@@ -6,8 +6,6 @@ import pytest
 
 from tests.support.exports import folder_of
 
-pytestmark = pytest.mark.suite_database
-
 TOKENS, PASSWORD = "SELECT name FROM core_token ORDER BY name", "SELECT password FROM auth_user"
 
 
@@ -24,6 +22,7 @@ def other(tmp_path, migrated_site):
         yield site
 
 
+@pytest.mark.suite_database
 def test_tokens_and_the_password_are_not_turned_back(site):
     site.start()
     site.signed_in_client().thing.close()

@@ -16,14 +16,17 @@ import threading
 from importlib import import_module
 from pathlib import Path
 
+from django.contrib.auth.hashers import PBKDF2PasswordHasher
+
 IS_POSSIBLE = sys.platform == "linux"  # macOS's own libraries do not survive a fork.
 LIBRARIES = """
     celery.app.base celery.beat celery.worker.consumer chardet cryptography.fernet dateutil.parser
-    django.contrib.auth.hashers django.core.handlers.asgi django.core.management
-    django.db.migrations.executor django.db.models django.forms django.template.defaulttags
-    django.views.generic filelock httpcore2 httpx2 json_repair kombu.transport.redis markdown
-    mcp.server.streamable_http_manager numpy openai.resources.chat openai.resources.embeddings
-    openai.resources.models pgvector psycopg psycopg_pool starlette.applications tantivy uvicorn
+    django.core.handlers.asgi django.core.management django.db.migrations.executor django.db.models
+    django.forms django.template.defaulttags django.test django.views.generic filelock httpcore2
+    httpx2 json5 json_repair kombu.transport.redis markdown mcp.server.streamable_http_manager nh3
+    numpy openai.resources.chat openai.resources.embeddings openai.resources.models pgvector psycopg
+    psycopg_pool pydantic.main starlette.applications tantivy uvicorn
+    uvicorn.protocols.websockets.auto
 """.split()  # noqa: SIM905
 
 
@@ -66,6 +69,7 @@ def _run(command, env, cwd, streams):
     os.environ.clear()
     os.environ.update(env)
     os.chdir(cwd)
+    PBKDF2PasswordHasher.iterations = 1000  # Or each sign-in would take half a second.
     sys.argv = command
     sys.path.insert(0, str(Path(command[0]).parent))
     try:

@@ -18,6 +18,8 @@ CACHE_KEY = "soulsite/statements"
 MANY_QUERIES = 50
 # A test with more is about locks, even if its statements are the usual ones.
 FEW_THREADS = 4
+# Setting a test up takes about as long as this many.
+SET_UP_QUERIES = 200
 
 _noted = {}
 
@@ -30,13 +32,21 @@ def shape(sql):
 
 
 def worth_repeating(noted):
-    chosen, seen = set(), set()
-    by_cost = sorted(noted.items(), key=lambda pair: (pair[1]["queries"], pair[0]))
-    for name, test in by_cost:
-        is_new = not seen.issuperset(test["statements"])
-        if is_new or test["queries"] < MANY_QUERIES or test["threads"] > FEW_THREADS:
-            chosen.add(name)
-            seen.update(test["statements"])
+    chosen = {
+        name
+        for name, test in noted.items()
+        if test["queries"] < MANY_QUERIES or test["threads"] > FEW_THREADS
+    }
+    unseen = {one for test in noted.values() for one in test["statements"]}
+    unseen.difference_update(*(noted[name]["statements"] for name in chosen))
+
+    def new_for_its_cost(name):
+        test = noted[name]
+        return len(unseen.intersection(test["statements"])) / (test["queries"] + SET_UP_QUERIES)
+
+    while unseen:
+        chosen.add(best := max(sorted(noted.keys() - chosen), key=new_for_its_cost))
+        unseen.difference_update(noted[best]["statements"])
     return chosen
 
 
