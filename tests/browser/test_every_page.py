@@ -9,30 +9,32 @@ from tests.support.chromium import create_account
 from tests.support.site import PASSWORD, USERNAME
 
 JARGON = re.compile(r"(?i)\b(?:cells?|tiers?|stamp(?:s|ed)?)\b")
+PHONE, DESKTOP = {"width": 375, "height": 800}, {"width": 1280, "height": 900}
 OVERFLOWS = "document.documentElement.scrollWidth > innerWidth"
 
 
 def faults_on_tour(page, start, *, with_axe=True):
     """Of one page of each kind, and how many kinds there were."""
     faults, axe, seen = [], Axe(), 0
+    page.set_viewport_size(PHONE)
     for seen, kind in enumerate(tour.pages(page, start)):
-        # The themes differ only in their colours, so they take turns.
-        page.emulate_media(color_scheme=("light", "dark")[seen % 2])
+        faults += [(kind, "overflows")] * page.evaluate(OVERFLOWS)
         if with_axe:
+            page.set_viewport_size(DESKTOP)
+            # The themes differ only in their colours, so they take turns.
+            page.emulate_media(color_scheme=("light", "dark")[seen % 2])
             found = axe.run(page, options={"resultTypes": ["violations"]}).response["violations"]
             serious = (one for one in found if one["impact"] in {"serious", "critical"})
             faults += [(kind, one["id"], one["nodes"][0]["html"][:150]) for one in serious]
             faults += [(kind, word) for word in JARGON.findall(page.inner_text("main"))]
-        page.set_viewport_size({"width": 375, "height": 800})
-        faults += [(kind, "overflows")] * page.evaluate(OVERFLOWS)
-        page.set_viewport_size({"width": 1280, "height": 900})
+            page.set_viewport_size(PHONE)
     return faults, seen
 
 
 @pytest.mark.slow
 def test_no_page_has_a_serious_accessibility_fault_or_overflows_a_phone(site, page):
     site.start("--demo")
-    site.json("redistil", "--agent", "demo")
+    site.json("redistil", "--agent", "demo", env={"SOUL_REDISTIL_LIMIT": "40"})
     site.json("prompt", "How is the garden?", "--agent", "demo")
     create_account(page, site)
     faults, seen = faults_on_tour(page, f"{site.url}/agents/demo/")

@@ -22,7 +22,6 @@ def other(tmp_path, migrated_site):
         yield site
 
 
-@pytest.mark.suite_database
 def test_tokens_and_the_password_are_not_turned_back(site):
     site.start()
     site.signed_in_client().thing.close()
