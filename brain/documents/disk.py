@@ -6,11 +6,11 @@ import tempfile
 import time
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
 
 from django.utils import timezone
+from django.utils.functional import cached_property
 
 from brain.documents.file_format import FileFormat
 from soulsite.core.errors import Refusal, cause

@@ -1,8 +1,8 @@
 import json
-from functools import cached_property
 from typing import Any
 
 from django.db import models
+from django.utils.functional import cached_property
 
 from soulsite.core.models import Agent
 from soulsite.core.text.encoding import storable

@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 from django.db import transaction
 from django.utils import timezone
+from django.utils.functional import cached_property
 
 from brain.documents import writing
 from brain.documents.revisions import Credit

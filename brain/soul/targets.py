@@ -1,10 +1,10 @@
 """What a change is made to: the soul, wherever it lives, or one named file of the agent's home."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from urllib.parse import quote
 
 from django.db.models import Max, Q, QuerySet
+from django.utils.functional import cached_property
 
 from brain.documents import disk, names, tracking, writing
 from brain.documents.revisions import Credit

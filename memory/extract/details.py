@@ -3,8 +3,9 @@
 import re
 from collections.abc import Sequence
 from datetime import date, timedelta
-from functools import cached_property
 from itertools import pairwise
+
+from django.utils.functional import cached_property
 
 from memory.text import dates
 from memory.text.words import words

@@ -1,8 +1,8 @@
-from functools import cached_property
 from typing import Self
 
 from django.db import models
 from django.utils import timezone
+from django.utils.functional import cached_property
 
 from memory.models.indexing import Indexed
 from soulsite.core.models import Agent, PersonAlias

@@ -1,9 +1,9 @@
-from functools import cached_property
 from typing import Any
 
 from django.db import models
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
+from django.utils.functional import cached_property
 
 from soulsite.core.models import Agent
 from soulsite.core.text.masking import blank_out

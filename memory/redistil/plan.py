@@ -1,11 +1,11 @@
 """What a press would do: with which engine, to which cells, and at what cost."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from math import ceil
 
 from django.db.models import Avg, F, QuerySet
 from django.db.models.functions import Length
+from django.utils.functional import cached_property
 
 from memory import options, queries
 from memory.beliefs import reconciling

@@ -73,8 +73,8 @@ def _find(text: str, language: str) -> Iterator[Phrase]:
 
 @cache
 def _cues(language: str) -> set[str]:
-    """Each phrase's longest word. These are far quicker to look for."""
-    return {max(re.split("[ #]", wording), key=len) for wording in _phrases(language)[1]}
+    """Each phrase without its number. These are far quicker to look for."""
+    return {max(wording.split("#"), key=len) for wording in _phrases(language)[1]}
 
 
 @cache

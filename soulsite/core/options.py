@@ -7,12 +7,12 @@ import os
 import re
 from dataclasses import dataclass
 from enum import StrEnum
-from functools import cached_property
 from typing import Any, Generic, TypeVar, cast
 
 from django import forms
 from django.core.exceptions import ValidationError
 from django.db.models import Q
+from django.utils.functional import cached_property
 
 from soulsite.core.errors import Refusal
 from soulsite.core.models import Agent, StoredOption

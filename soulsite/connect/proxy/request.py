@@ -3,8 +3,9 @@
 import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from hashlib import sha256
+
+from django.utils.functional import cached_property
 
 from brain.prompt import EMBODY
 from memory.text import machinery

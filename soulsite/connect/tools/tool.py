@@ -4,10 +4,10 @@ import inspect
 import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, get_type_hints
 
 from django.core.serializers.json import DjangoJSONEncoder
+from django.utils.functional import cached_property
 from pydantic import BaseModel, ConfigDict, ValidationError, create_model
 
 from soulsite.connect.callers import Caller

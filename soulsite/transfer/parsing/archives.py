@@ -10,10 +10,12 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from itertools import islice
 from pathlib import Path, PurePosixPath
 from typing import IO, cast
+
+from django.utils.functional import cached_property
 
 from soulsite.core.errors import Refusal, cause
 from soulsite.core.text.encoding import detect_encoding, storable

@@ -5,10 +5,11 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
-from functools import cached_property
 from itertools import islice
 from pathlib import PurePosixPath
 from typing import Any
+
+from django.utils.functional import cached_property
 
 from soulsite.core.errors import Refusal
 from soulsite.core.text.encoding import decode, unix_newlines

@@ -1,7 +1,9 @@
 """Stores an export's commits, files and proposals. A file that the agent has is not replaced."""
 
 from datetime import datetime
-from functools import cached_property, singledispatchmethod
+from functools import singledispatchmethod
+
+from django.utils.functional import cached_property
 
 from brain import models as stored
 from brain.commits import chain, format

@@ -2,11 +2,12 @@
 
 from collections import defaultdict
 from datetime import datetime
-from functools import cached_property, singledispatchmethod
+from functools import singledispatchmethod
 from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.db.models import Q, QuerySet
+from django.utils.functional import cached_property
 
 from memory import counter, markers
 from memory import models as stored

@@ -2,10 +2,10 @@
 
 from datetime import UTC, date
 from enum import StrEnum
-from functools import cached_property
 from typing import Any
 
 from django.utils import timezone
+from django.utils.functional import cached_property
 
 from memory import counter, markers
 from memory.beliefs import decisions, statements
