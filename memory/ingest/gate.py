@@ -10,7 +10,7 @@ from memory import markers
 from memory.beliefs import decisions, links, statements
 from memory.beliefs.state import Actor
 from memory.extract.draft import Claim, Draft
-from memory.models import Decision, Person
+from memory.models import Decision, Person, Statement
 
 
 @dataclass(frozen=True)
@@ -45,6 +45,14 @@ def _was_said_by(claim: Claim, moment: datetime | None) -> bool:
     return moment is not None and (claim.said_at is None or claim.said_at <= moment)
 
 
+def _known(
+    person: Person, claims: Sequence[Claim], project: str
+) -> dict[tuple[str, str], Statement]:
+    known = person.statements.visible().filter(digest__in={claim.digest for claim in claims})
+    known = known.filter(Q(memory__chat__project=project) | Q(memory__is_general=True))
+    return {(one.digest, one.speaker): one for one in known.exclude(memory=None)}
+
+
 def sift(
     person: Person, drafts: Sequence[Draft], by: Actor, *, joins_repeats: bool, project: str = ""
 ) -> list[Draft]:
@@ -54,10 +62,8 @@ def sift(
     evidence for the statement that it repeats.
     """
     claims = [claim for draft in drafts for claim in draft.claims]
-    known = person.statements.visible().filter(digest__in={claim.digest for claim in claims})
-    known = known.filter(Q(memory__chat__project=project) | Q(memory__is_general=True))
     # With a model in use a quote is not recalled, so it cannot stand in for a model's statement.
-    same = {(s.digest, s.speaker): s for s in known.exclude(memory=None) if joins_repeats}
+    same = _known(person, claims, project) if joins_repeats else {}
     admitted = []
     for claim, verdict in zip(claims, screen(person, claims), strict=True):
         if decision := verdict.taken_back_by:

@@ -42,9 +42,10 @@ def today() -> date:
 def record(agent_id: int, purpose: str, meter: Meter) -> None:
     if meter.calls:
         key, amounts = {"agent_id": agent_id, "day": today(), "purpose": purpose}, asdict(meter)
-        row, is_new = Spending.objects.get_or_create(**key, defaults=amounts)
-        if not is_new:
-            Spending.objects.filter(pk=row.pk).update(**{k: F(k) + v for k, v in amounts.items()})
+        row, sums = Spending.objects.filter(**key), {k: F(k) + v for k, v in amounts.items()}
+        if not row.update(**sums):
+            Spending.objects.get_or_create(**key, defaults=dict.fromkeys(amounts, 0))
+            row.update(**sums)
 
 
 @contextmanager

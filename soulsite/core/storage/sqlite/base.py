@@ -14,8 +14,9 @@ import atexit
 import sqlite3
 import time
 from collections import defaultdict, deque
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from sqlite3 import Connection
+from threading import Lock
 from typing import Any
 
 from django.db.backends.sqlite3 import base
@@ -27,18 +28,21 @@ WAIT_SECONDS = 30
 ASK_EVERY_MS = 3
 
 _idle: dict[str, deque[Connection]] = defaultdict(deque)
+# One thread asks for the write lock at a time. Many would slow down the one that has it.
+_asking = Lock()
 
 
 class PatientCursor(base.SQLiteCursorWrapper):
     def execute(self, query: str, params: Any = None) -> Any:
         deadline = time.monotonic() + WAIT_SECONDS
-        while True:
-            try:
-                return super().execute(query, params)
-            except sqlite3.OperationalError as error:
-                is_busy = error.sqlite_errorname in {"SQLITE_BUSY", "SQLITE_BUSY_RECOVERY"}
-                if not is_busy or time.monotonic() > deadline:
-                    raise
+        with _asking if query == "BEGIN IMMEDIATE" else nullcontext():
+            while True:
+                try:
+                    return super().execute(query, params)
+                except sqlite3.OperationalError as error:
+                    is_busy = error.sqlite_errorname in {"SQLITE_BUSY", "SQLITE_BUSY_RECOVERY"}
+                    if not is_busy or time.monotonic() > deadline:
+                        raise
 
 
 class DatabaseWrapper(base.DatabaseWrapper):
