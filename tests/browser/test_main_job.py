@@ -101,10 +101,10 @@ def test_the_demo_can_be_previewed_paused_searched_and_corrected(site, page, mod
     create_account(page, site)
     click(page, "Load a demo")
     click(page, "Re-distil 268…")
-    stamped = site.query(STAMPED)
+    assert site.query(STAMPED) == [(21,)]  # The demo comes with these.
     click(page, "Preview")
     expect(page.get_by_text("Noor talked about")).to_have_count(5)
-    assert site.query(STAMPED) == stamped
+    assert site.query(STAMPED) == [(21,)]
 
     model_server.always(HANG)
     click(page, "Re-distil memories")
@@ -116,9 +116,9 @@ def test_the_demo_can_be_previewed_paused_searched_and_corrected(site, page, mod
 
     go(page, "Memory")
     click(page, "Memories")
-    page.locator("select[name=stamp]").select_option("unusable")
+    (stamp := page.get_by_role("combobox", name="Distilled")).select_option("unusable")
     expect(page.get_by_text("32 memories")).to_be_visible()
-    page.locator("select[name=stamp]").select_option("")
+    stamp.select_option("")
     page.get_by_label("Search memories").fill("wrap five")
     expect(page.locator(".memories > li")).to_have_count(1)
     assert page.url.endswith("?q=wrap%20five&state=active")

@@ -70,6 +70,9 @@ def test_a_dismissed_proposal_is_not_made_again(site, page):
     dismissed = set(page.locator(".new").all_text_contents())
     page.keyboard.press("d")
     expect(page.locator("#toasts")).to_contain_text("Dismissed.")
+    # No proposal is waiting. The demo's conflict between two memories is.
+    expect(page.locator("main h2")).to_have_text(["About memory", "Decided"])
+    assert site.query("SELECT state FROM brain_proposal") == [("dismissed",)]
     go(page, "Soul")
     click(page, "Evolution")
     click(page, "Check now")

@@ -6,6 +6,8 @@ import pytest
 
 from tests.support.exports import folder_of
 
+pytestmark = pytest.mark.suite_database
+
 TOKENS, PASSWORD = "SELECT name FROM core_token ORDER BY name", "SELECT password FROM auth_user"
 
 
