@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import NamedTuple, Self
 from zoneinfo import ZoneInfo
 
-from memory.models import Author, Memory, Message, Withheld
+from memory.models import Author, Memory, Message, Statement, Withheld
 from memory.options import SPEAKER_IDENTITIES
 from memory.text import transcript
 from memory.text.noise import without_noise
@@ -91,7 +91,8 @@ class LineReader:
         if lines := self.of_messages(cell):
             return lines
         person, text = cell.person.name, cell.text
-        if cell.author == Author.RULES and not cell.sources.exists():
+        taken_back = cell.statements.filter(state__in=Statement.TAKEN_BACK)
+        if cell.author == Author.RULES and not (cell.sources.exists() or taken_back.exists()):
             # The rules left things out, and a model should see all that was said.
             raw = cell.revisions.filter(author=Author.RAW).order_by("version").last()
             text = raw.text if raw else text

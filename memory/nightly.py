@@ -1,7 +1,5 @@
 """The night's work for an agent. It runs once a day, and after downtime covers all it missed."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from datetime import date, datetime, time, timedelta
 from functools import partial
 
@@ -22,7 +20,7 @@ from soulsite.core.options import Snapshot
 from soulsite.core.text.formatting import count
 from soulsite.core.time_zone import user_zone
 from soulsite.jobs import control
-from soulsite.jobs.kinds import Commit, JobKind, Work, register
+from soulsite.jobs.kinds import Commit, Plain, register
 from soulsite.jobs.leases import FAILED, Lease, Result
 from soulsite.jobs.models import Job
 from soulsite.llm.endpoint import INPUT_BUDGET
@@ -64,7 +62,7 @@ def start(agent: Agent, *, by: str, once_on: date | None = None) -> Job | None:
 
 
 @register
-class Nightly(JobKind):
+class Nightly(Plain):
     name = "nightly"
     title = "Nightly roll-up"
     outcomes = (DONE, FAILED)
@@ -74,9 +72,8 @@ class Nightly(JobKind):
     def spends(self, job: Job) -> bool:
         return bool(active_endpoint(Snapshot(job.agent)))
 
-    @contextmanager
-    def worker(self, job: Job) -> Iterator[Work]:
-        yield _work
+    def work(self, lease: Lease) -> Commit:
+        return _work(lease)
 
     def status(self, job: Job, counters: dict[str, int]) -> str:
         if job.is_live:

@@ -1,7 +1,6 @@
 """One action on many memories, as a job that can be undone."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
@@ -15,7 +14,7 @@ from soulsite.core.errors import Refusal
 from soulsite.core.models import Agent
 from soulsite.core.text.formatting import count
 from soulsite.jobs import control, states
-from soulsite.jobs.kinds import Commit, JobKind, Work, register
+from soulsite.jobs.kinds import Commit, Plain, register
 from soulsite.jobs.leases import FAILED, Lease, Result
 from soulsite.jobs.models import Job
 
@@ -49,25 +48,20 @@ def undo(job: Job, *, by: str) -> Job:
 
 
 @register
-class Bulk(JobKind):
+class Bulk(Plain):
     name = "bulk"
     title = "Changing memories"
     template = "memory/_bulk_panel.html"
     outcomes = (CHANGED, UNCHANGED, FAILED)
     needs_files = True  # Forgetting an entry of MEMORY.md changes that file.
 
-    @contextmanager
-    def worker(self, job: Job) -> Iterator[Work]:
-        yield _work
+    def work(self, lease: Lease) -> Commit:
+        return partial(_change, lease.job, lease.subject_id)
 
     def status(self, job: Job, counters: dict[str, int]) -> str:
         done = "Put back" if UNDO in job.params else ACTIONS[job.params["action"]][2]
         line = f"{done} {count(counters[CHANGED], 'memory', 'memories')}"
         return f"{line}." if counters[CHANGED] == job.total else f"{line} of {job.total:,}."
-
-
-def _work(lease: Lease) -> Commit:
-    return partial(_change, lease.job, lease.subject_id)
 
 
 def _change(job: Job, memory_id: int) -> Result:

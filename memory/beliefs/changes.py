@@ -21,6 +21,7 @@ from memory.models import (
     Evidence,
     Memory,
     Message,
+    Person,
     Revision,
     Source,
     Statement,
@@ -45,11 +46,11 @@ def forget(target: Memory | Statement | Message, by: Actor) -> Decision:
     counter.advance(person.agent_id)
     if not type(target).objects.filter(pk=target.pk).exists():
         raise Refusal("That no longer exists.")
-    if earlier := target.decisions.standing().filter(action=Action.FORGET).first():
+    if earlier := target.decisions.standing().filter(action=Action.FORGET, cause=None).first():
         return earlier
     more: dict[str, Any] = {"needs_review": by.kind == Decision.By.TOKEN}
     if isinstance(target, Message):
-        decision = decisions.record_on_message(person, target.pk, by, **more)
+        decision = decisions.record(Action.FORGET, target, by, **more)
         _take_back_message(decision, target, by)
     elif isinstance(target, Statement):
         decision = take_back(Action.FORGET, target, by, **more)
@@ -253,19 +254,22 @@ def mark(memory: Memory, by: Actor, **marks: bool) -> None:
         rewriting.follow(memory.person, [memory.pk])
 
 
-def overrule(memory: Memory, overruled: bool) -> None:
+def overrule(memory: Memory, overruled: bool, by: Actor) -> None:
     """Count a cell as ordinary memory, although it looks like roleplay or housekeeping."""
-    _overrule(memory.agent_id, Memory.objects.filter(pk=memory.pk), overruled)
+    _overrule(memory.person, Memory.objects.filter(pk=memory.pk), overruled, by)
 
 
 @transaction.atomic
-def overrule_chat(chat: Chat, overruled: bool) -> None:
-    _overrule(chat.agent_id, chat.memories.all(), overruled)
+def overrule_chat(chat: Chat, overruled: bool, by: Actor) -> None:
+    _overrule(chat.person, chat.memories.all(), overruled, by)
     Chat.objects.filter(pk=chat.pk).update(overruled=overruled)
 
 
 @transaction.atomic
-def _overrule(agent_id: int, memories: QuerySet[Memory], overruled: bool) -> None:
-    memories.update(change=counter.advance(agent_id), overruled=overruled)
+def _overrule(person: Person, memories: QuerySet[Memory], overruled: bool, by: Actor) -> None:
+    memories.update(change=counter.advance(person.agent_id), overruled=overruled)
     read = Source.objects.filter(memory__in=memories).values_list("message", flat=True)
-    state.refresh_messages(agent_id, read)
+    state.refresh_messages(person.agent_id, read)
+    judged = memories.exclude(unusable="").values_list("pk", flat=True)
+    state.refresh(person, by, memories=judged.exclude(author=Author.RAW))
+    rewriting.follow(person, list(judged))

@@ -11,7 +11,7 @@ from django.utils import timezone
 from memory import counter
 from memory.beliefs import state
 from memory.beliefs.state import Actor
-from memory.models import Author, Decision, Memory, Person, Revision, Statement, Withheld
+from memory.models import Author, Decision, Memory, Message, Revision, Statement, Withheld
 from memory.revisions import revise
 from memory.text.usability import why_unusable
 from soulsite.core.errors import Refusal
@@ -25,15 +25,16 @@ owner_decided = Signal()
 
 def record(
     action: Action,
-    target: Memory | Statement,
+    target: Memory | Statement | Message,
     by: Actor,
     cause: Decision | None = None,
     **more: Any,
 ) -> Decision:
     """It takes effect with `apply`."""
-    more["memory" if isinstance(target, Memory) else "statement"] = target
+    more |= {type(target).__name__.lower(): target, "actor": by.name[:200], "actor_kind": by.kind}
+    person_id = (target.chat if isinstance(target, Message) else target).person_id
     return Decision.objects.create(
-        person_id=target.person_id, action=action, cause=cause, **_credit(by), **more
+        person_id=person_id, action=action, cause=cause, job=by.job, **more
     )
 
 
@@ -45,16 +46,6 @@ def withhold(cause: Decision, message_ids: Iterable[int]) -> None:
         Decision(message_id=pk, cause=cause, **{name: getattr(cause, name) for name in same})
         for pk in sorted(ids - {cause.message_id})
     )
-
-
-def record_on_message(person: Person, message_id: int, by: Actor, **more: Any) -> Decision:
-    return person.decisions.create(
-        action=Action.FORGET, message_id=message_id, **_credit(by), **more
-    )
-
-
-def _credit(by: Actor) -> dict[str, Any]:
-    return {"actor": by.name[:200], "actor_kind": by.kind, "job": by.job}
 
 
 def with_effects(decisions: Sequence[Decision]) -> list[Decision]:
@@ -137,10 +128,7 @@ def is_owners_word(statement: Statement) -> bool:
 
 
 def awaiting_review(agent: Agent) -> QuerySet[Decision]:
-    """What a token took back, conflicts with the owner's word, and the old rules' replacements."""
-    waiting = Decision.objects.standing().filter(person__agent=agent, needs_review=True)
-    is_open = Q(statement__state=Statement.State.ACTIVE, successor__state=Memory.State.ACTIVE)
-    return waiting.filter(is_open | ~Q(action=Action.CONFLICT))
+    return Decision.objects.awaiting_review().filter(person__agent=agent)
 
 
 @transaction.atomic

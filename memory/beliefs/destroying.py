@@ -42,16 +42,8 @@ def move_to_repeat(statement: Statement, messages: QuerySet[Message]) -> None:
     Evidence.objects.filter(pk=first.pk).update(is_repeat=False)
     statement.valid_from = min(message.said_at or message.stored_at, message.stored_at)
     if old:
-        kept = (
-            "agent_id",
-            "person_id",
-            "tier",
-            "state",
-            "valid_until",
-            "superseded_by_id",
-            "pinned",
-            "is_shared",
-        )
+        marks = ("pinned", "is_shared", "is_general")
+        kept = ("agent_id", "person_id", "tier", "state", "valid_until", "superseded_by_id", *marks)
         statement.memory = Memory.objects.create(
             **{name: getattr(old, name) for name in kept},
             **content_of([statement]),
@@ -87,6 +79,8 @@ def destroy(
     reading = Source.objects.filter(message__in=messages).values_list("memory", flat=True)
     losing = {pk for _, pk in doomed if pk} - gone
     touched = (losing | set(reading)) - gone
+    # A transcript that has no messages is kept in the history of the cell that it was.
+    parents = set(memories.filter(sources=None).values_list("split_from", flat=True)) - {None}
     derived = rewriting.derived_from(person, gone | touched)
     ended = Decision.objects.filter(successor__in=gone | losing).values_list("statement", flat=True)
     affected = [pk for pk in ended if pk]
@@ -115,7 +109,9 @@ def destroy(
 
     left = touched - emptied
     state.refresh(person, by, statements=affected, rewritten=left)
-    Revision.objects.filter(memory__in=left, author__in=VERBATIM).delete()
+    Revision.objects.filter(memory__in=left | parents, author__in=VERBATIM).delete()
+    quotes = Statement.objects.filter(memory__in=parents, author=Author.RULES)
+    quotes.filter(state=Statement.State.WITHDRAWN).delete()
     _write_again(person, [memory.pk for memory in derived])
     _drop_stale_vectors(Memory.objects.filter(pk__in=[*left, *(memory.pk for memory in derived)]))
     entities.drop_unmentioned(person, entity_ids)

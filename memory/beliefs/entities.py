@@ -59,15 +59,11 @@ def are_namesakes(one: Statement, other: Statement) -> bool:
 
 
 def add(person: Person, name: str, other_names: Sequence[str] = (), *, by: str) -> Entity:
-    name, *others = (shorten(storable(one), 200) for one in (name, *other_names))
-    if not name:
+    if not (name := _typed(name)):
         raise Refusal("Give a name.")
     entity = _find_or_add(person.pk, name, "")
-    entity.other_names = list(dict.fromkeys([*entity.other_names, *filter(None, others)]))[
-        :MAX_OTHER_NAMES
-    ]
     entity.added_by = by[:200]
-    entity.save()
+    _also_called(entity, *filter(None, map(_typed, other_names)))
     return entity
 
 

@@ -12,7 +12,17 @@ from memory.beliefs import destroying
 from memory.beliefs.erase_scope import Scope
 from memory.beliefs.state import Actor
 from memory.beliefs.suggestions import Place
-from memory.models import Author, Chat, Learning, Memory, Person, Receipt, Revision, Sighting
+from memory.models import (
+    Author,
+    Chat,
+    Learning,
+    Memory,
+    Person,
+    Receipt,
+    Revision,
+    Sighting,
+    Statement,
+)
 from memory.recall import snapshots
 from memory.text.wordings import Wordings
 from soulsite.core.models import Token
@@ -149,7 +159,14 @@ def _erase_mentions(person: Person, wordings: Wordings) -> None:
         version.save(update_fields=["lines", "struck"])
     revisions = Revision.objects.filter(memory__person=person).exclude(author=Author.RAW)
     texts = revisions.exclude(text=F("memory__text")).values_list("pk", "text").iterator()
-    revisions.filter(pk__in=[pk for pk, text in texts if wordings.are_in(text)]).delete()
+    holding = revisions.filter(pk__in=[pk for pk, text in texts if wordings.are_in(text)])
+    written_over = (Statement.State.EDITED, Statement.State.WITHDRAWN)
+    for statement in person.statements.filter(
+        memory__in=holding.values("memory"), state__in=written_over
+    ):
+        if wordings.are_in(statement.text):
+            statement.delete()
+    holding.delete()
 
 
 def backups_holding(job: Job) -> list[backups.Backup]:

@@ -47,7 +47,6 @@ MIN_MEANING, MIN_WORD_SHARE = 0.64, 0.3
 OWNER_WAIT_SECONDS = 600
 TOKENS_PER_CALL = 900  # For a pass's estimate.
 SAME, REPLACES, BOTH = "same", "replaces", "both"
-# The owner has confirmed it, or brought it back.
 
 INSTRUCTIONS = """\
 You compare pairs of statements from an assistant's memory of one person. For each pair, say:

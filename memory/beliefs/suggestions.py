@@ -73,8 +73,7 @@ def rows_like(
 
 
 def taken_back_in(memory: Memory) -> list[Statement]:
-    gone = (Statement.State.FORGOTTEN, Statement.State.EDITED)
-    return list(memory.statements.filter(state__in=gone).order_by("-pk"))
+    return list(memory.statements.filter(state__in=Statement.TAKEN_BACK).order_by("-pk"))
 
 
 def places(person: Person, wordings: Wordings) -> list[Place]:

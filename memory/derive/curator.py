@@ -19,14 +19,10 @@ UNATTENDED_SHARE = 0.05
 REST = timedelta(days=30)
 
 
-def salience(intensity: float, uses: int, age: timedelta, importance: float) -> float:
-    recency: float = 0.5 ** (max(age, timedelta()) / HALF_LIFE)
-    return 0.4 * intensity + 0.3 * min(uses / FULL_USE, 1) + 0.2 * recency + 0.1 * importance
-
-
 def salience_of(cell: Memory, now: datetime) -> float:
-    importance = min(cell.importance + cell.repeats / 4, 1)
-    return salience(cell.intensity, cell.uses, now - cell.event_at, importance)
+    recency: float = 0.5 ** (max(now - cell.event_at, timedelta()) / HALF_LIFE)
+    use, importance = min(cell.uses / FULL_USE, 1), min(cell.importance + cell.repeats / 4, 1)
+    return 0.4 * cell.intensity + 0.3 * use + 0.2 * recency + 0.1 * importance
 
 
 @dataclass(frozen=True)

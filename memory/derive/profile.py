@@ -29,9 +29,7 @@ TASK = (
 
 def _weightiest(person: Person, count: int) -> list[Statement]:
     # What would replace the owner's word stays out until they have decided.
-    disputed = person.decisions.standing().filter(
-        action=Decision.Action.CONFLICT, needs_review=True
-    )
+    disputed = person.decisions.awaiting_review().filter(action=Decision.Action.CONFLICT)
     candidates = person.statements.visible().filter(weight__gt=0)
     candidates = candidates.exclude(memory__in=disputed.values("successor"))
     return list(candidates.order_by("-weight", "-valid_from", "-pk")[:count])
@@ -115,13 +113,13 @@ def _by_a_model(person: Person) -> ProfileVersion | None:
 
 
 def _standing(version: ProfileVersion | None) -> list[Supported]:
-    """Its lines from memories that are still visible, and still have the text that they had."""
+    """Its lines from memories that still have a claim to it, and the text that they had."""
     if version is None:
         return []
     lines = [Supported(**line) for line in version.lines if line["memories"]]
     cells = Memory.objects.visible().filter(pk__in=[pk for line in lines for pk in line.memories])
     cells = cells.filter(distilled_at__lte=version.created_at).exclude(author=Author.PERSON)
-    sound = set(cells.values_list("pk", flat=True))
+    sound = set(cells.filter(statements__weight__gt=0).values_list("pk", flat=True))
     return [line for line in lines if sound.issuperset(line.memories)]
 
 
@@ -131,7 +129,8 @@ def _is_struck(text: str, struck: Sequence[str]) -> bool:
 
 
 @transaction.atomic
-def edit(person: Person, text: str, *, by: str) -> bool:
+def edit(person: Person, text: str, *, by: str, seen: str | None = None) -> bool:
+    """`seen` is the text that the editor was opened with."""
     text = mask(storable(text[:20_000]))
     if word_count(text) > MAX_WORDS:
         raise Refusal(
@@ -140,6 +139,11 @@ def edit(person: Person, text: str, *, by: str) -> bool:
     counter.advance(person.agent_id)
     version = ProfileVersion.objects.current(person.pk)
     was = {line["text"]: line["memories"] for line in version.lines} if version else {}
+    # A line that has left since would come back as the owner's own, which no Forget reaches.
+    if seen is not None and seen.split() != (version.text.split() if version else []):
+        raise Refusal(
+            "The profile changed while you were editing it. Copy what you wrote, and reload."
+        )
     known = "|".join(map(re.escape, sorted(was, key=len, reverse=True))) or "(?!)"
     parts = re.split(rf"(?<!\S)({known})(?!\S)", text)
     written = [one for part in parts for one in ([part] if part in was else sentences(part))]

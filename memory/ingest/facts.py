@@ -48,7 +48,7 @@ class Given:
     sources: Sequence[str] = ()
     is_raw: bool = False
     is_shared: bool = False
-    is_owners: bool = False  # They typed it on a page.
+    is_owners: bool = False  # They typed it on a page, so it holds even if it was taken back.
 
 
 @transaction.atomic
@@ -68,7 +68,7 @@ def remember(agent: Agent, given: Sequence[Given], by: Actor) -> list[int | None
         claims = [Claim(clean_text(given[number].text)) for number in numbers]
         verdicts = gate.screen(chat.person, claims)
         for number, claim, verdict in zip(numbers, claims, verdicts, strict=True):
-            if decision := verdict.taken_back_by:
+            if (decision := verdict.taken_back_by) and not given[number].is_owners:
                 ids[number] = (decision.statement or decision).memory_id
             elif not verdict.is_erased:
                 new[number] = _memory(given[number], claim.text, chat, by, change, now)
@@ -214,15 +214,11 @@ def update(memory: Memory, content: dict[str, Any], by: Actor) -> None:
 
 @transaction.atomic
 def add_by_owner(person: Person, text: str, by: Actor) -> Memory | None:
-    """None if it was stored already. What was forgotten comes back, as they now say it again."""
+    """None if it is believed already."""
     same = person.statements.filter(digest=Claim(clean_text(text)).digest).exclude(memory=None)
-    if forgotten := same.filter(state=Statement.State.FORGOTTEN).last():
-        changes.restore(forgotten, by)
     if same.visible().exists():
         return None
     given = Given(text, Chat.DEFAULT_PATH, person.name, is_owners=True)
     memory = remember_anew(person.agent, given, by)
-    if not same.visible().exists():
-        raise Refusal("That was corrected or forgotten before. Restore it under Memories.")
     profile.refresh(person)
     return memory

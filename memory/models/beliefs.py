@@ -73,6 +73,7 @@ class Statement(models.Model):
         PINNED = 4
 
     BELIEVED = (State.ACTIVE, State.ENDED, State.MERGED)
+    TAKEN_BACK = (State.EDITED, State.FORGOTTEN)
 
     person = models.ForeignKey(Person, models.CASCADE, related_name="statements", db_index=False)
     # A situational note belongs to no memory.
@@ -169,6 +170,12 @@ class DecisionQuerySet(models.QuerySet["Decision"]):
 
     def taking_back(self) -> Self:
         return self.standing().filter(action__in=Decision.TAKING_BACK)
+
+    def awaiting_review(self) -> Self:
+        """What a token took back, the old rules' replacements, and conflicts whose sides hold."""
+        is_open = Q(statement__state=Statement.State.ACTIVE, successor__state=Memory.State.ACTIVE)
+        waiting = self.standing().filter(needs_review=True)
+        return waiting.filter(is_open | ~Q(action=Decision.Action.CONFLICT))
 
 
 class Decision(models.Model):

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import asdict
 from datetime import timedelta
 from functools import partial
@@ -21,7 +20,7 @@ from soulsite.core.models import Agent
 from soulsite.core.options import Snapshot
 from soulsite.core.text.formatting import count, file_size
 from soulsite.jobs import control
-from soulsite.jobs.kinds import Commit, JobKind, SetUpAgain, Wait, Work, register
+from soulsite.jobs.kinds import Commit, Plain, SetUpAgain, Wait, register
 from soulsite.jobs.leases import Lease, Result
 from soulsite.jobs.models import Job
 from soulsite.llm.embeddings import Busy, Embedder, Vectors, active_embedder, key_of
@@ -101,7 +100,7 @@ def fetch_for_queries() -> None:
 
 
 @register
-class Embedding(JobKind):
+class Embedding(Plain):
     name = "embedding"
     title = "Indexing by meaning"
     is_all_or_nothing = True
@@ -111,9 +110,8 @@ class Embedding(JobKind):
         embedder = active_embedder(Snapshot(job.agent))
         return bool(embedder and embedder.endpoint)
 
-    @contextmanager
-    def worker(self, job: Job) -> Iterator[Work]:
-        yield _work
+    def work(self, lease: Lease) -> Commit:
+        return _work(lease)
 
     def counters(self, job: Job) -> dict[str, int]:
         return {name: job.progress.get(name, 0) for name in ("total", "inspected")}

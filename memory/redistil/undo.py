@@ -1,7 +1,5 @@
 """Undoing a pass, whole or cell by cell. What was changed since is left alone."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import partial
 
 from django.db import transaction
@@ -14,8 +12,8 @@ from memory.models import Decision, Revision, Statement
 from soulsite.core.errors import Refusal
 from soulsite.core.text.formatting import count
 from soulsite.jobs import control, states
-from soulsite.jobs.kinds import JobKind, Work, register
-from soulsite.jobs.leases import FAILED, Result
+from soulsite.jobs.kinds import Commit, Plain, register
+from soulsite.jobs.leases import FAILED, Lease, Result
 from soulsite.jobs.models import Job
 
 RESTORED, LEFT_ALONE = "restored", "left_alone"
@@ -35,7 +33,7 @@ def _still_standing(revisions: QuerySet[Revision]) -> QuerySet[Revision]:
     taken_back = Statement.objects.filter(
         made_by__memory=OuterRef("memory"),
         made_by__version=OuterRef("version"),
-        state__in=(Statement.State.FORGOTTEN, Statement.State.EDITED),
+        state__in=Statement.TAKEN_BACK,
     )
     return revisions.filter(Exists(own), ~Exists(taken_back))
 
@@ -67,15 +65,14 @@ def undo_rewrite(revision_id: int, *, by: str, job: Job | None = None) -> Result
 
 
 @register
-class Undo(JobKind):
+class Undo(Plain):
     name = "undo_redistil"
     title = "Undo a re-distillation"
     template = "memory/redistil/_undo_panel.html"
     outcomes = (RESTORED, LEFT_ALONE, FAILED)
 
-    @contextmanager
-    def worker(self, job: Job) -> Iterator[Work]:
-        yield lambda lease: partial(undo_rewrite, lease.subject_id, by=job.started_by, job=job)
+    def work(self, lease: Lease) -> Commit:
+        return partial(undo_rewrite, lease.subject_id, by=lease.job.started_by, job=lease.job)
 
     def status(self, job: Job, counters: dict[str, int]) -> str:
         word = {Job.State.DONE.value: "Undone"}.get(job.state, job.get_state_display())

@@ -131,7 +131,8 @@ def add_instruction(request: AgentRequest, person_id: int) -> HttpResponse:
 def edit_profile(request: AgentRequest, person_id: int) -> HttpResponse:
     shown = _person(request, person_id)
     before = ProfileVersion.objects.current(shown.pk)
-    if profile.edit(shown, request.POST.get("text", ""), by=account(request)):
+    text, seen = request.POST.get("text", ""), request.POST.get("seen")
+    if profile.edit(shown, text, by=account(request), seen=seen):
         undo_url = url_for(request.agent, "memory:restore-profile", before.pk) if before else ""
         announce(
             request, "Saved. What you wrote or removed survives every rebuild.", undo_url=undo_url

@@ -222,10 +222,10 @@ def overrule(request: AgentRequest, memory_id: int) -> HttpResponse:
     memory, choice = _memory(request, memory_id), request.POST.get("choice")
     overruled = choice in {"cell", "chat"}
     if memory.chat and (choice == "chat" or (memory.chat.overruled and not overruled)):
-        changes.overrule_chat(memory.chat, overruled)
+        changes.overrule_chat(memory.chat, overruled, owner(request))
         subject = "This whole chat"
     else:
-        changes.overrule(memory, overruled)
+        changes.overrule(memory, overruled, owner(request))
         subject = "This one"
     announce(request, f"{subject} {'counts as memory now' if overruled else 'is left out again'}.")
     return go_back(request)

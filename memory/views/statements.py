@@ -7,7 +7,6 @@ from django.views.decorators.http import require_POST
 
 from memory import news
 from memory.beliefs import changes, decisions, figures
-from memory.derive import profile
 from memory.ingest import facts
 from memory.lines import LineReader
 from memory.models import Decision, Memory, Statement
@@ -67,7 +66,6 @@ def correct(request: AgentRequest, statement_id: int) -> HttpResponse:
     if statement.memory_id is None:
         raise Refusal("Remove this one, and add it as it should be.")
     decision = facts.correct(statement, text, by, was_wrong=was_wrong)
-    profile.refresh(statement.person)
     return _decided(request, decision, "Saved. The next prompt has it.")
 
 

@@ -1,7 +1,5 @@
 """Kinds of request that the owner has marked as not conversation."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
@@ -21,8 +19,8 @@ from soulsite.core.text.encoding import storable
 from soulsite.core.text.formatting import count
 from soulsite.core.text.masking import mask
 from soulsite.jobs import control, states
-from soulsite.jobs.kinds import JobKind, Work, register
-from soulsite.jobs.leases import FAILED, Result
+from soulsite.jobs.kinds import Commit, Plain, register
+from soulsite.jobs.leases import FAILED, Lease, Result
 from soulsite.jobs.models import Job
 
 MIN_CHARS, MAX_CHARS = 12, 200
@@ -75,14 +73,13 @@ def unmark(kind: SideCall, by: Actor) -> None:
 
 
 @register
-class Withdraw(JobKind):
+class Withdraw(Plain):
     name = "withdraw"
     title = "Withdrawing what was not conversation"
     outcomes = (WITHDRAWN, FAILED)
 
-    @contextmanager
-    def worker(self, job: Job) -> Iterator[Work]:
-        yield lambda lease: partial(_withdraw, job, lease.subject_id)
+    def work(self, lease: Lease) -> Commit:
+        return partial(_withdraw, lease.job, lease.subject_id)
 
     def status(self, job: Job, counters: dict[str, int]) -> str:
         return (

@@ -83,17 +83,21 @@ class JobKind(ABC):
         """Called once the job has ended, in whatever way."""
 
 
-class OnePiece(JobKind):
-    """A job of one item, which needs no set-up and is done whole or not at all."""
-
-    can_pause = False
-    is_all_or_nothing = True
+class Plain(JobKind):
+    """A job whose lanes need no set-up."""
 
     @abstractmethod
     def work(self, lease: Lease) -> Commit: ...
 
     def worker(self, job: Job) -> AbstractContextManager[Work]:
         return nullcontext(self.work)
+
+
+class OnePiece(Plain):
+    """A job of one item, which is done whole or not at all."""
+
+    can_pause = False
+    is_all_or_nothing = True
 
 
 K = TypeVar("K", bound=type[JobKind])

@@ -59,11 +59,13 @@ def test_an_added_memory_is_in_the_profile_of_an_agent_that_knew_nobody(talk, ow
     assert "hazelnuts" in talk.prompt("hello")
 
 
-def test_adding_what_was_forgotten_brings_it_back(talk, owner):
+@pytest.mark.parametrize("rows", ["memory", "memory/statements"])
+def test_adding_what_was_forgotten_brings_it_back(talk, owner, rows):
     for _ in range(2):
         owner.post(f"{HOME}memory/about/add/", {"text": "I am allergic to hazelnuts."})
         assert "hazelnuts" in talk.prompt("hello")
-        act(owner, "hazelnuts", "forget")
+        added = Statement.objects.visible().get()
+        owner.post(f"{HOME}{rows}/{added.memory_id if rows == 'memory' else added.pk}/forget/")
         assert "hazelnuts" not in talk.prompt("hello")
 
 
@@ -262,12 +264,20 @@ def test_settling_a_figure_spares_what_else_was_said_with_it(talk, owner):
     assert any("peanuts" in line and "until" not in line for line in lines), lines[-6:]
 
 
-def test_adding_a_forgotten_line_brings_it_back_and_offers_no_undo_of_its_neighbours(talk, owner):
+def test_adding_a_forgotten_line_brings_it_back_and_its_undo_spares_its_neighbours(talk, owner):
     talk.settle("I keep bees on the roof.", "Good.", "I play the oboe.")
     act(owner, "oboe", "forget")
     page = owner.post(f"{HOME}memory/about/add/", {"text": "I play the oboe."}, follow=True).text
-    assert statement("oboe").state == "active"
-    assert not re.search(r"memory/\d+/forget/", page)
+    assert "oboe" in talk.recalled("oboe")
+    owner.post(re.search(r"/agents/default/memory/\d+/forget/", page)[0])
+    assert [one.text for one in Statement.objects.visible()] == ["I keep bees on the roof."]
+
+
+def test_the_owner_can_correct_a_line_back_to_what_it_was(odile, talk, owner):
+    act(owner, "oboe", "correct", text="I play the viola.")
+    act(owner, "viola", "correct", text="I play the oboe.")
+    prompt = talk.prompt("What do I play?", chat="other")
+    assert ("oboe" in prompt, "viola" in prompt) == (True, False)
 
 
 def test_a_correction_keeps_the_pin_and_may_be_of_spelling_alone(odile, owner):
@@ -290,3 +300,17 @@ def test_correcting_a_value_does_not_bring_back_the_one_before_it(talk, owner):
     act(owner, "once a month", "correct", DEMO, text="Noor runs with Priya twice a month.")
     (left,) = Statement.objects.visible().filter(text__contains="runs with Priya")
     assert left.text == "Noor runs with Priya twice a month."
+
+
+def test_a_profile_that_changed_under_its_editor_is_not_saved(talk, owner):
+    owner.post(f"{HOME}memory/about/add/", {"text": "I am allergic to hazelnuts."})
+    (seen,) = re.findall(r'name="seen" value="(.*?)"', owner.get(f"{HOME}memory/about/").text)
+    url = f"{HOME}memory/people/{Person.objects.get().pk}/profile/"
+    act(owner, "hazelnuts", "forget")
+    page = owner.post(url, {"seen": seen, "text": f"{seen} Call me Tam."}, follow=True).text
+    assert ("changed while you were editing" in page, "hazelnuts" in talk.prompt("hi")) == (
+        True,
+        False,
+    )
+    owner.post(url, {"seen": "", "text": "Call me Tam."})
+    assert "Call me Tam." in talk.prompt("hi")

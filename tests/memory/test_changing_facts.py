@@ -7,7 +7,7 @@ from memory.models import Decision, Entity, Statement
 from memory.recall.later_words import later_than_profile
 from memory.redistil import undo
 from memory.redistil.job import press
-from tests.memory.test_taking_back import told
+from tests.memory.test_taking_back import profile_of, told
 from tests.support import model_server as script
 from tests.support.factories import OWNER, SAID_AT, cell, remembered
 from tests.support.pipeline import tick, work
@@ -175,6 +175,15 @@ def test_what_the_owner_wrote_is_not_ended_but_shown_as_a_conflict(talk, agent, 
     assert remembered() == [YORK[1]]
 
 
+def test_forgetting_the_owners_side_of_a_conflict_lets_the_other_in(talk, agent, model):
+    tell(talk, model, LEEDS)
+    changes.edit(own := agent.memories.get(tier="cell"), "Tamsin lives in north Leeds.", OWNER)
+    talk.clock.shift(60)
+    tell(talk, model, YORK)
+    changes.forget(own, OWNER)
+    assert profile_of(agent) == YORK[1]
+
+
 def test_two_of_one_name_are_two_entities_whatever_the_model_says(talk, model):
     def about(who, verb):
         memory = {"text": f"Tamsin's {who} Alex {verb}.", "about": [{"name": "Alex", "who": who}]}
@@ -241,3 +250,9 @@ def test_only_what_was_said_since_makes_a_profile_line_doubtful(talk, agent, mod
     talk.say("I no longer live in Leeds.", chat="b")
     ((line, since),) = later_than_profile(agent.people.get())
     assert (line, [hit.text for hit in since]) == (LEEDS[1], ["Tamsin: I no longer live in Leeds."])
+
+
+def test_a_models_yesterday_gets_its_date(talk, agent, model):
+    model.script = script.in_turn(script.memories("Tamsin sold her kayak yesterday."))
+    talk.settle("Yesterday I sold my kayak.")
+    assert remembered() == ["Tamsin sold her kayak yesterday (2026-04-30)."]

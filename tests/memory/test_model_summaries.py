@@ -7,6 +7,7 @@ from django.db import connection
 
 from memory.beliefs import changes, erase_scope
 from memory.beliefs.erase import erase
+from memory.ingest.intake import get_chat, get_person
 from memory.models import ProfileVersion
 from tests.memory.test_control import assert_is_nowhere
 from tests.memory.test_upkeep import profile_of, remember
@@ -95,3 +96,15 @@ def test_a_name_alone_does_not_give_a_person_what_is_true_of_another(talk, agent
     model.always(summary("Tamsin repairs old clocks in Ghent.", FACTS[2]))
     talk.wait(days=1)
     assert ("Tamsin repairs" in profile_of(agent), FACTS[2] in profile_of(agent)) == (False, True)
+
+
+def test_a_models_line_leaves_the_profile_with_the_mark_that_let_it_in(talk, agent, model):
+    get_chat(get_person(agent, ""), "app", project="/app")
+    (job,) = remember(talk, FACTS[0], chat="app")
+    remember(talk, *FACTS[1:])
+    changes.mark(job, OWNER, is_general=True)
+    model.always(summary(line := "At Zorblax is where Tamsin works.", *FACTS[1:]))
+    talk.wait(days=1)
+    assert line in profile_of(agent)
+    changes.mark(job, OWNER, is_general=False)
+    assert profile_of(agent) == " ".join(FACTS[1:])

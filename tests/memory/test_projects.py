@@ -2,7 +2,8 @@
 
 import pytest
 
-from memory.beliefs import changes
+from memory.beliefs import changes, erase_scope
+from memory.beliefs.erase import erase
 from tests.support import model_server as script
 from tests.support.factories import OWNER
 
@@ -53,3 +54,11 @@ def test_a_model_can_make_it_general(talk, model):
     say(talk, "/app", "I am colour-blind, and I named the server Zorblax.")
     memory = told(talk, "/other", "Which colour for the server?")
     assert ("colour-blind" in memory, "Zorblax" in memory) == (True, False)
+
+
+def test_what_is_general_stays_so_when_its_first_chat_is_erased(talk, agent):
+    say(talk, "/app", "I indent with tabs.")
+    changes.mark(agent.memories.get(), OWNER, is_general=True)
+    say(talk, "/site", "I indent with tabs.")
+    erase(erase_scope.of(agent.chats.get(project="/app")), OWNER)
+    assert agent.memories.get().is_general

@@ -111,7 +111,7 @@ def test_roleplay_and_its_messages_stay_out_unless_allowed(agent, api, monkeypat
     monkeypatch.setenv("SOUL_ROLEPLAY_IS_MEMORY", "on")
     assert [hit.label[-8:] for hit in search(agent, "sword")] == [", story)"] * 3
     monkeypatch.delenv("SOUL_ROLEPLAY_IS_MEMORY")
-    changes.overrule(story, True)
+    changes.overrule(story, True, OWNER)
     assert len(found(api, "sword")) == 3
 
 

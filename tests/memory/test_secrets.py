@@ -93,3 +93,8 @@ def test_review_offers_to_remove_the_secrets_from_before(talk, agent, owner):
     work()
     assert (not tables_holding("sommer2024"), said()) == (True, ["Mein Passwort ist •••••••••••"])
     assert "older records" not in owner.get("/agents/default/review/").text
+
+
+def test_an_entitys_names_are_masked(talk):
+    talk.api("entities", {"name": f"Server {KEY}", "other_names": [KEY]})
+    assert tables_holding("zorblax") == []

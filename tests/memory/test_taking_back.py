@@ -8,12 +8,12 @@ from memory import learnings
 from memory.beliefs import changes, decisions
 from memory.derive import profile
 from memory.ingest import facts
+from memory.ingest.intake import get_person
 from memory.models import Decision, ProfileVersion, Statement
 from memory.redistil.job import press
 from memory.text.words import sentences
 from soulsite.connect.chat import exchanges
 from soulsite.core.agents import attach_home
-from soulsite.core.errors import Refusal
 from soulsite.transfer import memory_files
 from tests.memory.test_control import BASE, erase, tables_holding
 from tests.support import model_server as script
@@ -413,13 +413,12 @@ def test_editing_only_a_sign_or_a_number_withholds_the_exchange(talk, agent, old
     assert "Noted" not in told(talk, "What does my card show?")
 
 
-def test_correcting_back_to_what_was_wrong_is_refused_and_changes_nothing(talk, agent):
+def test_a_token_cannot_correct_back_to_what_was_wrong(talk, agent):
     say_each(talk, PEANUTS[0], "I keep bees on the roof.")
     correct(talk, "peanuts", "I am allergic to cashews.", was_wrong=True)
-    with pytest.raises(Refusal, match="not stored again"):
-        facts.correct(
-            Statement.objects.get(text__contains="cashews"), PEANUTS[0], OWNER, was_wrong=True
-        )
+    route = f"statements/{Statement.objects.get(text__contains='cashews').pk}"
+    refused = talk.api(route, {"text": PEANUTS[0], "was_wrong": True}, method="PATCH", status=400)
+    assert "not stored again" in refused["error"]["message"]
     assert Statement.objects.visible().count() == 2
 
 
@@ -492,3 +491,62 @@ def test_a_token_cannot_take_a_second_fact_away_with_the_one_that_it_corrects(ta
     correct(talk, "Ghent", "Tamsin lives in Antwerp.", was_wrong=True)
     assert "nut allergy" in told(talk, "Has Theo an allergy?")
     assert decisions.awaiting_review(agent).count() == 1
+
+
+BOAT, BEES = "Tamsin's boat is Zorblax.", "Tamsin keeps bees."
+
+
+def post_transcript(talk, agent):
+    """One that has no messages behind it."""
+    text = "Tamsin: I named my boat Zorblax.\nAssistant: Nice.\nTamsin: I also keep some bees."
+    (pk,) = talk.api("memories", {"memories": [{"text": text, "raw": True}]})["ids"]
+    return agent.memories.get(pk=pk)
+
+
+def test_a_model_is_not_shown_a_quote_that_was_forgotten(talk, agent, request):
+    post_transcript(talk, agent)
+    press(agent, by="owner")
+    work()
+    changes.forget(Statement.objects.get(text__contains="Zorblax"), OWNER)
+    redistil(agent, model := request.getfixturevalue("model"), BEES)
+    asked = model.requests[0].conversation
+    assert ("Zorblax" in asked, "bees" in asked) == (False, True)
+
+
+@pytest.mark.parametrize("is_condensed_first", [False, True])
+def test_erasing_a_part_of_a_posted_transcript_leaves_no_copy(
+    talk, agent, owner, request, is_condensed_first
+):
+    post_transcript(talk, agent)
+    if is_condensed_first:
+        press(agent, by="owner")
+        work()
+    redistil(agent, request.getfixturevalue("model"), BEES, BOAT)
+    erase(owner, f"{BASE}/{agent.memories.get(text=BOAT).pk}/erase/")
+    assert (tables_holding("zorblax"), remembered()) == ([], [BEES])
+
+
+def test_a_message_can_be_forgotten_while_another_forget_withholds_it(talk, agent, model):
+    model.script = script.in_turn(script.memories(BEES, BOAT))
+    talk.settle("I keep some bees, and I named my boat Zorblax.")
+    first = changes.forget(agent.memories.get(text=BEES), OWNER)
+    changes.forget(agent.messages.get(), OWNER)
+    decisions.undo(first, OWNER)
+    assert "Zorblax" not in told(talk, "What is my boat called? Zorblax?")
+
+
+def test_erased_words_leave_the_statement_that_an_edit_replaced(talk, agent, owner):
+    texts = ("The key is in the Zorblax drawer. I like tea.", "The key is in the Zorblax drawer.")
+    edited, erased = (facts.add_by_owner(get_person(agent, ""), text, OWNER) for text in texts)
+    changes.edit(edited, "I like tea.", OWNER)
+    erase(owner, f"{BASE}/{erased.pk}/erase/")
+    assert (tables_holding("zorblax"), remembered()) == ([], ["I like tea."])
+
+
+def test_a_story_that_is_left_out_again_leaves_the_profile_and_the_diary(talk, agent, model):
+    story = cell(agent, '*draws the sword* "I am Zorblax!"', '*steps back slowly* "Easy."')
+    changes.overrule(story, True, OWNER)
+    redistil(agent, model, "Tamsin has a sword, and is Zorblax.")
+    assert "Zorblax" in profile_of(agent)
+    changes.overrule(story, False, OWNER)
+    assert "Zorblax" not in profile_of(agent) + told(talk, "Who is Zorblax?")
