@@ -1,8 +1,15 @@
-"""Numbers an agent's changes, so that a search index can load only what is new to it."""
+"""Numbers an agent's changes, so that a search index can load only what is new to it.
 
+Every write and every recall comes here, so two queries are plain SQL: the ORM takes ten times as
+long to build them as the database does to run them.
+"""
+
+from django.db import connection
 from django.db.models import F
 
 from memory.models import IndexState
+
+TABLE = IndexState._meta.db_table
 
 
 def advance(agent_id: int) -> int:
@@ -10,11 +17,12 @@ def advance(agent_id: int) -> int:
 
     Call it before locking any memory, so that two writers cannot deadlock.
     """
-    row = IndexState.objects.filter(pk=agent_id)
-    if not row.update(change=F("change") + 1):
-        IndexState.objects.get_or_create(pk=agent_id)
-        row.update(change=F("change") + 1)
-    return row.values_list("change", flat=True).get()
+    with connection.cursor() as cursor:
+        cursor.execute(f"UPDATE {TABLE} SET change = change + 1 WHERE agent_id = %s", [agent_id])
+        if cursor.rowcount:
+            return latest(agent_id)[0]
+    IndexState.objects.get_or_create(pk=agent_id)
+    return advance(agent_id)
 
 
 def start_again(agent_id: int) -> None:
@@ -25,8 +33,10 @@ def start_again(agent_id: int) -> None:
 
 def latest(agent_id: int) -> tuple[int, int, float, float]:
     """The change, the epoch and the embedding model's scale."""
-    state = IndexState.objects.filter(pk=agent_id)
-    return next(iter(state.values_list("change", "epoch", "unrelated", "alike")), (0, 0, 0, 1))
+    with connection.cursor() as cursor:
+        columns = "change, epoch, unrelated, alike"
+        cursor.execute(f"SELECT {columns} FROM {TABLE} WHERE agent_id = %s", [agent_id])
+        return cursor.fetchone() or (0, 0, 0, 1)
 
 
 def state(agent_id: int) -> IndexState:

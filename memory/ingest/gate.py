@@ -28,7 +28,7 @@ def screen(person: Person, claims: Sequence[Claim]) -> list[Verdict]:
     digests = {claim.digest for claim in claims}
     erased = markers.among(person.agent_id, digests)
     decided = person.decisions.taking_back().filter(digest__in=digests)
-    taken_back = {one.digest: one for one in decided.select_related("statement").order_by("pk")}
+    taken_back = {one.digest: one for one in decided.order_by("pk")}
     verdicts = []
     for claim in claims:
         decision = taken_back.get(claim.digest)

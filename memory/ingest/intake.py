@@ -28,6 +28,7 @@ from memory.models import (
     Withheld,
 )
 from memory.text import machinery, transcript
+from memory.text.noise import without_noise
 from memory.text.usability import why_unusable
 from soulsite.core.errors import Refusal
 from soulsite.core.models import Agent
@@ -219,12 +220,11 @@ class Intake:
         return new
 
     def _store_raw_cells(self, chat: Chat, messages: Sequence[Message]) -> list[Memory]:
-        by_id, name = {message.pk: message for message in messages}, self.person.name
-        whole = [self.reader.unmasked(message, name) for message in messages]
+        """The messages have just been masked."""
+        whole = [self.reader.unmasked(message, self.person.name) for message in messages]
         cells, sources = [], []
         for run in transcript.runs(whole, by_occasion=True):
-            parts = [(by_id[line.message_id or 0], line.start, line.end) for line in run]
-            text = transcript.render(self.reader.excerpt(m, name, a, b) for m, a, b in parts)
+            text = without_noise(transcript.render(run))
             said_at = next((line.said_at for line in run if line.said_at), None)
             cell = Memory(
                 agent_id=chat.agent_id,
@@ -243,7 +243,7 @@ class Intake:
             cells.append(cell)
             if not cell.unusable:
                 instructions.record(chat, lessons.by_rules(run), is_imported=True)
-            sources += [(cell, message.pk, start, end) for message, start, end in parts]
+            sources += [(cell, line.message_id or 0, line.start, line.end) for line in run]
         Memory.objects.bulk_create(cells)
         Source.objects.bulk_create(
             Source(memory_id=cell.pk, message_id=message, start=start, end=end)

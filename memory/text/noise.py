@@ -3,11 +3,12 @@
 import re
 
 STAND_IN = "[data]"
-MIN_CHARS = 200
+MIN_CHARS, MIN_LINE_CHARS = 200, 60
 _CODED = r"[A-Za-z0-9+/=_-]"
+_LINE = f"{_CODED}{{{MIN_LINE_CHARS},}}"
 _RUN = re.compile(
     rf"data:[\w/+.;=-]{{0,100}};base64,{_CODED}*(?:\n{_CODED}{{40,}})*"
-    rf"|(?<!{_CODED}){_CODED}{{60,}}(?:\n{_CODED}{{60,}})*(?:\n{_CODED}*=(?!\S))?"
+    rf"|(?<!{_CODED}){_LINE}(?:\n{_LINE})*(?:\n{_CODED}*=(?!\S))?"
 )
 
 
@@ -20,7 +21,8 @@ def end_of_any_at(text: str, place: int) -> int:
 
 
 def without_noise(text: str) -> str:
-    if len(text) < MIN_CHARS and "data:" not in text:
+    # Looking for a long word is far quicker than trying the pattern.
+    if "data:" not in text and max(map(len, text.split()), default=0) < MIN_LINE_CHARS:
         return text
     return _RUN.sub(lambda found: STAND_IN if _is_noise(found[0]) else found[0], text)
 

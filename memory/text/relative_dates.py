@@ -9,7 +9,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from importlib import import_module
+from itertools import chain
 from threading import Lock
+from typing import NamedTuple
 
 from tantivy import Filter, TextAnalyzer, TextAnalyzerBuilder, Tokenizer
 
@@ -34,6 +36,7 @@ _NUMBER = r"(\d++[.,]?\d*+)"
 _TODAY = ("tonight", "this morning", "this afternoon", "this evening")
 _analysing = Lock()  # An analyzer cannot be shared between threads.
 _LETTER = "[A-Za-zÀ-ӿ]"
+_WORD = re.compile(f"{_LETTER}+")
 
 
 @dataclass(frozen=True)
@@ -45,40 +48,38 @@ class Phrase:
     is_counted: bool  # As in "2 weeks ago", against "last week".
 
 
+class _Wording(NamedTuple):
+    # Its words and its longest part are far quicker to look for than its pattern.
+    words: frozenset[str]
+    part: str
+    pattern: re.Pattern[str]
+    steps: int
+    unit: str
+
+
 def find(text: str) -> Iterator[Phrase]:
     """In order, in English and in the text's own language."""
-    found = sorted(
-        (one for language in _languages_of(text) for one in _find(text, language)),
-        key=lambda one: (one.start, -one.end),
-    )
     end = 0
-    for one in found:
+    for one in sorted(_overlapping(text), key=lambda one: (one.start, -one.end)):
         if one.start >= end:
             end = one.end
             yield one
 
 
-def _find(text: str, language: str) -> Iterator[Phrase]:
-    lowered = text.casefold()
-    if not any(cue in lowered for cue in _cues(language)):
-        return
-    pattern, meanings, numbers = _phrases(language)
-    for found in pattern.finditer(text):
-        said = found[0].casefold()
-        amount = next(filter(None, found.groups()), "").casefold()
-        if sign := meanings.get(said.replace(amount, "#", 1) if amount else said):
-            steps = sign[0] * (int(amount) if amount.isdigit() else numbers.get(amount, 1))
-            yield Phrase(*found.span(), steps, sign[1], bool(amount))
+def _overlapping(text: str) -> Iterator[Phrase]:
+    words = _WORD.findall(lowered := text.casefold())
+    said = set(words)
+    for wordings, numbers in map(_wordings, _languages_of(text, words)):
+        for one in [one for one in wordings if one.words <= said and one.part in lowered]:
+            for found in one.pattern.finditer(text):
+                amount = "".join(found.groups()).casefold()
+                times = int(amount) if amount.isdigit() else numbers.get(amount, 1)
+                yield Phrase(*found.span(), one.steps * times, one.unit, bool(amount))
 
 
 @cache
-def _cues(language: str) -> set[str]:
-    """Each phrase without its number. These are far quicker to look for."""
-    return {max(wording.split("#"), key=len) for wording in _phrases(language)[1]}
-
-
-@cache
-def _phrases(language: str) -> tuple[re.Pattern[str], dict[str, tuple[int, str]], dict[str, int]]:
+def _wordings(language: str) -> tuple[list[_Wording], dict[str, int]]:
+    """With the language's words for numbers."""
     info = import_module(f"dateparser.data.date_translation_data.{language}").info
     meanings: dict[str, tuple[int, str]] = {}
     if language == "en":
@@ -94,19 +95,18 @@ def _phrases(language: str) -> tuple[re.Pattern[str], dict[str, tuple[int, str]]
     listed = (pair for one in info.get("simplifications", ()) for pair in one.items())
     numbers = {word: int(value) for word, value in listed if word.isalpha() and value.isdigit()}
     amount = f"([0-9]{{1,3}}{''.join(f'|{word}' for word in numbers)})"
-    longest_first = sorted(meanings, key=len, reverse=True)
-    wordings = "|".join(re.escape(one).replace(r"\#", amount) for one in longest_first)
-    return (
-        re.compile(rf"(?i)(?<!{_LETTER})(?<![\d.,])(?:{wordings})(?!{_LETTER})"),
-        meanings,
-        numbers,
-    )
+    found = []
+    for wording, meaning in meanings.items():
+        spelled = amount.join(map(re.escape, pieces := wording.split("#")))
+        pattern = re.compile(rf"(?i)(?<!{_LETTER})(?<![\d.,]){spelled}(?!{_LETTER})")
+        words = frozenset(_WORD.findall(wording))
+        found.append(_Wording(words, max(pieces, key=len), pattern, *meaning))
+    return found, numbers
 
 
-def _languages_of(text: str) -> list[str]:
+def _languages_of(text: str, words: list[str]) -> list[str]:
     """The small words decide, as "hier" is "yesterday" in French and "here" in German."""
-    words = re.findall(f"{_LETTER}+", text[:1000].lower())
-    votes = Counter(language for word in words for language in _stop_word_in(word))
+    votes = Counter(chain.from_iterable(map(_stop_word_in, words[:200])))
     most = max(votes.values(), default=0)
     latin = [] if 0 < most == votes["en"] else [one for one in _LATIN if votes[one] == most]
     others = () if text.isascii() else _BY_SCRIPT.items()

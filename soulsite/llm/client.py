@@ -165,7 +165,9 @@ class ModelClient:
     ) -> Any:
         body = dialect.body(self.endpoint.model, question, schema)
         self.usage.calls += 1
-        payload = await self._send(self._sdk.chat.completions.with_raw_response.create(**body))
+        # Not `chat.completions.create`, which checks the whole schema against its types each time.
+        call = self._sdk.post("/chat/completions", body=body, cast_to=httpx2.Response)
+        payload = await self._send(call)
         if isinstance(payload, Failure):
             return payload
         fields = payload if isinstance(payload, dict) else {}
