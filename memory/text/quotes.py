@@ -5,11 +5,13 @@ from collections.abc import Iterable
 from itertools import groupby
 from typing import Protocol
 
+from memory.text.small_talk import is_small_talk
 from memory.text.words import sentences
 
 MAX_QUOTE_CHARS = 500
 _QUESTION_MARKS = ("?", "？", "؟")
-_TELLS_FIRST = re.compile(r"(?i)(?:I|my|we|our)\b[^,]{8,},")
+_ABOUT_THEMSELVES = re.compile(r"(?i)(?:I|my|we|our)\b")
+_TELLS_FIRST = re.compile(rf"{_ABOUT_THEMSELVES.pattern}[^,]{{8,}},")
 
 
 class Said(Protocol):
@@ -38,9 +40,13 @@ def quote(text: str, size: int = MAX_QUOTE_CHARS) -> str:
 
 def only_asks(text: str) -> bool:
     """Unlike "I can't eat nuts, so what can I order?", which tells something too."""
-    return text.endswith(_QUESTION_MARKS) and all(
-        one.endswith(_QUESTION_MARKS) and not _TELLS_FIRST.match(one) for one in sentences(text)
-    )
+    return text.endswith(_QUESTION_MARKS) and not any(map(_tells, sentences(text)))
+
+
+def _tells(sentence: str) -> bool:
+    if sentence.endswith(_QUESTION_MARKS):
+        return bool(_TELLS_FIRST.match(sentence))
+    return bool(_ABOUT_THEMSELVES.match(sentence)) or not is_small_talk(sentence)
 
 
 def fact_in_words(fact: str) -> str:

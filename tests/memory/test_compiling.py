@@ -399,3 +399,17 @@ def test_a_note_comes_with_what_was_said_about_it_later(talk, old, new):
 def test_a_short_vital_fact_is_kept(talk):
     talk.settle("I'm vegan.")
     assert texts(Agent.objects.get()) == ["Tamsin said: “I'm vegan.”"]
+
+
+@pytest.mark.parametrize(
+    ("text", "is_kept"),
+    [
+        ("Thanks! How do I descale a kettle?", False),
+        ("Danke! Wie entkalke ich den Kessel?", False),
+        ("I'm not well. What should I take?", True),
+        ("Great. The kettle is a Bosch. How do I descale it?", True),
+    ],
+)
+def test_thanks_before_a_question_make_it_no_statement(talk, agent, text, is_kept):
+    talk.settle(text)
+    assert agent.memories.exists() == is_kept
