@@ -72,6 +72,11 @@ urlpatterns = [
         "memory/statements/<int:statement_id>/forget/", statements.forget, name="forget-statement"
     ),
     path(
+        "memory/statements/<int:statement_id>/withdraw/",
+        statements.withdraw,
+        name="withdraw-statement",
+    ),
+    path(
         "memory/statements/<int:statement_id>/confirm/",
         statements.confirm,
         name="confirm-statement",

@@ -92,6 +92,9 @@ def take_back(
     said = links.messages_behind(same)
     carriers = {one.memory_id for one in same if one.memory_id}
     _withhold(decision, said, links.echoes(carriers, said, told), by)
+    # So that the gate knows the transcript, should a client post it again.
+    for posted in links.posted_transcripts(Memory.objects.filter(pk__in=carriers)):
+        decisions.record(action, statement, by, decision, digest=markers.of_wording(posted.text))
     return decision
 
 
@@ -256,7 +259,8 @@ def mark(memory: Memory, by: Actor, **marks: bool) -> None:
 
 def overrule(memory: Memory, overruled: bool, by: Actor) -> None:
     """Count a cell as ordinary memory, although it looks like roleplay or housekeeping."""
-    _overrule(memory.person, Memory.objects.filter(pk=memory.pk), overruled, by)
+    cells = links.from_one_transcript(Memory.objects.filter(pk=memory.pk))
+    _overrule(memory.person, cells, overruled, by)
 
 
 @transaction.atomic

@@ -94,6 +94,8 @@ def _put_text_back(decision: Decision, by: Actor) -> int:
         raise Refusal("The earlier text has been erased.")
     # The earlier text would leave out such a message whole, and with it what else it said.
     beside = decision.made.believed().filter(evidence__message__withheld=Withheld.ALWAYS)
+    if not earlier.distilled_at and not memory.sources.exists():  # It could leave out nothing.
+        beside = decision.made.filter(state__in=Statement.TAKEN_BACK)
     if decision.action == Action.REWRITE and beside.exists():
         raise Refusal("A part of it has been forgotten or edited since. Undo that first.")
     content = earlier.content() | {"valid_from": None}

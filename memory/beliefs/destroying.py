@@ -1,10 +1,12 @@
 """Deleting rows for good, for Erase and for undoing an import. In the caller's transaction."""
 
+from collections.abc import Iterator
+
 from django.db import transaction
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
 from memory import counter
-from memory.beliefs import entities, state
+from memory.beliefs import entities, links, state
 from memory.beliefs.state import Actor
 from memory.derive import profile, rewriting, rollups
 from memory.extract.draft import content_of
@@ -75,12 +77,10 @@ def destroy(
     counter.start_again(person.agent_id)
     transaction.on_commit(lambda: snapshots.drop(person.agent_id))
     gone = set(memories.values_list("pk", flat=True))
-    doomed = list(statements.values_list("pk", "memory"))
+    doomed = list({*statements.values_list("pk", "memory"), *_earlier_drafts(memories, messages)})
     reading = Source.objects.filter(message__in=messages).values_list("memory", flat=True)
     losing = {pk for _, pk in doomed if pk} - gone
     touched = (losing | set(reading)) - gone
-    # A transcript that has no messages is kept in the history of the cell that it was.
-    parents = set(memories.filter(sources=None).values_list("split_from", flat=True)) - {None}
     derived = rewriting.derived_from(person, gone | touched)
     ended = Decision.objects.filter(successor__in=gone | losing).values_list("statement", flat=True)
     affected = [pk for pk in ended if pk]
@@ -95,6 +95,7 @@ def destroy(
         affected.append(pk)
         Memory.objects.filter(pk=memory, repeats__gt=0).update(repeats=F("repeats") - 1)
 
+    links.posted_transcripts(memories).delete()
     message_ids = list(messages.values_list("pk", flat=True))
     for model, ids in (
         (Statement, [pk for pk, _ in doomed]),
@@ -109,13 +110,20 @@ def destroy(
 
     left = touched - emptied
     state.refresh(person, by, statements=affected, rewritten=left)
-    Revision.objects.filter(memory__in=left | parents, author__in=VERBATIM).delete()
-    quotes = Statement.objects.filter(memory__in=parents, author=Author.RULES)
-    quotes.filter(state=Statement.State.WITHDRAWN).delete()
+    Revision.objects.filter(memory__in=left, author__in=VERBATIM).delete()
     _write_again(person, [memory.pk for memory in derived])
     _drop_stale_vectors(Memory.objects.filter(pk__in=[*left, *(memory.pk for memory in derived)]))
     entities.drop_unmentioned(person, entity_ids)
     profile.refresh(person)
+
+
+def _earlier_drafts(
+    memories: QuerySet[Memory], messages: QuerySet[Message]
+) -> Iterator[tuple[int, int | None]]:
+    """What was drawn from the same words and since withdrawn, as by a pass that was undone."""
+    posted = links.from_one_transcript(memories.filter(sources=None)).exclude(author=Author.RAW)
+    for drawn in (Statement.objects.filter(memory__in=posted), links.resting_on(messages)):
+        yield from drawn.filter(state=Statement.State.WITHDRAWN).values_list("pk", "memory")
 
 
 def _drop_earlier_texts(statement: Statement) -> None:

@@ -8,7 +8,7 @@ from django.db.models import F, Q, QuerySet
 from django.dispatch import Signal
 
 from memory import counter, learnings, markers
-from memory.beliefs import destroying
+from memory.beliefs import destroying, links
 from memory.beliefs.erase_scope import Scope
 from memory.beliefs.state import Actor
 from memory.beliefs.suggestions import Place
@@ -81,7 +81,8 @@ def _leave_markers(scope: Scope) -> None:
         digests += markers.of_message(person, source_id, blank_out(text))
         if len(text) >= markers.MIN_TELLING_CHARS:
             digests.append(markers.of_wording(text))
-    for rows in (scope.memories, Revision.objects.filter(memory__in=scope.memories)):
+    earlier = Revision.objects.filter(memory__in=scope.memories)
+    for rows in (scope.memories, earlier, links.posted_transcripts(scope.memories)):
         digests += map(markers.of_wording, rows.values_list("text", flat=True).iterator())
     for text, key in scope.memories.exclude(origin_key="").values_list("text", "origin_key"):
         digests += map(markers.of_wording, markers.wordings(text, key))

@@ -3,9 +3,10 @@
 from collections import Counter
 from collections.abc import Collection, Iterable
 
-from django.db.models import Q, QuerySet
+from django.db.models import BigIntegerField, Q, QuerySet
+from django.db.models.functions import Coalesce
 
-from memory.models import Author, Chat, Echo, Evidence, Memory, Message, Statement
+from memory.models import Author, Chat, Echo, Evidence, Memory, Message, Revision, Statement
 from memory.models.beliefs import StatementQuerySet
 from memory.text.words import terms
 
@@ -45,6 +46,18 @@ def resting_on(messages: Collection[int] | QuerySet[Message]) -> StatementQueryS
     return Statement.objects.filter(pk__in=evidence.values("statement")).exclude(
         author=Author.PERSON
     )
+
+
+def from_one_transcript(memories: QuerySet[Memory]) -> QuerySet[Memory]:
+    """With the cell that each was split from, and all that were split from that."""
+    cells = memories.values(cell=Coalesce("split_from", "pk", output_field=BigIntegerField()))
+    return Memory.objects.filter(Q(pk__in=cells) | Q(split_from__in=cells))
+
+
+def posted_transcripts(memories: QuerySet[Memory]) -> QuerySet[Revision]:
+    """One that came without messages is kept only in the history of the cell that it was."""
+    cells = from_one_transcript(memories.filter(sources=None))
+    return Revision.objects.filter(memory__in=cells, author__in=(Author.RAW, Author.RULES))
 
 
 def equal_to(statement: Statement) -> StatementQuerySet:

@@ -128,6 +128,14 @@ def _is_struck(text: str, struck: Sequence[str]) -> bool:
     return any(overlap(set(terms(text)), set(terms(other))) >= 0.9 for other in struck)
 
 
+def let_back_in(person: Person, text: str) -> None:
+    """For what the owner has typed anew, although they may once have taken it out."""
+    if version := ProfileVersion.objects.current(person.pk):
+        version.struck = [one for one in version.struck if not _is_struck(text, [one])]
+        version.save(update_fields=["struck"])
+    refresh(person)
+
+
 @transaction.atomic
 def edit(person: Person, text: str, *, by: str, seen: str | None = None) -> bool:
     """`seen` is the text that the editor was opened with."""

@@ -53,8 +53,8 @@ async def distil(
 
 def _draft(memory: prompt.Extracted, text: str, cited: list[Line], checker: Checker) -> Draft:
     cites = cited or checker.lines_behind(text)
-    if said_at := cites[-1].said_at:  # A weak model keeps "yesterday", and drops its date.
-        text = dates.annotate(text, said_at.date())
+    # A weak model keeps "yesterday", and drops its date.
+    text = dates.annotate_like(text, transcript.render(cites))
     last_day, days = day_ahead(text, cites), dates.mentioned(text)
     kind = memory.kind.lower()
     if last_day:
@@ -64,7 +64,7 @@ def _draft(memory: prompt.Extracted, text: str, cited: list[Line], checker: Chec
     elif kind not in Kind.values:
         kind = Kind.EVENT if days else Kind.FACT
     true_from = None
-    if memory.kind == Kind.EVENT and days and not last_day and said_at:
+    if memory.kind == Kind.EVENT and days and not last_day and (said_at := cites[-1].said_at):
         true_from = said_at - (said_at.date() - max(days))
     triples = ([mask(part) for part in fact.model_dump().values()] for fact in memory.facts)
     facts = ("|".join(parts) for parts in triples if all(parts) and "|" not in "".join(parts))

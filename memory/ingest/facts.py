@@ -10,7 +10,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from memory import counter, instructions
-from memory.beliefs import changes, decisions, state, statements
+from memory.beliefs import changes, decisions, links, state, statements
 from memory.beliefs.state import Actor
 from memory.derive import profile
 from memory.extract import lessons
@@ -181,6 +181,8 @@ def correct(old: Statement, text: str, by: Actor, *, was_wrong: bool) -> Decisio
         )
     else:
         decision = decisions.record(Decision.Action.REPLACE, old, by, **more)
+        for copy in links.equal_to(old).visible().filter(speaker=old.speaker):
+            decisions.record(Decision.Action.REPLACE, copy, by, decision, **more)
     decision.made.add(new)
     if decision.action == Decision.Action.EDIT and not old.is_quote:
         _end_what_it_ended(old, new.memory, decision, by)
@@ -220,5 +222,5 @@ def add_by_owner(person: Person, text: str, by: Actor) -> Memory | None:
         return None
     given = Given(text, Chat.DEFAULT_PATH, person.name, is_owners=True)
     memory = remember_anew(person.agent, given, by)
-    profile.refresh(person)
+    profile.let_back_in(person, memory.text)
     return memory

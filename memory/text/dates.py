@@ -105,17 +105,27 @@ def annotate(text: str, said_on: date) -> str:
     return text
 
 
+def annotate_like(text: str, annotated: str) -> str:
+    """Each relative word gets the date that it has in `annotated`, if it has just one there."""
+    for start, end in _spans_from_last(text):
+        notes = set(re.findall(rf"(?i)\b{re.escape(text[start:end])}{_NOTE.pattern}", annotated))
+        if len(notes) == 1 and not (_NOTE.match(text, end) or _IS_NO_DATE.match(text, end)):
+            text = f"{text[:end]} ({notes.pop()}){text[end:]}"
+    return text
+
+
+def _spans_from_last(text: str) -> list[tuple[int, int]]:
+    phrases = ((one.start, one.end) for one in relative_dates.find(text))
+    return sorted((*phrases, *(one.span() for one in _BY_TENSE.finditer(text))), reverse=True)
+
+
 def spell_out(text: str, said_on: date) -> str:
     """Turns "The exam is tomorrow" into "The exam is on 2024-02-13", which stays true."""
     return without_relative_words(annotate(text, said_on))
 
 
 def without_relative_words(annotated: str) -> str:
-    found = (
-        *((p.start, p.end) for p in relative_dates.find(annotated)),
-        *(m.span() for m in _BY_TENSE.finditer(annotated)),
-    )
-    for start, end in sorted(found, reverse=True):
+    for start, end in _spans_from_last(annotated):
         if note := _NOTE.match(annotated, end):
             before, lead, meaning = (
                 annotated[:start],

@@ -113,9 +113,8 @@ def add_memory(request: AgentRequest) -> HttpResponse:
     person_id = whole_number(request.POST.get("person"))
     person = _person(request, person_id) if person_id else get_person(request.agent, "")
     if memory := facts.add_by_owner(person, request.POST.get("text", ""), owner(request)):
-        announce(
-            request, "Remembered.", undo_url=url_for(request.agent, "memory:forget", memory.pk)
-        )
+        undo_url = url_for(request.agent, "memory:withdraw-statement", memory.statements.get().pk)
+        announce(request, "Remembered.", undo_url=undo_url)
     else:
         announce(request, "That was stored already, and it is remembered.")
     return go_back(request)

@@ -6,10 +6,11 @@ from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_POST
 
 from memory import news
-from memory.beliefs import changes, decisions, figures
+from memory.beliefs import changes, decisions, figures, suggestions
 from memory.ingest import facts
 from memory.lines import LineReader
 from memory.models import Decision, Memory, Statement
+from memory.text.wordings import Wordings
 from memory.views.actor import owner
 from soulsite.core.errors import Refusal
 from soulsite.core.http import (
@@ -32,11 +33,20 @@ def _decided(request: AgentRequest, decision: Decision, text: str) -> HttpRespon
 
 @require_POST
 def forget(request: AgentRequest, statement_id: int) -> HttpResponse:
-    return _decided(
-        request,
-        changes.forget(_statement(request, statement_id), owner(request)),
-        "Forgotten: no prompt gets it now.",
-    )
+    statement = _statement(request, statement_id)
+    decision = changes.forget(statement, owner(request))
+    places = suggestions.places(statement.person, Wordings([statement.text]))
+    if names := sorted({place.name for place in places if not place.is_history}):
+        return _decided(request, decision, f"Forgotten. May still say it: {', '.join(names)}.")
+    return _decided(request, decision, "Forgotten: no prompt gets it now.")
+
+
+@require_POST
+def withdraw(request: AgentRequest, statement_id: int) -> HttpResponse:
+    """Undoes adding it. Unlike Forget, it leaves other tellings as they are."""
+    changes.decide(Decision.Action.REPLACE, _statement(request, statement_id), owner(request))
+    announce(request, "Undone.")
+    return go_back(request)
 
 
 def history(request: AgentRequest, statement_id: int) -> HttpResponse:

@@ -269,7 +269,7 @@ def test_adding_a_forgotten_line_brings_it_back_and_its_undo_spares_its_neighbou
     act(owner, "oboe", "forget")
     page = owner.post(f"{HOME}memory/about/add/", {"text": "I play the oboe."}, follow=True).text
     assert "oboe" in talk.recalled("oboe")
-    owner.post(re.search(r"/agents/default/memory/\d+/forget/", page)[0])
+    owner.post(re.search(r"/agents/default/memory/statements/\d+/withdraw/", page)[0])
     assert [one.text for one in Statement.objects.visible()] == ["I keep bees on the roof."]
 
 
@@ -314,3 +314,35 @@ def test_a_profile_that_changed_under_its_editor_is_not_saved(talk, owner):
     )
     owner.post(url, {"seen": "", "text": "Call me Tam."})
     assert "Call me Tam." in talk.prompt("hi")
+
+
+def test_what_used_to_be_true_ends_in_each_of_its_copies(talk, owner):
+    talk.api("memories", {"memories": [{"text": "I drive an Opel.", "chat": n} for n in "ab"]})
+    url = f"{HOME}memory/statements/{Statement.objects.first().pk}/correct/"
+    owner.post(url, {"text": "I drive a Kia.", "changed": "on"})
+    assert [one.text for one in Statement.objects.visible()] == ["I drive a Kia."]
+
+
+def test_undoing_an_added_line_leaves_its_earlier_telling_as_it_was(talk, owner):
+    talk.settle("I live in Ghent.", "Nice.")
+    earlier = statement("Ghent")
+    act(owner, "Ghent", "correct", text="I live in Turin.", changed="on")
+    page = owner.post(f"{HOME}memory/about/add/", {"text": "I live in Ghent."}, follow=True).text
+    owner.post(re.search(r"/agents/default/memory/statements/\d+/withdraw/", page)[0])
+    assert [one.text for one in Statement.objects.visible()] == ["I live in Turin."]
+    assert Statement.objects.get(pk=earlier.pk).state == "ended"
+
+
+def test_a_line_that_was_struck_from_the_profile_returns_when_it_is_added_again(talk, owner):
+    owner.post(f"{HOME}memory/about/add/", {"text": "I have gout."})
+    owner.post(f"{HOME}memory/people/{Person.objects.get().pk}/profile/", {"text": ""})
+    act(owner, "gout", "forget")
+    owner.post(f"{HOME}memory/about/add/", {"text": "I have gout."})
+    assert "gout" in talk.prompt("hello")
+
+
+def test_forget_says_when_the_owners_own_profile_line_still_has_it(talk, owner):
+    owner.post(f"{HOME}memory/about/add/", {"text": "I have gout."})
+    owner.post(f"{HOME}memory/people/{Person.objects.get().pk}/profile/", {"text": "I have gout!"})
+    url = f"{HOME}memory/statements/{statement('gout').pk}/forget/"
+    assert "May still say it: The profile." in owner.post(url, follow=True).text

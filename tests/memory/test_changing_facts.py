@@ -252,7 +252,18 @@ def test_only_what_was_said_since_makes_a_profile_line_doubtful(talk, agent, mod
     assert (line, [hit.text for hit in since]) == (LEEDS[1], ["Tamsin: I no longer live in Leeds."])
 
 
-def test_a_models_yesterday_gets_its_date(talk, agent, model):
-    model.script = script.in_turn(script.memories("Tamsin sold her kayak yesterday."))
-    talk.settle("Yesterday I sold my kayak.")
-    assert remembered() == ["Tamsin sold her kayak yesterday (2026-04-30)."]
+def test_a_models_yesterday_gets_the_date_of_its_own_line(talk, model):
+    drawn = {"text": "Tamsin sold her red kayak yesterday.", "lines": [1, 2]}
+    model.script = script.in_turn(script.memories(drawn))
+    talk.clock.move_to("2026-05-01T23:58:00+00:00", tick=False)
+    talk.say("Yesterday I sold my kayak.")
+    talk.clock.shift(180)
+    talk.settle("It was the red one.")
+    assert remembered(tier="cell") == ["Tamsin sold her red kayak yesterday (2026-04-30)."]
+
+
+def test_a_title_in_a_models_memory_is_no_date(talk, model):
+    drawn = "Tomorrow Never Dies is the favourite film of Tamsin."
+    model.script = script.in_turn(script.memories(drawn))
+    talk.settle("My favourite film is Tomorrow Never Dies.")
+    assert remembered() == [drawn]

@@ -10,10 +10,12 @@ from memory.derive import profile
 from memory.ingest import facts
 from memory.ingest.intake import get_person
 from memory.models import Decision, ProfileVersion, Statement
+from memory.redistil import undo
 from memory.redistil.job import press
 from memory.text.words import sentences
 from soulsite.connect.chat import exchanges
 from soulsite.core.agents import attach_home
+from soulsite.core.errors import Refusal
 from soulsite.transfer import memory_files
 from tests.memory.test_control import BASE, erase, tables_holding
 from tests.support import model_server as script
@@ -494,13 +496,13 @@ def test_a_token_cannot_take_a_second_fact_away_with_the_one_that_it_corrects(ta
 
 
 BOAT, BEES = "Tamsin's boat is Zorblax.", "Tamsin keeps bees."
+TRANSCRIPT = "Tamsin: I named my boat Zorblax.\nAssistant: Nice.\nTamsin: I also keep some bees."
 
 
 def post_transcript(talk, agent):
     """One that has no messages behind it."""
-    text = "Tamsin: I named my boat Zorblax.\nAssistant: Nice.\nTamsin: I also keep some bees."
-    (pk,) = talk.api("memories", {"memories": [{"text": text, "raw": True}]})["ids"]
-    return agent.memories.get(pk=pk)
+    (pk,) = talk.api("memories", {"memories": [{"text": TRANSCRIPT, "raw": True}]})["ids"]
+    return agent.memories.filter(pk=pk).first()
 
 
 def test_a_model_is_not_shown_a_quote_that_was_forgotten(talk, agent, request):
@@ -523,6 +525,7 @@ def test_erasing_a_part_of_a_posted_transcript_leaves_no_copy(
         work()
     redistil(agent, request.getfixturevalue("model"), BEES, BOAT)
     erase(owner, f"{BASE}/{agent.memories.get(text=BOAT).pk}/erase/")
+    post_transcript(talk, agent)
     assert (tables_holding("zorblax"), remembered()) == ([], [BEES])
 
 
@@ -546,7 +549,50 @@ def test_erased_words_leave_the_statement_that_an_edit_replaced(talk, agent, own
 def test_a_story_that_is_left_out_again_leaves_the_profile_and_the_diary(talk, agent, model):
     story = cell(agent, '*draws the sword* "I am Zorblax!"', '*steps back slowly* "Easy."')
     changes.overrule(story, True, OWNER)
-    redistil(agent, model, "Tamsin has a sword, and is Zorblax.")
+    redistil(agent, model, "Tamsin draws a sword.", "Tamsin has a sword, and is Zorblax.")
     assert "Zorblax" in profile_of(agent)
     changes.overrule(story, False, OWNER)
     assert "Zorblax" not in profile_of(agent) + told(talk, "Who is Zorblax?")
+
+
+def undo_the_pass(agent):
+    undo.undo_pass(agent.jobs.filter(kind="redistil").latest("pk"), by="owner")
+    work()
+
+
+def test_erasing_a_posted_transcript_takes_what_an_undone_pass_drew(talk, agent, owner, model):
+    posted = post_transcript(talk, agent)
+    redistil(agent, model, BEES, BOAT)
+    undo_the_pass(agent)
+    erase(owner, f"{BASE}/{posted.pk}/erase/")
+    assert tables_holding("zorblax|bees") == []
+
+
+@pytest.mark.parametrize("has_messages", [False, True])
+@pytest.mark.parametrize("order", [1, -1])
+def test_erase_takes_the_wording_of_an_undone_pass(talk, agent, owner, model, has_messages, order):
+    if has_messages:
+        cell(agent, "I named my boat Zorblax.", "Nice.", "I also keep some bees.")
+    else:
+        post_transcript(talk, agent)
+    redistil(agent, model, *(BEES, "Tamsin named a boat Zorblax.")[::order])
+    undo_the_pass(agent)
+    redistil(agent, model, BEES, BOAT)
+    erase(owner, f"{BASE}/{agent.memories.get(text=BOAT).pk}/erase/")
+    assert (tables_holding("zorblax"), remembered()) == ([], [BEES])
+
+
+@pytest.mark.parametrize("has_model", [False, True])
+def test_a_posted_transcript_does_not_bring_back_its_forgotten_part(
+    talk, agent, request, has_model
+):
+    posted = post_transcript(talk, agent)
+    if has_model:
+        request.getfixturevalue("model").script = script.in_turn(script.memories(BEES, BOAT))
+    press(agent, by="owner")
+    work()
+    changes.forget(Statement.objects.get(text__contains="Zorblax"), OWNER)
+    post_transcript(talk, agent)
+    with pytest.raises(Refusal, match="forgotten or edited since"):
+        changes.revert(posted.revisions.get(version=1), OWNER)
+    assert "Zorblax" not in str(remembered())
