@@ -44,10 +44,12 @@ def test_a_newcomer_imports_redistils_undoes_and_approves_one_hunk(site, page, m
     expect(page.locator("#tokens")).to_contain_text("≈")
 
     # The model answers only as often as the test lets it, and never about the narrowboat.
-    answers = Semaphore(2)
-    model_server.script = lambda request: (
-        HANG if "Perpetua" in request.conversation else answers.acquire() and paraphrase(request)
-    )
+    def answer(request):
+        if request.pairs:  # Reconciling follows each pass, in its own time.
+            return paraphrase(request)
+        return HANG if "Perpetua" in request.prompt else answers.acquire() and paraphrase(request)
+
+    answers, model_server.script = Semaphore(2), answer
     click(page, "Re-distil memories")
     expect_counters(page, total=8, rewritten=2, skipped_unusable=1, inspected=3, unstamped=6)
     page.reload()
@@ -71,7 +73,7 @@ def test_a_newcomer_imports_redistils_undoes_and_approves_one_hunk(site, page, m
     model_server.script = paraphrase
     click(page, "Re-distil memories")
     expect_counters(page, total=2, rewritten=1, timed_out=0, unstamped=1)
-    assert ["Perpetua" in request.conversation for request in model_server.requests] == [True]
+    assert ["Perpetua" in one.prompt for one in model_server.requests if not one.pairs] == [True]
     click(page, "Before and after")
     expect(page.locator(".before-after")).to_contain_text("User talked about perpetua")
     assert site.query(STAMPED) == [(7,)]
