@@ -52,7 +52,7 @@ class _Wording(NamedTuple):
     # Its words and its longest part are far quicker to look for than its pattern.
     words: frozenset[str]
     part: str
-    pattern: re.Pattern[str]
+    pattern: str
     steps: int
     unit: str
 
@@ -71,7 +71,7 @@ def _overlapping(text: str) -> Iterator[Phrase]:
     said = set(words)
     for wordings, numbers in map(_wordings, _languages_of(text, words)):
         for one in [one for one in wordings if one.words <= said and one.part in lowered]:
-            for found in one.pattern.finditer(text):
+            for found in re.finditer(one.pattern, text):
                 amount = "".join(found.groups()).casefold()
                 times = int(amount) if amount.isdigit() else numbers.get(amount, 1)
                 yield Phrase(*found.span(), one.steps * times, one.unit, bool(amount))
@@ -98,7 +98,7 @@ def _wordings(language: str) -> tuple[list[_Wording], dict[str, int]]:
     found = []
     for wording, meaning in meanings.items():
         spelled = amount.join(map(re.escape, pieces := wording.split("#")))
-        pattern = re.compile(rf"(?i)(?<!{_LETTER})(?<![\d.,]){spelled}(?!{_LETTER})")
+        pattern = rf"(?i)(?<!{_LETTER})(?<![\d.,]){spelled}(?!{_LETTER})"
         words = frozenset(_WORD.findall(wording))
         found.append(_Wording(words, max(pieces, key=len), pattern, *meaning))
     return found, numbers

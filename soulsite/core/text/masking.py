@@ -41,8 +41,9 @@ _CODE = re.compile(
 
 # Each pattern marks the part to hide as the group `secret`, and comes with the words of which the
 # text must hold one, because looking for a word is far quicker than trying the pattern.
+# They are compiled when first needed, as that would take a fifth of a second at every start.
 _RULES = [
-    (cues.split(), re.compile(pattern))
+    (cues.split(), pattern)
     for cues, pattern in (
         (
             "-----begin",
@@ -134,5 +135,5 @@ def _secret_spans(text: str) -> list[tuple[int, int]]:
         if places := [lowered.find(cue) for cue in present.intersection(cues)]:
             # No match begins far ahead of its cue, unless lower case has moved the text along.
             start = max(min(places) - _MAX_LEAD, 0) if len(lowered) == len(text) else 0
-            spans += (found.span("secret") for found in pattern.finditer(text, start))
+            spans += (found.span("secret") for found in re.compile(pattern).finditer(text, start))
     return sorted(s for s in spans if not (text.startswith(MASK, s[0]) or _CODE.match(text, s[0])))
