@@ -93,8 +93,9 @@ def take_back(
     carriers = {one.memory_id for one in same if one.memory_id}
     _withhold(decision, said, links.echoes(carriers, said, told), by)
     # So that the gate knows the transcript, should a client post it again.
-    for posted in links.posted_transcripts(Memory.objects.filter(pk__in=carriers)):
-        decisions.record(action, statement, by, decision, digest=markers.of_wording(posted.text))
+    posted = links.posted_transcripts(Memory.objects.filter(pk__in=carriers))
+    for text in set(posted.filter(author=Author.RAW).values_list("text", flat=True)):
+        decisions.record(action, statement, by, decision, digest=markers.of_wording(text))
     return decision
 
 

@@ -1,12 +1,10 @@
 """Deleting rows for good, for Erase and for undoing an import. In the caller's transaction."""
 
-from collections.abc import Iterator
-
 from django.db import transaction
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
 from memory import counter
-from memory.beliefs import entities, links, state
+from memory.beliefs import entities, state
 from memory.beliefs.state import Actor
 from memory.derive import profile, rewriting, rollups
 from memory.extract.draft import content_of
@@ -77,7 +75,7 @@ def destroy(
     counter.start_again(person.agent_id)
     transaction.on_commit(lambda: snapshots.drop(person.agent_id))
     gone = set(memories.values_list("pk", flat=True))
-    doomed = list({*statements.values_list("pk", "memory"), *_earlier_drafts(memories, messages)})
+    doomed = list(statements.values_list("pk", "memory"))
     reading = Source.objects.filter(message__in=messages).values_list("memory", flat=True)
     losing = {pk for _, pk in doomed if pk} - gone
     touched = (losing | set(reading)) - gone
@@ -95,7 +93,6 @@ def destroy(
         affected.append(pk)
         Memory.objects.filter(pk=memory, repeats__gt=0).update(repeats=F("repeats") - 1)
 
-    links.posted_transcripts(memories).delete()
     message_ids = list(messages.values_list("pk", flat=True))
     for model, ids in (
         (Statement, [pk for pk, _ in doomed]),
@@ -115,15 +112,6 @@ def destroy(
     _drop_stale_vectors(Memory.objects.filter(pk__in=[*left, *(memory.pk for memory in derived)]))
     entities.drop_unmentioned(person, entity_ids)
     profile.refresh(person)
-
-
-def _earlier_drafts(
-    memories: QuerySet[Memory], messages: QuerySet[Message]
-) -> Iterator[tuple[int, int | None]]:
-    """What was drawn from the same words and since withdrawn, as by a pass that was undone."""
-    posted = links.from_one_transcript(memories.filter(sources=None)).exclude(author=Author.RAW)
-    for drawn in (Statement.objects.filter(memory__in=posted), links.resting_on(messages)):
-        yield from drawn.filter(state=Statement.State.WITHDRAWN).values_list("pk", "memory")
 
 
 def _drop_earlier_texts(statement: Statement) -> None:

@@ -4,7 +4,7 @@ from functools import cache
 from typing import cast
 
 from django.db import transaction
-from django.db.models import F, Q, QuerySet
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.dispatch import Signal
 
 from memory import counter, learnings, markers
@@ -67,7 +67,9 @@ def erase(scope: Scope, by: Actor) -> Job:
         person.delete()
     else:
         _erase_titles(scope)
-        destroying.destroy(person, by, scope.memories, scope.messages, scope.statements)
+        _erase_posted_transcripts(person, scope.memories)
+        going = scope.statements | person.statements.filter(pk__in=_earlier_drafts(scope))
+        destroying.destroy(person, by, scope.memories, scope.messages, going)
         _erase_mentions(person, wordings)
         if isinstance(scope.subject, Chat):
             scope.subject.delete()
@@ -81,8 +83,7 @@ def _leave_markers(scope: Scope) -> None:
         digests += markers.of_message(person, source_id, blank_out(text))
         if len(text) >= markers.MIN_TELLING_CHARS:
             digests.append(markers.of_wording(text))
-    earlier = Revision.objects.filter(memory__in=scope.memories)
-    for rows in (scope.memories, earlier, links.posted_transcripts(scope.memories)):
+    for rows in (scope.memories, Revision.objects.filter(memory__in=scope.memories)):
         digests += map(markers.of_wording, rows.values_list("text", flat=True).iterator())
     for text, key in scope.memories.exclude(origin_key="").values_list("text", "origin_key"):
         digests += map(markers.of_wording, markers.wordings(text, key))
@@ -92,6 +93,22 @@ def _leave_markers(scope: Scope) -> None:
         lines = (line for version in person.profiles.all() for line in version.lines)
         digests += (markers.of_wording(line["text"]) for line in lines)
     markers.leave(person.agent_id, digests)
+
+
+def _erase_posted_transcripts(person: Person, memories: QuerySet[Memory]) -> None:
+    posted = links.posted_transcripts(memories)
+    markers.leave(person.agent_id, map(markers.of_wording, posted.values_list("text", flat=True)))
+    posted.delete()
+
+
+def _earlier_drafts(scope: Scope) -> list[int]:
+    """What was drawn from the same words and since withdrawn, as by a pass that was undone."""
+    posted = links.from_posted_transcripts(scope.memories).exclude(author=Author.RAW)
+    drawn = Statement.objects.filter(memory__in=posted) | links.resting_on(scope.messages)
+    is_withdrawn = Q(state=Statement.State.WITHDRAWN)
+    same = scope.person.statements.filter(~is_withdrawn, digest=OuterRef("digest"))
+    stays = Exists(same.exclude(pk__in=scope.statements))
+    return list(drawn.filter(is_withdrawn, ~stays).values_list("pk", flat=True))
 
 
 def _erase_receipts(scope: Scope) -> None:
@@ -166,6 +183,8 @@ def _erase_mentions(person: Person, wordings: Wordings) -> None:
         memory__in=holding.values("memory"), state__in=written_over
     ):
         if wordings.are_in(statement.text):
+            _erase_posted_transcripts(person, Memory.objects.filter(statements=statement))
+            markers.leave(person.agent_id, [statement.digest])
             statement.delete()
     holding.delete()
 

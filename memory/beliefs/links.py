@@ -3,8 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterable
 
-from django.db.models import BigIntegerField, Q, QuerySet
-from django.db.models.functions import Coalesce
+from django.db.models import Q, QuerySet
 
 from memory.models import Author, Chat, Echo, Evidence, Memory, Message, Revision, Statement
 from memory.models.beliefs import StatementQuerySet
@@ -50,13 +49,20 @@ def resting_on(messages: Collection[int] | QuerySet[Message]) -> StatementQueryS
 
 def from_one_transcript(memories: QuerySet[Memory]) -> QuerySet[Memory]:
     """With the cell that each was split from, and all that were split from that."""
-    cells = memories.values(cell=Coalesce("split_from", "pk", output_field=BigIntegerField()))
+    cells = {parent or pk for pk, parent in memories.values_list("pk", "split_from")}
     return Memory.objects.filter(Q(pk__in=cells) | Q(split_from__in=cells))
+
+
+def from_posted_transcripts(memories: QuerySet[Memory]) -> QuerySet[Memory]:
+    """For those that have no messages to link them."""
+    drawn = (Author.RAW, Author.RULES, Author.MODEL)
+    is_drawn = Q(author__in=drawn) | Q(revisions__author__in=drawn)
+    return from_one_transcript(memories.filter(is_drawn, tier=Memory.Tier.CELL, sources=None))
 
 
 def posted_transcripts(memories: QuerySet[Memory]) -> QuerySet[Revision]:
     """One that came without messages is kept only in the history of the cell that it was."""
-    cells = from_one_transcript(memories.filter(sources=None))
+    cells = from_posted_transcripts(memories)
     return Revision.objects.filter(memory__in=cells, author__in=(Author.RAW, Author.RULES))
 
 

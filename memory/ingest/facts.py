@@ -181,7 +181,9 @@ def correct(old: Statement, text: str, by: Actor, *, was_wrong: bool) -> Decisio
         )
     else:
         decision = decisions.record(Decision.Action.REPLACE, old, by, **more)
-        for copy in links.equal_to(old).visible().filter(speaker=old.speaker):
+        project = memory.chat.project if memory and memory.chat else ""
+        copies = links.equal_to(old).filter(speaker=old.speaker, memory__chat__project=project)
+        for copy in () if is_token else copies.visible():  # A copy may be the owner's word.
             decisions.record(Decision.Action.REPLACE, copy, by, decision, **more)
     decision.made.add(new)
     if decision.action == Decision.Action.EDIT and not old.is_quote:

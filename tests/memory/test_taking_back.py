@@ -415,6 +415,14 @@ def test_editing_only_a_sign_or_a_number_withholds_the_exchange(talk, agent, old
     assert "Noted" not in told(talk, "What does my card show?")
 
 
+def test_a_token_does_not_end_the_owners_word_through_a_copy_of_it(talk, agent):
+    own = facts.add_by_owner(get_person(agent, ""), "I live in Ghent.", OWNER)
+    (pk,) = talk.api("memories", {"memories": [{"text": own.text}]})["ids"]
+    route = f"statements/{Statement.objects.get(memory=pk).pk}"
+    talk.api(route, {"text": "I live in Turin.", "was_wrong": False}, method="PATCH")
+    assert fresh(own).state == "active"
+
+
 def test_a_token_cannot_correct_back_to_what_was_wrong(talk, agent):
     say_each(talk, PEANUTS[0], "I keep bees on the roof.")
     correct(talk, "peanuts", "I am allergic to cashews.", was_wrong=True)
@@ -596,3 +604,26 @@ def test_a_posted_transcript_does_not_bring_back_its_forgotten_part(
     with pytest.raises(Refusal, match="forgotten or edited since"):
         changes.revert(posted.revisions.get(version=1), OWNER)
     assert "Zorblax" not in str(remembered())
+
+
+def test_erasing_one_part_spares_the_history_of_the_others(talk, agent, owner, model):
+    post_transcript(talk, agent)
+    redistil(agent, model, BOAT, BEES)
+    undo_the_pass(agent)
+    redistil(agent, model, BEES, BOAT)
+    edit = changes.edit(agent.memories.visible().get(text=BEES), "Tamsin keeps hens.", OWNER)
+    erase(owner, f"{BASE}/{agent.memories.visible().get(text=BOAT).pk}/erase/")
+    decisions.undo(edit, OWNER)
+    assert (tables_holding("zorblax"), remembered()) == ([], [BEES])
+
+
+def test_erased_words_leave_a_posted_transcript_that_was_corrected(talk, agent, owner):
+    post_transcript(talk, agent)
+    press(agent, by="owner")
+    work()
+    quote = Statement.objects.get(text__contains="Zorblax")
+    facts.correct(quote, "I have no boat.", OWNER, was_wrong=True)
+    added = facts.add_by_owner(get_person(agent, ""), f"{quote.text} It is blue.", OWNER)
+    erase(owner, f"{BASE}/{added.pk}/erase/")
+    post_transcript(talk, agent)
+    assert tables_holding("zorblax") == []
