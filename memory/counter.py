@@ -1,7 +1,7 @@
 """Numbers an agent's changes, so that a search index can load only what is new to it.
 
-Every write and every recall comes here, so two queries are plain SQL: the ORM takes ten times as
-long to build them as the database does to run them.
+Every write and every recall comes here, so two queries are plain SQL: building them with the ORM
+takes longer than running them.
 """
 
 from django.db import connection

@@ -45,7 +45,7 @@ class LineReader:
         return cls(Speakers.parse(chosen[SPEAKER_IDENTITIES]), zone_in(chosen))
 
     def unmasked(self, message: Message, person: str) -> Line:
-        """The whole message as it was written. Only for measuring and cutting."""
+        """The whole message as it is stored. An old one may hold secrets."""
         return self._line(message, person, message.text, 0, None)
 
     def _line(

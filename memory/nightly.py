@@ -73,23 +73,19 @@ class Nightly(Plain):
         return bool(active_endpoint(Snapshot(job.agent)))
 
     def work(self, lease: Lease) -> Commit:
-        return _work(lease)
+        agent = lease.job.agent
+        if lease.subject_id == THE_CURATOR:
+            planned, today = curator.plan(agent), timezone.localdate(timezone=user_zone())
+            return lambda: Result(DONE, _curate(agent, planned, today))
+        if person := agent.people.filter(pk=lease.subject_id).first():
+            return _roll_up(person, lease)
+        return partial(Result, DONE)
 
     def status(self, job: Job, counters: dict[str, int]) -> str:
         if job.is_live:
             return "Writing diaries and profiles…"
         done = job.items.exclude(reason="").order_by("pk").values_list("reason", flat=True)
         return " ".join(done[:10]) or "Nothing needed doing."
-
-
-def _work(lease: Lease) -> Commit:
-    agent = lease.job.agent
-    if lease.subject_id == THE_CURATOR:
-        planned, today = curator.plan(agent), timezone.localdate(timezone=user_zone())
-        return lambda: Result(DONE, _curate(agent, planned, today))
-    if person := agent.people.filter(pk=lease.subject_id).first():
-        return _roll_up(person, lease)
-    return partial(Result, DONE)
 
 
 def _roll_up(person: Person, lease: Lease) -> Commit:

@@ -7,6 +7,7 @@ from datetime import date, datetime
 from typing import Any
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from memory import counter, instructions
@@ -181,10 +182,9 @@ def correct(old: Statement, text: str, by: Actor, *, was_wrong: bool) -> Decisio
         )
     else:
         decision = decisions.record(Decision.Action.REPLACE, old, by, **more)
-        project = memory.chat.project if memory and memory.chat else ""
-        copies = links.equal_to(old).filter(speaker=old.speaker, memory__chat__project=project)
-        for copy in () if is_token else copies.visible():  # A copy may be the owner's word.
-            decisions.record(Decision.Action.REPLACE, copy, by, decision, **more)
+        if not is_token:  # A copy may be the owner's word.
+            for copy in _copies_in_its_project(old):
+                decisions.record(Decision.Action.REPLACE, copy, by, decision, **more)
     decision.made.add(new)
     if decision.action == Decision.Action.EDIT and not old.is_quote:
         _end_what_it_ended(old, new.memory, decision, by)
@@ -194,6 +194,13 @@ def correct(old: Statement, text: str, by: Actor, *, was_wrong: bool) -> Decisio
             instructions.add(person, lesson.text, by=by.name, made_by=decision)
     decisions.apply([decision], by, [new.memory.pk])
     return decision
+
+
+def _copies_in_its_project(statement: Statement) -> QuerySet[Statement]:
+    memory = statement.memory
+    project = memory.chat.project if memory and memory.chat else ""
+    copies = links.equal_to(statement).visible()
+    return copies.filter(speaker=statement.speaker, memory__chat__project=project)
 
 
 def _end_what_it_ended(old: Statement, new: Memory, edit: Decision, by: Actor) -> None:

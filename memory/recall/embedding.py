@@ -111,7 +111,58 @@ class Embedding(Plain):
         return bool(embedder and embedder.endpoint)
 
     def work(self, lease: Lease) -> Commit:
-        return _work(lease)
+        agent, last_report = lease.job.agent, 0.0
+        if not (embedder := active_embedder(Snapshot(agent))):
+            raise Refusal("Embeddings are switched off.")
+
+        def report(done: int, total: int, is_downloading: bool = True) -> None:
+            nonlocal last_report
+            lease.check()
+            if not is_downloading or time.monotonic() - last_report > 0.3:
+                last_report = time.monotonic()
+                progress = {"inspected": done, "total": total, "is_downloading": is_downloading}
+                with lease.transaction():
+                    Job.objects.filter(pk=lease.job.pk).update(
+                        progress=progress | {"model": embedder.key}
+                    )
+
+        mark = database_vectors.mark_of(embedder.key)
+        lease.job.refresh_from_db(fields=["progress"])
+        earlier, turn_ends = lease.job.progress, time.monotonic() + TURN_SECONDS
+        done = 0 if earlier.get("is_downloading") else earlier.get("inspected", 0)
+        total = done + unindexed(agent)
+        report(done, total, False)
+        if total > done:
+            embedder.prepare(report)
+        if embedder.is_ready and counter.state(agent.pk).scaled_for != embedder.key:
+            scale = scales.measure(partial(_embed, embedder, lease))
+            with lease.transaction():
+                counter.advance(agent.pk)
+                IndexState.objects.filter(pk=agent.pk).update(
+                    scaled_for=embedder.key, **asdict(scale)
+                )
+        for rows in _batches(agent, embedder):
+            lease.check()
+            if active_embedder(Snapshot(agent)) != embedder:
+                raise SetUpAgain
+            is_embedded = rows[0].embedded_with == embedder.key
+            vectors = (
+                [row.vector for row in rows] if is_embedded else _vectors(embedder, rows, lease)
+            )
+            with lease.transaction():
+                done += _store(agent, embedder, rows, vectors)
+                report(done, total, False)
+            if time.monotonic() > turn_ends:
+                raise SetUpAgain
+
+        def commit() -> Result:
+            change = counter.advance(agent.pk)
+            if not any(rows.exists() for rows in _waiting(agent, embedder)):
+                state = IndexState.objects.filter(pk=agent.pk)
+                state.update(embedded_up_to=change, embedded_with=mark, fault="")
+            return Result("indexed")
+
+        return commit
 
     def counters(self, job: Job) -> dict[str, int]:
         return {name: job.progress.get(name, 0) for name in ("total", "inspected")}
@@ -123,57 +174,6 @@ class Embedding(Plain):
         if job.progress.get("is_downloading"):
             return f"Downloading the embedding model: {file_size(done)} of {file_size(total)}."
         return f"{done:,} of {count(max(total, done), 'text')} indexed."
-
-
-def _work(lease: Lease) -> Commit:
-    agent, last_report = lease.job.agent, 0.0
-    if not (embedder := active_embedder(Snapshot(agent))):
-        raise Refusal("Embeddings are switched off.")
-
-    def report(done: int, total: int, is_downloading: bool = True) -> None:
-        nonlocal last_report
-        lease.check()
-        if not is_downloading or time.monotonic() - last_report > 0.3:
-            last_report = time.monotonic()
-            progress = {"inspected": done, "total": total, "is_downloading": is_downloading}
-            with lease.transaction():
-                Job.objects.filter(pk=lease.job.pk).update(
-                    progress=progress | {"model": embedder.key}
-                )
-
-    mark = database_vectors.mark_of(embedder.key)
-    lease.job.refresh_from_db(fields=["progress"])
-    earlier, turn_ends = lease.job.progress, time.monotonic() + TURN_SECONDS
-    done = 0 if earlier.get("is_downloading") else earlier.get("inspected", 0)
-    total = done + unindexed(agent)
-    report(done, total, False)
-    if total > done:
-        embedder.prepare(report)
-    if embedder.is_ready and counter.state(agent.pk).scaled_for != embedder.key:
-        scale = scales.measure(partial(_embed, embedder, lease))
-        with lease.transaction():
-            counter.advance(agent.pk)
-            IndexState.objects.filter(pk=agent.pk).update(scaled_for=embedder.key, **asdict(scale))
-    for rows in _batches(agent, embedder):
-        lease.check()
-        if active_embedder(Snapshot(agent)) != embedder:
-            raise SetUpAgain
-        is_embedded = rows[0].embedded_with == embedder.key
-        vectors = [row.vector for row in rows] if is_embedded else _vectors(embedder, rows, lease)
-        with lease.transaction():
-            done += _store(agent, embedder, rows, vectors)
-            report(done, total, False)
-        if time.monotonic() > turn_ends:
-            raise SetUpAgain
-
-    def commit() -> Result:
-        change = counter.advance(agent.pk)
-        if not any(rows.exists() for rows in _waiting(agent, embedder)):
-            state = IndexState.objects.filter(pk=agent.pk)
-            state.update(embedded_up_to=change, embedded_with=mark, fault="")
-        return Result("indexed")
-
-    return commit
 
 
 def _batches(agent: Agent, embedder: Embedder) -> Iterator[list[Any]]:

@@ -76,7 +76,7 @@ class Snapshot:
 
     @cached_property
     def _rows(self) -> dict[tuple[str, Origin], Any]:
-        # Plain SQL, as all work reads options: the ORM would take ten times as long.
+        # Plain SQL, as all work reads options: building the query would be most of the cost.
         with connection.cursor() as cursor:
             cursor.execute(
                 f'SELECT "key", agent_id, value FROM {StoredOption._meta.db_table} '

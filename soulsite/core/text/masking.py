@@ -41,7 +41,7 @@ _CODE = re.compile(
 
 # Each pattern marks the part to hide as the group `secret`, and comes with the words of which the
 # text must hold one, because looking for a word is far quicker than trying the pattern.
-# They are compiled when first needed, as that would take a fifth of a second at every start.
+# They are compiled when first needed, which spares every start that work.
 _RULES = [
     (cues.split(), pattern)
     for cues, pattern in (
